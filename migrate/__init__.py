@@ -1,0 +1,1 @@
+"""Rewrite PyTorch 0.3 code for today's torch."""

@@ -1,0 +1,1 @@
+"""Findings and diffs, for people and for programs."""

@@ -1,0 +1,1 @@
+"""Run code before and after its migration, and compare."""

@@ -1,0 +1,1 @@
+"""Text in, findings and edits out: no files, no printing, no torch."""
