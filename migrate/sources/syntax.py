@@ -1,0 +1,132 @@
+"""Make old syntax valid Python 3, which everything after this step needs."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass
+
+from torch_migrate.sources import limits, python2
+from torch_migrate.sources.lexing import code_only, position
+from torch_migrate.transforms.model import Finding, Kind, SourceError
+
+ASYNC_RULE = "async-keyword"
+PYTHON2_RULE = "python2"
+
+_ASYNC_AS_NAME = re.compile(r"\basync\b(?![\s\\]+(?:def|for|with)\b)")
+_ASYNC_AS_STRING = re.compile(r"""(['"])(?:--)?async\1""")
+
+
+@dataclass(frozen=True)
+class Repair:
+    text: str
+    tree: ast.Module
+    python2: bool = False
+    findings: tuple[Finding, ...] = ()  # Placed in `text`.
+
+
+def repair(text: str, *, convert: bool = True) -> Repair:
+    """Parse `text`, which has `\\n` line ends, repairing it if need be. Raises SourceError.
+
+    Without `convert`, Python 2 code that happens to parse is left as it is.
+    """
+    renamed, offsets = _rename_async(text)
+    try:
+        tree = _parse(renamed)
+    except SyntaxError as error:
+        proof = python2.Proof(error.lineno or 1, _describe(error))
+        try:
+            converted = python2.convert(renamed)
+            tree = _parse(converted)
+        except SyntaxError as later:
+            # Where Python 2 gets further, its complaint is the real fault.
+            worst = later if (later.lineno or 0) > proof.line else error
+            raise SourceError(f"cannot parse: {worst.msg}", worst.lineno) from None
+    else:
+        found = python2.prove(renamed, tree)
+        if found is None or not convert:
+            return Repair(renamed, tree, found is not None, _async_findings(renamed, offsets))
+        proof = found
+        try:
+            converted = python2.convert(renamed)
+            tree = _parse(converted)
+        except SyntaxError:  # It also has syntax that Python 2 lacked.
+            return Repair(renamed, tree, False, _async_findings(renamed, offsets))
+    findings = _async_findings(converted, _renamed_offsets(converted) if offsets else [])
+    return Repair(converted, tree, True, findings + python2.findings(PYTHON2_RULE, proof, renamed, converted))
+
+
+def restore_async(original: str, migrated: str) -> str | None:
+    """Undo the renaming of `async` in `migrated`. None if that cannot be told from the code's own `non_blocking`."""
+    if _renamed_offsets(original):
+        return None
+    for offset in reversed(_renamed_offsets(migrated)):
+        migrated = f"{migrated[:offset]}async{migrated[offset + len('non_blocking') :]}"
+    return migrated
+
+
+def compile_error(text: str) -> SyntaxError | None:
+    """Why the compiler refuses `text`, if it does. Nothing is run."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(text, "<migrated>", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    return None
+
+
+def _parse(text: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Old code is full of "\d".
+            tree = ast.parse(text)
+    except (RecursionError, MemoryError):
+        raise limits.too_deep() from None
+    except ValueError as error:
+        raise SourceError(f"cannot parse: {error}") from None
+    except SyntaxError as error:
+        if error.msg.startswith("too many"):
+            raise SourceError(f"nested too deeply for Python: {error.msg}", error.lineno) from None
+        raise
+    limits.check_depth(tree, text)
+    return tree
+
+
+def _describe(error: SyntaxError) -> str:
+    if isinstance(error, TabError | IndentationError):
+        return "it counts a tab as 8 spaces"
+    if re.search(r"\bprint\b", error.text or ""):
+        return "it has a print statement"
+    return "it has syntax that only Python 2 accepts"
+
+
+def _rename_async(text: str) -> tuple[str, list[int]]:
+    """Rename every use as a name, so that `def f(async): g(async=async)` stays consistent."""
+    if "async" not in text:
+        return text, []
+    starts = [match.start() for match in _ASYNC_AS_NAME.finditer(code_only(text))]
+    pieces = [text[a:b] for a, b in zip([0, *(s + len("async") for s in starts)], [*starts, len(text)], strict=True)]
+    growth = len("non_blocking") - len("async")
+    return "non_blocking".join(pieces), [start + index * growth for index, start in enumerate(starts)]
+
+
+def _renamed_offsets(text: str) -> list[int]:
+    return [match.start() for match in re.finditer(r"\bnon_blocking\b", code_only(text))]
+
+
+def _async_findings(text: str, offsets: list[int]) -> tuple[Finding, ...]:
+    findings = []
+    for offset in offsets:
+        line, column = position(text, offset)
+        place = (line, column, line, column + len("non_blocking"))
+        message = "`async` is a keyword since Python 3.7"
+        findings.append(Finding(ASYNC_RULE, Kind.SAFE, *place, message, "write `non_blocking`", True, True))
+    for match in _ASYNC_AS_STRING.finditer(text) if offsets else ():
+        line, column = position(text, match.start())
+        place = (line, column, line, column + len(match[0]))
+        message = "this string may stand for the name `async`, which became `non_blocking` in this file"
+        help = "rename it too if it is a keyword's or an attribute's name (for an option, pass `dest='non_blocking'`)"
+        findings.append(Finding(ASYNC_RULE, Kind.MANUAL, *place, message, help))
+    return tuple(findings)
