@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _LITERAL = re.compile(
     r"""\#[^\n]*"""
@@ -25,6 +25,11 @@ def _blank(match: re.Match[str]) -> str:
 def code_only(text: str) -> str:
     """`text` at the same offsets, with comments as spaces and strings (their line breaks too) as runs of quotes."""
     return _LITERAL.sub(_blank, text)
+
+
+def map_literals(text: str, change: Callable[[str], str]) -> str:
+    """Apply `change` to each string and comment."""
+    return _LITERAL.sub(lambda match: change(match[0]), text)
 
 
 def logical_line_end(text: str, start: int) -> int:

@@ -37,10 +37,10 @@ def prove(text: str, tree: ast.Module) -> Proof | None:
     code = code_only(text)
     if not (_WORD.search(code) or _CHEVRON.search(code)) or _KNOWS_BOTH.search(code):
         return None
+    if needs_python3(tree):
+        return None
     bound: set[str | None] = set()
     for node in ast.walk(tree):
-        if isinstance(node, ast.JoinedStr | ast.AnnAssign | ast.NamedExpr | ast.Nonlocal | ast.MatMult | ast.Await):
-            return None
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             bound.add(node.id)
         elif isinstance(node, ast.alias):
@@ -52,6 +52,16 @@ def prove(text: str, tree: ast.Module) -> Proof | None:
         elif isinstance(node, ast.ImportFrom) and re.match(r"(six|past|future)\b", node.module or ""):
             bound.update(_BUILTINS if node.names[0].name == "*" else ())
     return min((proof for node in _unguarded(tree) if (proof := _proof(node, _BUILTINS - bound))), default=None)
+
+
+def needs_python3(tree: ast.Module) -> bool:
+    """Whether it has syntax that Python 2 lacked."""
+    return any(
+        isinstance(node, ast.JoinedStr | ast.AnnAssign | ast.NamedExpr | ast.Nonlocal | ast.MatMult | ast.Await)
+        or (isinstance(node, ast.arg) and node.annotation is not None)
+        or (isinstance(node, ast.arguments) and bool(node.kwonlyargs))
+        for node in ast.walk(tree)
+    )
 
 
 def _unguarded(tree: ast.Module) -> Iterator[ast.AST]:
@@ -87,10 +97,10 @@ def convert(text: str) -> str:
     """Python 2 to Python 3, division apart. Raises SyntaxError if it is not Python 2 either."""
     from torch_migrate.sources.fixers import refactor
 
-    return refactor(_expand_mixed_tabs(text))
+    return refactor(expand_mixed_tabs(text))
 
 
-def _expand_mixed_tabs(text: str) -> str:
+def expand_mixed_tabs(text: str) -> str:
     """Indent with spaces alone if the blocks depend on a tab being 8 columns, as it was in Python 2."""
     if "\t" not in text:
         return text

@@ -36,25 +36,42 @@ def repair(text: str, *, convert: bool = True) -> Repair:
         tree = _parse(renamed)
     except SyntaxError as error:
         proof = python2.Proof(error.lineno or 1, _describe(error))
-        try:
-            converted = python2.convert(renamed)
-            tree = _parse(converted)
-        except SyntaxError as later:
-            # Where Python 2 gets further, its complaint is the real fault.
-            worst = later if (later.lineno or 0) > proof.line else error
-            raise SourceError(f"cannot parse: {worst.msg}", worst.lineno) from None
+        converted, tree, is_python2 = _convert_unparsable(renamed, error)
     else:
         found = python2.prove(renamed, tree)
         if found is None or not convert:
             return Repair(renamed, tree, found is not None, _async_findings(renamed, offsets))
-        proof = found
         try:
             converted = python2.convert(renamed)
-            tree = _parse(converted)
+            proof, tree, is_python2 = found, _parse(converted), True
         except SyntaxError:  # It also has syntax that Python 2 lacked.
             return Repair(renamed, tree, False, _async_findings(renamed, offsets))
     findings = _async_findings(converted, _renamed_offsets(converted) if offsets else [])
-    return Repair(converted, tree, True, findings + python2.findings(PYTHON2_RULE, proof, renamed, converted))
+    return Repair(converted, tree, is_python2, findings + python2.findings(PYTHON2_RULE, proof, renamed, converted))
+
+
+def parse_as_python3(text: str) -> ast.Module | None:
+    """The tree of `text` if it needs no more repair than `async`."""
+    try:
+        return _parse(_rename_async(text)[0])
+    except (SyntaxError, SourceError):
+        return None
+
+
+def _convert_unparsable(text: str, error: SyntaxError) -> tuple[str, ast.Module, bool]:
+    try:
+        converted = python2.convert(text)
+        tree = _parse(converted)
+    except SyntaxError as later:
+        if (later.lineno or 0) > (error.lineno or 0):  # Python 2 gets further, so its complaint is the real fault.
+            error = later
+    else:
+        if not python2.needs_python3(tree):
+            return converted, tree, True
+    spaced = python2.expand_mixed_tabs(text)
+    if spaced != text and (modern := parse_as_python3(spaced)):
+        return spaced, modern, False
+    raise SourceError(f"cannot parse: {error.msg}", error.lineno)
 
 
 def restore_async(original: str, migrated: str) -> str | None:

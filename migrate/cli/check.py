@@ -1,0 +1,57 @@
+"""`check`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from torch_migrate.cli import ERROR
+from torch_migrate.cli.options import Request, common
+
+
+@click.command()
+@common
+@click.option("--format", "form", type=click.Choice(["text", "json", "sarif", "github"]), default="text")
+@click.option("--show-facts", type=click.Path(dir_okay=False), help="Show what is believed of each value in FILE.")
+def check(form: str, show_facts: str | None, **given: Any) -> None:
+    """List the findings, and write nothing.
+
+    Exit status: 0 clean (notes do not count), 1 findings, 2 error.
+    """
+    from torch_migrate.report import terminal
+    from torch_migrate.report.style import Console
+    from torch_migrate.transforms.model import Kind
+
+    request = Request(**given)
+    if show_facts is not None:
+        if form != "text":
+            raise click.UsageError("--show-facts prints text only.")
+        sys.exit(_show_facts(show_facts, request))
+    report = request.run()
+    if form == "text":
+        terminal.findings(Console(sys.stdout), report, verbose=request.verbose)
+    else:
+        from torch_migrate.report import machine
+
+        sys.stdout.write(
+            {"json": machine.as_json, "sarif": machine.as_sarif, "github": machine.as_github}[form](report)
+        )
+    found = any(located.finding.kind is not Kind.NOTE for _, located in report.findings())
+    sys.exit(ERROR if report.errors else int(found))
+
+
+def _show_facts(path: str, request: Request) -> int:
+    from torch_migrate import api
+    from torch_migrate.report import terminal
+    from torch_migrate.report.style import Console
+    from torch_migrate.sources.document import Remark
+
+    try:
+        era, facts = api.facts_of(path, request.options())
+    except api.SourceError as error:
+        terminal.remark(Console(sys.stderr), "error", path, Remark(error.message, error.line))
+        return ERROR
+    terminal.facts(Console(sys.stdout), path, era, facts)
+    return 0

@@ -1,0 +1,119 @@
+"""What `fix`, `diff` and `check` have in common: their options, and running the migration that those ask for."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from torch_migrate.pipeline import Reviewer
+    from torch_migrate.results import Report
+    from torch_migrate.transforms.model import Options
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def complete_rule(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    from torch_migrate.transforms.rewrite.rule import all_rules
+
+    earlier, comma, start = incomplete.rpartition(",")
+    return [earlier + comma + name for name in sorted(all_rules()) if name.startswith(start)]
+
+
+def common(command: F) -> F:
+    """The command gets these as keywords, which make a `Request`."""
+    rules: dict[str, Any] = {"multiple": True, "metavar": "RULE,...", "shell_complete": complete_rule}
+    decorators = [
+        click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(allow_dash=True, readable=False)),
+        click.option("--select", help="Use only these rules.", **rules),
+        click.option("--ignore", help="Do not use these rules.", **rules),
+        click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these files alone (as in .gitignore)."),
+        click.option("--from", "release", metavar="RELEASE", help="The torch release that the code was written for."),
+        click.option("--exact", is_flag=True, help="Also restore BatchNorm's starting weights and Adam's eps."),
+        click.option("--safe-only", is_flag=True, help="Make no assumed edit."),
+        click.option("--stdin-filename", type=click.Path(dir_okay=False), help="The file that PATH `-` stands for."),
+        click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use. [default: as pays]"),
+        click.option("-v", "--verbose", is_flag=True, help="List every edit, every note and each file's release."),
+    ]
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+@dataclass
+class Request:
+    paths: tuple[str, ...]
+    select: tuple[str, ...]
+    ignore: tuple[str, ...]
+    exclude: tuple[str, ...]
+    release: str | None
+    exact: bool
+    safe_only: bool
+    stdin_filename: str | None
+    jobs: int | None
+    verbose: bool
+    stdin: bytes | None = None  # Read by `run`, if PATH is `-`.
+
+    def options(self) -> Options:
+        from torch_migrate import config
+        from torch_migrate.transforms.model import Options
+
+        return Options(
+            select=config.check_rules(_names(self.select), "--select"),
+            ignore=config.check_rules(_names(self.ignore), "--ignore"),
+            release=None if self.release is None else config.parse_release(self.release, "--from"),
+            exact=self.exact,
+            safe_only=self.safe_only,
+        )
+
+    def run(self, *, write: bool = False, reviewer: Reviewer | None = None) -> Report:
+        """Migrate, and print the errors and warnings."""
+        if not self.paths and self.stdin_filename is None:
+            raise click.UsageError("Name a file or a folder: `.` for this one, or `-` for standard input.")
+        from_stdin = "-" in self.paths or self.stdin_filename is not None
+        if from_stdin and self.paths not in ((), ("-",)):
+            raise click.UsageError("Standard input cannot be combined with other paths.")
+        with _rare_collections():
+            from torch_migrate import api
+            from torch_migrate.report import terminal
+            from torch_migrate.report.progress import ProgressBar
+            from torch_migrate.report.style import Console
+            from torch_migrate.sources.limits import MAX_NOTEBOOK_BYTES
+
+            options = self.options()
+            shared: dict[str, Any] = {"exclude": self.exclude, "reviewer": reviewer}
+            if from_stdin:
+                self.stdin = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
+                path = self.stdin_filename
+                report = api.Report(
+                    [api.migrate_content(self.stdin, options, path=path, place_in_output=write, **shared)]
+                )
+            else:
+                with ProgressBar(sys.stderr) as bar:
+                    report = api.migrate_paths(self.paths, options, write, jobs=self.jobs, progress=bar, **shared)
+        terminal.problems(Console(sys.stderr), report)
+        return report
+
+
+def _names(values: tuple[str, ...]) -> list[str]:
+    return [name for value in values for name in value.replace(",", " ").split()]
+
+
+@contextlib.contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Syntax trees are many small objects that all stay alive, and the collector would walk them again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000, 2, 2)
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)  # Spares the last collection, when the process ends anyway.
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -1,0 +1,150 @@
+"""Reports for programs: JSON, SARIF 2.1.0 and GitHub's workflow commands. Lines and columns count from 1."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+from urllib.parse import quote
+
+from torch_migrate.results import FileResult, Located, Place, Report
+from torch_migrate.sources.document import Remark
+from torch_migrate.transforms.model import Kind
+
+_SARIF_LEVELS = {Kind.SAFE: "warning", Kind.ASSUMED: "warning", Kind.MANUAL: "error", Kind.NOTE: "note"}
+_GITHUB_LEVELS = _SARIF_LEVELS | {Kind.NOTE: "notice"}
+
+
+def as_json(report: Report) -> str:
+    def remark(file: FileResult, remark: Remark) -> dict[str, Any]:
+        return {"path": file.name, "cell": remark.cell, "line": remark.line, "message": remark.message}
+
+    document = {
+        "findings": [
+            {
+                "path": file.name,
+                "cell": located.place.cell,
+                "line": located.place.line,
+                "column": located.place.column + 1,
+                "end_line": located.place.end_line,
+                "end_column": located.place.end_column + 1,
+                "rule": located.finding.rule,
+                "kind": located.finding.kind.value,
+                "message": located.finding.message,
+                "help": located.finding.help,
+                "fixable": located.finding.fixable,
+                "code": located.place.code,
+            }
+            for file, located in report.findings()
+        ],
+        "files": [
+            {"path": file.name, "release": "{}.{}".format(*file.era.release), "evidence": file.era.evidence}
+            for file in report.files
+            if file.era
+        ],
+        "errors": [remark(file, file.error) for file in report.files if file.error],
+        "warnings": [remark(file, warning) for file in report.files for warning in file.warnings],
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def as_sarif(report: Report) -> str:
+    from importlib.metadata import version
+
+    from torch_migrate.transforms.rewrite.rule import all_rules
+
+    rules = all_rules()
+    used = sorted({located.finding.rule for _, located in report.findings()})
+    driver = {
+        "name": "torch-migrate",
+        "version": version("torch-migrate"),
+        "rules": [
+            {
+                "id": name,
+                "shortDescription": {"text": rules[name].summary},
+                "help": {"text": rules[name].explanation, "markdown": rules[name].explanation},
+            }
+            for name in used
+        ],
+    }
+    results = [
+        {
+            "ruleId": located.finding.rule,
+            "ruleIndex": used.index(located.finding.rule),
+            "level": _SARIF_LEVELS[located.finding.kind],
+            "message": {"text": _sentence(located)},
+            "locations": [_location(file, _region(located.place))],
+            "properties": {"kind": located.finding.kind.value, "fixable": located.finding.fixable},
+        }
+        for file, located in report.findings()
+    ]
+    notifications = [
+        {
+            "level": level,
+            "message": {"text": _in_cell(remark.cell, remark.line) + remark.message},
+            "locations": [_location(file, {"startLine": remark.line} if remark.line and not remark.cell else {})],
+        }
+        for file, level, remark in _remarks(report)
+    ]
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [{"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}],
+        "columnKind": "unicodeCodePoints",
+        "results": results,
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def as_github(report: Report) -> str:
+    lines = []
+    for file, located in report.findings():
+        region = _region(located.place)
+        properties = {"file": file.name, "line": region["startLine"], "endLine": region.get("endLine")}
+        if region["startLine"] == region.get("endLine"):  # GitHub refuses columns on a range of lines.
+            properties |= {"col": region["startColumn"], "endColumn": region["endColumn"]}
+        properties["title"] = f"torch-migrate ({located.finding.rule})"
+        lines.append(_command(_GITHUB_LEVELS[located.finding.kind], properties, _sentence(located)))
+    for file, level, remark in _remarks(report):
+        properties = {"file": file.name, "line": None if remark.cell else remark.line, "title": "torch-migrate"}
+        lines.append(_command(level, properties, _in_cell(remark.cell, remark.line) + remark.message))
+    return "".join(lines)
+
+
+def _remarks(report: Report) -> list[tuple[FileResult, str, Remark]]:
+    errors = [(file, "error", file.error) for file in report.files if file.error]
+    return errors + [(file, "warning", warning) for file in report.files for warning in file.warnings]
+
+
+def _in_cell(cell: int | None, line: int | None) -> str:
+    return f"cell {cell}, line {line or 1}: " if cell else ""
+
+
+def _sentence(located: Located) -> str:
+    finding = located.finding
+    return (
+        _in_cell(located.place.cell, located.place.line)
+        + finding.message
+        + (finding.help and f"\nhelp: {finding.help}")
+    )
+
+
+def _region(place: Place) -> dict[str, int]:
+    """These formats know only files, so in a notebook it is the line of the JSON."""
+    if place.cell:
+        return {"startLine": place.file_line}
+    columns = {"startColumn": place.column + 1, "endColumn": place.end_column + 1}
+    return {"startLine": place.line, "endLine": place.end_line, **columns}
+
+
+def _location(file: FileResult, region: dict[str, int]) -> dict[str, Any]:
+    uri = file.path.as_uri() if os.path.isabs(file.name) else quote(os.fsencode(file.name))
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, **({"region": region} if region else {})}}
+
+
+def _command(level: str, properties: dict[str, Any], message: str) -> str:
+    def escaped(text: str, special: str) -> str:
+        return "".join(f"%{ord(character):02X}" if character in special else character for character in text)
+
+    listed = ",".join(key + "=" + escaped(str(value), "%\r\n:,") for key, value in properties.items() if value)
+    return f"::{level} {listed}::" + escaped(message, "%\r\n") + "\n"

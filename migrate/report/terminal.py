@@ -1,0 +1,182 @@
+"""The report for a person: findings with their code, then a summary that ends with what is left to do."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from torch_migrate.report.style import Console, count, printable, width
+from torch_migrate.results import FileResult, Located, Place, Report
+from torch_migrate.sources.document import Remark
+from torch_migrate.transforms.model import Era, Kind
+
+Entry = tuple[FileResult, Located]
+
+_COLOURS = {Kind.SAFE: "green", Kind.ASSUMED: "yellow", Kind.MANUAL: "red", Kind.NOTE: "blue"}
+_FRAME_WIDTH = 140
+
+
+def where(name: str, cell: int | None, line: int | None, column: int | None = None) -> str:
+    parts = [name, cell and f"cell {cell}", line, None if column is None else column + 1]
+    return ":".join(str(part) for part in parts if part)
+
+
+def problems(console: Console, report: Report) -> None:
+    """Errors and warnings, one line each."""
+    for file in report.files:
+        for warning in file.warnings:
+            remark(console, "warning", file.name, warning)
+        if file.error:
+            remark(console, "error", file.name, file.error)
+
+
+def remark(console: Console, label: str, name: str, remark: Remark) -> None:
+    painted = console.paint(f"{label}:", "bold", "red" if label == "error" else "yellow")
+    console.line(f"{painted} {printable(where(name, remark.cell, remark.line))}: {printable(remark.message)}")
+
+
+def findings(console: Console, report: Report, *, verbose: bool) -> None:
+    """What `check` prints."""
+    for file, located in report.findings():
+        if located.finding.kind is not Kind.NOTE:
+            _frame(console, file, located)
+    entries = [entry for entry in report.findings() if entry[1].finding.kind is not Kind.NOTE]
+    _table(console, entries)
+    _closing_notes(console, report, verbose)
+    kinds = Counter(located.finding.kind for _, located in entries)
+    if entries:
+        parts = ", ".join(f"{kinds[kind]:,} {kind.value}" for kind in Kind if kinds[kind])
+        fixable = sum(located.finding.applied for _, located in entries)
+        files = len({file.path for file, _ in entries})
+        text = f"Found {len(entries):,} ({parts}) in {files:,} of {_files(report)}."
+        text += f" `torch-migrate fix` rewrites {fixable:,}." if fixable else ""
+    else:
+        text = f"Nothing to migrate in {_files(report)}."
+    console.line(console.paint(text + _failed(report), "bold"))
+
+
+def summary(console: Console, report: Report, *, done: bool, verbose: bool) -> None:
+    """What `fix` ends with; or `diff`, for which nothing is `done`."""
+    entries = [entry for entry in report.findings() if entry[1].finding.kind is not Kind.NOTE]
+    applied = [entry for entry in entries if entry[1].finding.applied]
+    assumed = [entry for entry in applied if entry[1].finding.kind is Kind.ASSUMED]
+    left = [entry for entry in entries if entry[1].is_left]
+    if verbose:
+        _listing(console, "Safe:", [entry for entry in applied if entry[1].finding.kind is Kind.SAFE])
+    _listing(console, "Assumed, so worth a look:", assumed)
+    _listing(console, "Edits not made:", [entry for entry in left if entry[1].finding.kind is not Kind.MANUAL])
+    if manual := [entry for entry in left if entry[1].finding.kind is Kind.MANUAL]:
+        console.line(console.paint("Left for you:", "bold"))
+        for file, located in manual:
+            _frame(console, file, located)
+    _table(console, entries)
+    _closing_notes(console, report, verbose)
+    if report.changed:
+        text = f"{'Changed' if done else 'Would change'} {len(report.changed):,} of {_files(report)}: "
+        text += count(len(applied), "edit") + (f", {len(assumed):,} of them assumed." if assumed else ".")
+    else:
+        text = f"Nothing {'changed' if left or report.errors else 'to change'} in {_files(report)}."
+    text += f" {count(len(left), 'finding')} left for you." if left else ""
+    console.line(console.paint(text + _failed(report), "bold"))
+
+
+def facts(console: Console, name: str, era: Era, beliefs: Iterable[tuple[Place, str, str]]) -> None:
+    """Each line of code, and under it what the analysis believes of its values."""
+    console.line(console.paint(f"Read {name} as {describe_era(era)}", "bold"))
+    shown = None
+    for place, code, belief in beliefs:
+        if shown != (place.cell, place.line):
+            shown = place.cell, place.line
+            console.line(
+                f"{console.paint(where(name, *shown) + ':', 'dim')} {printable(place.code.strip()[:_FRAME_WIDTH])}"
+            )
+        console.line(f"    {console.paint(' '.join(code.split())[:_FRAME_WIDTH], 'cyan')}: {printable(belief)}")
+
+
+def describe_era(era: Era) -> str:
+    return f"torch {era.release[0]}.{era.release[1]}: {era.evidence}"
+
+
+def _files(report: Report) -> str:
+    return count(sum(file.is_code for file in report.files), "file")
+
+
+def _failed(report: Report) -> str:
+    return f" {count(len(report.errors), 'file')} failed." if report.errors else ""
+
+
+def _heading(console: Console, file: FileResult, located: Located) -> str:
+    place, finding = located.place, located.finding
+    position = console.paint(where(file.name, place.cell, place.line, place.column) + ":", "bold")
+    label = console.paint(f"{finding.kind.value}[{finding.rule}]", _COLOURS[finding.kind])
+    return f"{position} {label} {printable(finding.message)}"
+
+
+def _listing(console: Console, title: str, entries: list[Entry]) -> None:
+    if entries:
+        console.line(console.paint(title, "bold"))
+        for file, located in entries:
+            console.line("  " + _heading(console, file, located))
+        console.line()
+
+
+def _frame(console: Console, file: FileResult, located: Located) -> None:
+    console.line(_heading(console, file, located))
+    code, indent, length = _excerpt(located.place)
+    number = f"{located.place.line:>5}"
+    gutter = " " * len(number)
+    console.line(f"{console.paint(number + ' |', 'dim')} {code}")
+    carets = console.paint("^" * length, _COLOURS[located.finding.kind])
+    console.line(f"{console.paint(gutter + ' |', 'dim')} {' ' * indent}{carets}")
+    for index, line in enumerate(located.finding.help.splitlines()):
+        console.line(f"{gutter} {'       ' if index else console.paint('= help:', 'cyan')} {printable(line)}")
+    console.line()
+
+
+def _excerpt(place: Place) -> tuple[str, int, int]:
+    """The code to show, cut to the finding's surroundings, and the offset and length of its carets."""
+    end = place.end_column if place.end_line == place.line else len(place.code)
+    pieces = (place.code[: place.column].lstrip(), place.code[place.column : end], place.code[end:].rstrip())
+    before, marked, after = (printable(piece).replace("\t", " ") for piece in pieces)
+    if len(before + marked + after) > _FRAME_WIDTH:
+        before = before if len(before) < 40 else "..." + before[-37:]
+        room = _FRAME_WIDTH - len(before)
+        if len(marked + after) > room:
+            marked, after = marked[:room], after[: max(0, room - len(marked))] + "..."
+    return before + marked + after, width(before), max(1, width(marked))
+
+
+def _table(console: Console, entries: Iterable[Entry]) -> None:
+    by_rule: defaultdict[str, Counter[Kind]] = defaultdict(Counter)
+    for _, located in entries:
+        by_rule[located.finding.rule][located.finding.kind] += 1
+    if not by_rule:
+        return
+    kinds = (Kind.SAFE, Kind.ASSUMED, Kind.MANUAL)
+    wide = max(map(len, [*by_rule, "rule"]))
+    console.line(console.paint("rule".ljust(wide) + "".join(f"{kind.value:>9}" for kind in kinds), "bold"))
+    for rule, counts in sorted(by_rule.items(), key=lambda item: (-item[1].total(), item[0])):
+        console.line((rule.ljust(wide) + "".join(f"{counts[kind] or '':>9}" for kind in kinds)).rstrip())
+    console.line()
+
+
+def _closing_notes(console: Console, report: Report, verbose: bool) -> None:
+    """One line for each rule's notes, and one for each release that the files were taken to be written for."""
+    notes: defaultdict[str, list[Entry]] = defaultdict(list)
+    for entry in report.findings():
+        if entry[1].finding.kind is Kind.NOTE:
+            notes[entry[1].finding.rule].append(entry)
+    for entries in notes.values():
+        for file, located in entries if verbose else entries[:1]:
+            help = f": {printable(located.finding.help)}" if located.finding.help else ""
+            more = f" (and {len(entries) - 1:,} more; --verbose lists them)" if len(entries) > 1 and not verbose else ""
+            console.line(_heading(console, file, located) + help + more)
+
+    eras: defaultdict[object, list[tuple[FileResult, Era]]] = defaultdict(list)
+    for file in report.files:
+        if file.era:
+            eras[file.path if verbose else file.era.release].append((file, file.era))
+    for files in eras.values():
+        file, era = max(files, key=lambda pair: len(pair[0].findings))
+        others = f" and {count(len(files) - 1, 'other file')}" if len(files) > 1 else ""
+        console.line(console.paint(f"Read {file.name}{others} as {describe_era(era)}", "dim"))

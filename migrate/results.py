@@ -1,0 +1,99 @@
+"""What a run gives back, in the user's terms: files, cells, and lines as they are saved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch_migrate.sources.document import Remark
+from torch_migrate.transforms.model import Era, Finding, Kind
+
+
+@dataclass(frozen=True)
+class Place:
+    """Lines count from 1, within the cell if there is one. Columns count characters from 0."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    code: str  # The first line.
+    end_code: str  # The last.
+    file_line: int  # In a notebook, the line of its JSON.
+    cell: int | None = None
+
+
+@dataclass(frozen=True)
+class Located:
+    """A finding and where it is. `finding`'s own lines are those of the text that the transforms saw."""
+
+    finding: Finding
+    place: Place
+
+    @property
+    def is_left(self) -> bool:
+        """Whether a person still has something to do after `fix`."""
+        finding = self.finding
+        return finding.kind is Kind.MANUAL or (finding.kind is not Kind.NOTE and not finding.applied)
+
+
+@dataclass
+class FileResult:
+    path: Path  # Absolute.
+    root: Path
+    findings: list[Located] = field(default_factory=list)
+    era: Era | None = None
+    before: bytes | None = None  # Both are None unless the file changes.
+    after: bytes | None = None
+    written: bool = False
+    error: Remark | None = None  # The file was left untouched.
+    warnings: list[Remark] = field(default_factory=list)
+    review: object = None  # What the reviewer returned, if there was one.
+    is_code: bool = True  # False for a requirements file.
+
+    @property
+    def changed(self) -> bool:
+        return self.after is not None
+
+    @property
+    def name(self) -> str:
+        """The path to show: relative to the current folder if it is below it."""
+        return shown(self.path)
+
+
+@dataclass
+class Report:
+    """The results of one run, in order of path."""
+
+    files: list[FileResult] = field(default_factory=list)
+
+    def findings(self) -> Iterator[tuple[FileResult, Located]]:
+        return ((file, located) for file in self.files for located in file.findings)
+
+    @property
+    def changed(self) -> list[FileResult]:
+        return [file for file in self.files if file.changed]
+
+    @property
+    def errors(self) -> list[FileResult]:
+        return [file for file in self.files if file.error]
+
+    @property
+    def work_left(self) -> bool:
+        return any(located.is_left for _, located in self.findings())
+
+
+@dataclass(frozen=True)
+class Migration:
+    """The migration of one string."""
+
+    text: str
+    findings: list[Located]
+    era: Era
+    warnings: list[Remark]
+
+
+def shown(path: Path) -> str:
+    here = Path.cwd()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()

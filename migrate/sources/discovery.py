@@ -1,0 +1,193 @@
+"""Find a project's root and its files, leaving out what is not the user's own code."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch_migrate.sources.pins import is_requirements_file
+
+STAGED_SUFFIX = ".torch-migrate-new"
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "environment.yml", "Pipfile")
+_PACKAGE_STORES = {"site-packages", "dist-packages"}
+_FOREIGN = _PACKAGE_STORES | {"__pycache__", "node_modules", "__MACOSX"}
+
+Matcher = Callable[[str], bool | None]  # True: matched. False: matched by a `!` pattern. None: no pattern applies.
+
+
+def is_code(name: str) -> bool:
+    return name.lower().endswith((".py", ".pyw", ".ipynb")) and not name.startswith("._")
+
+
+def matcher(patterns: Iterable[str]) -> Matcher:
+    """Match paths against lines of a .gitignore. Git passes over a line that is malformed, and so does this."""
+    from pathspec import GitIgnoreSpec
+
+    lines = list(patterns)
+    try:
+        spec = GitIgnoreSpec.from_lines(lines)
+    except Exception:
+        spec = GitIgnoreSpec.from_lines(filter(is_pattern, lines))
+    return lambda path: spec.check_file(path).include
+
+
+def is_pattern(line: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except Exception:  # pathspec's own error, or that of `re`.
+        return False
+    return True
+
+
+def find_root(path: Path) -> Path:
+    """The folder whose files are the context of `path`, which is absolute and need not exist."""
+    start = path if path.is_dir() else path.parent
+    folders: list[Path] = []
+    for folder in (start, *start.parents):
+        if folders and (_is_shared(folder) or _is_foreign(folders[-1].name, str(folders[-1]))):
+            break
+        if _has_settings(folder) or os.path.exists(folder / ".git"):
+            if not _is_ignored(folder, start):
+                return folder
+            break
+        folders.append(folder)
+    for folder in folders:
+        if any(os.path.isfile(folder / name) for name in _PROJECT_FILES):
+            return folder
+    if path != start and Path.cwd() in folders:
+        start = Path.cwd()
+    while _is_package(start) and start.parent != start:
+        start = start.parent
+    return start
+
+
+def _is_package(folder: Path) -> bool:
+    """A package's root is the folder above it, unless it is a project's top folder with a stray __init__.py."""
+    return os.path.isfile(folder / "__init__.py") and not any(os.path.isfile(folder / name) for name in _PROJECT_FILES)
+
+
+def _is_shared(folder: Path) -> bool:
+    """Whether it holds unrelated things, so that a .git or a requirements.txt in it is not about the folders below."""
+    places = ("~", "/tmp", os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp")
+    return folder == folder.parent or str(folder) in {os.path.realpath(os.path.expanduser(place)) for place in places}
+
+
+def _is_foreign(name: str, path: str) -> bool:
+    if name.startswith(".") or name in _FOREIGN or name.endswith((".egg", ".egg-info")):
+        return True
+    return any(os.path.exists(f"{path}/{marker}") for marker in ("pyvenv.cfg", "conda-meta", "bin/activate"))
+
+
+def _has_settings(folder: Path) -> bool:
+    return any("tool.torch-migrate" in line for line in _lines(folder / "pyproject.toml"))
+
+
+def _is_ignored(root: Path, folder: Path) -> bool:
+    if folder == root or not (lines := _lines(root / ".gitignore")):
+        return False
+    path = folder.relative_to(root).as_posix() + "/"
+    return bool(matcher(lines)(path)) and not any(name.startswith(path) for name in _tracked(root))
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return path.read_text("utf-8-sig", "replace").splitlines() if path.is_file() else []
+    except OSError:
+        return []
+
+
+def _tracked(root: Path) -> list[str]:
+    """The files that Git tracks though a pattern ignores them, as happens to many a `data` package."""
+    if not os.path.exists(root / ".git"):
+        return []
+    import subprocess
+
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+    try:
+        done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return os.fsdecode(done.stdout).split("\0")
+
+
+@dataclass
+class Tree:
+    """What is below a root. Paths are relative to it, with forward slashes."""
+
+    root: Path
+    code: set[str] = field(default_factory=set)
+    requirements: set[str] = field(default_factory=set)
+    staged: set[str] = field(default_factory=set)  # Left by a `fix` that was killed.
+    unreadable: dict[str, str] = field(default_factory=dict)
+    _walked: set[str] = field(default_factory=set)
+
+    def scan(self, wanted: Iterable[str]) -> None:
+        """Walk the root, and the `wanted` folders even if they are ignored."""
+        wanted = list(wanted)
+        if self.root.name in _PACKAGE_STORES and "" not in wanted:  # The other installed packages are no context.
+            tops = [path.partition("/")[0] for path in wanted]
+        elif _is_shared(self.root) and "" not in wanted:
+            tops = [path.partition("/")[0] for path in wanted]
+            self._walk("", recurse=False)
+        else:
+            tops = [""]
+        for path in [*tops, *wanted]:
+            if path not in self._walked and (self.root / path).is_dir():
+                self._walk(path)
+
+    def _add(self, path: str) -> None:
+        if is_code(path.rpartition("/")[2]):
+            self.code.add(path)
+        if is_requirements_file(path):
+            self.requirements.add(path)
+
+    def _walk(self, top: str, *, recurse: bool = True) -> None:
+        excludes = _lines(self.root / ".git/info/exclude") if not top else []
+        excludes = [line for line in excludes if line and not line.startswith("#")]
+        pending: list[tuple[str, list[tuple[str, Matcher]]]] = [(top, [("", matcher(excludes))] if excludes else [])]
+        ignored = False
+        while pending:
+            folder, rules = pending.pop()
+            self._walked.add(folder)
+            prefix = folder and folder + "/"
+            try:
+                entries = list(os.scandir(self.root / folder))
+            except OSError as error:
+                self.unreadable[folder] = f"cannot read: {error.strerror}"
+                continue
+            if any(entry.name == ".gitignore" for entry in entries):
+                rules = [(prefix, matcher(_lines(self.root / folder / ".gitignore"))), *rules]
+            for entry in entries:
+                path = prefix + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    if not recurse or _is_foreign(entry.name, entry.path):
+                        continue
+                    if _matches(rules, path + "/"):
+                        ignored = True
+                    else:
+                        pending.append((path, rules))
+                elif not entry.is_file(follow_symlinks=False):
+                    continue  # A link's target is found under its own name, if it is in the tree at all.
+                elif entry.name.endswith(STAGED_SUFFIX):
+                    self.staged.add(path)
+                elif is_code(entry.name) or is_requirements_file(path):
+                    if _matches(rules, path):
+                        ignored = True
+                    else:
+                        self._add(path)
+        for path in _tracked(self.root) if ignored and not top else ():
+            location = self.root / path
+            if is_code(path) and location.is_file() and location.resolve() == location:
+                folders = location.parents[: path.count("/")]
+                if not any(_is_foreign(folder.name, str(folder)) for folder in folders):
+                    self._add(path)
+
+
+def _matches(rules: list[tuple[str, Matcher]], path: str) -> bool:
+    """The deepest .gitignore that has a say decides."""
+    return next((verdict for prefix, rule in rules if (verdict := rule(path[len(prefix) :])) is not None), False)

@@ -1,0 +1,96 @@
+"""One file of a project, read and parsed only when somebody asks, and only once."""
+
+from __future__ import annotations
+
+import stat
+from pathlib import Path
+
+from torch_migrate.sources import limits
+from torch_migrate.sources.document import Document, Script
+from torch_migrate.sources.syntax import Repair
+from torch_migrate.transforms.model import Parsed, SourceError
+
+_KEPT_BYTES = 2**18  # A larger notebook is mostly pictures. After a scan only its code stays in memory.
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def load(path: str, content: bytes | str) -> Document:
+    """Raises SourceError."""
+    if not is_notebook(path):
+        return Script(content)
+    from torch_migrate.sources.notebook import NotebookDocument
+
+    return NotebookDocument(content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content)
+
+
+class SourceFile:
+    """The transforms' `Source`. `content` stands in for what is on disk: standard input, or an unsaved buffer."""
+
+    def __init__(self, path: str, root: Path, content: bytes | str | None = None, *, convert: bool = True) -> None:
+        self.path = path
+        self.root = root
+        self.content = content
+        self._convert = convert
+        self._raw: str | None = None
+        self._document: Document | None = None
+        self._repair: Repair | None = None
+        self._error: SourceError | None = None
+
+    @property
+    def location(self) -> Path:
+        return self.root / self.path
+
+    @property
+    def raw(self) -> str:
+        if self._raw is None:
+            try:
+                document = self.document()
+            except SourceError:
+                self._raw = ""
+            else:
+                self._raw = document.text
+                if self._repair is None and is_notebook(self.path) and len(document.data) > _KEPT_BYTES:
+                    self._document = None
+        return self._raw
+
+    def document(self) -> Document:
+        """Raises SourceError."""
+        if self._document is None:
+            self._document = load(self.path, self._read() if self.content is None else self.content)
+        return self._document
+
+    def repair(self) -> Repair:
+        """Raises SourceError."""
+        if self._error:
+            raise self._error
+        if self._repair is None:
+            try:
+                self._repair = self.document().repair(convert=self._convert)
+            except SourceError as error:
+                self._error = error
+                raise
+        return self._repair
+
+    def parse(self) -> Parsed:
+        repair = self.repair()
+        return Parsed(repair.text, repair.tree, repair.python2)
+
+    def release(self) -> None:
+        """Free the tree and the bytes."""
+        self._document = self._repair = None
+
+    def _read(self) -> bytes:
+        try:
+            status = self.location.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise SourceError("not a regular file")
+            if is_notebook(self.path):
+                limits.check_size(status.st_size, limits.MAX_NOTEBOOK_BYTES, "a notebook")
+            else:
+                limits.check_size(status.st_size, limits.MAX_CODE_BYTES, "code")
+            return self.location.read_bytes()
+        except OSError as error:
+            raise SourceError(f"cannot read: {error.strerror}") from None

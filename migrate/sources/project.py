@@ -1,0 +1,162 @@
+"""Turn the paths that a user names into projects: what to rewrite, what is context, and with which settings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch_migrate import config
+from torch_migrate.sources import discovery, limits, pins
+from torch_migrate.sources.document import Remark
+from torch_migrate.sources.files import SourceFile
+from torch_migrate.sources.syntax import PYTHON2_RULE
+from torch_migrate.transforms.model import Options, Pin
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass
+class Project:
+    """Paths are relative to `root`, with forward slashes."""
+
+    root: Path
+    options: Options
+    sources: dict[str, SourceFile] = field(default_factory=dict)  # Every file, as context.
+    targets: list[str] = field(default_factory=list)  # Those that were asked for and are not excluded.
+    pins: list[Pin] = field(default_factory=list)
+    requirements: dict[str, str] = field(default_factory=dict)  # The text of such files among those asked for.
+    staged: list[str] = field(default_factory=list)
+    errors: dict[str, Remark] = field(default_factory=dict)
+    warnings: dict[str, Remark] = field(default_factory=dict)
+
+    def add(self, path: str, content: bytes | str | None = None) -> SourceFile:
+        """Make a file part of the project, with `content` in place of what is on disk."""
+        self.sources[path] = SourceFile(path, self.root, content, convert=self.options.enables(PYTHON2_RULE))
+        return self.sources[path]
+
+
+def find_projects(paths: Iterable[StrPath], options: Options, exclude: Iterable[str] = ()) -> list[Project]:
+    """Raises ConfigError."""
+    by_root: dict[Path, list[Path]] = {}
+    roots: dict[tuple[Path, bool], Path] = {}
+    for path in map(_absolute, paths):
+        key = (path, True) if os.path.isdir(path) else (path.parent, False)
+        if key not in roots:
+            roots[key] = discovery.find_root(path)
+        by_root.setdefault(roots[key], []).append(path)
+    for root in sorted(by_root, reverse=True):  # One file must not be rewritten by two projects.
+        outer = next((folder for folder in root.parents if folder in by_root), None)
+        if outer and not (_stands_alone(root) and not any(root.is_relative_to(path) for path in by_root[outer])):
+            by_root[outer] += by_root.pop(root)
+    return [load_project(root, named, options, exclude) for root, named in by_root.items()]
+
+
+def project_of(path: StrPath, content: bytes | str | None, options: Options, exclude: Iterable[str] = ()) -> Project:
+    """The project around one file, which need not exist if it has `content`. Raises ConfigError."""
+    location = Path(os.path.realpath(path))
+    return load_project(discovery.find_root(location), [location], options, exclude, content)
+
+
+def load_project(
+    root: Path, named: Iterable[Path], options: Options, exclude: Iterable[str] = (), content: bytes | str | None = None
+) -> Project:
+    """`named` are absolute, and in or at `root`. Raises ConfigError."""
+    settings = config.load(root)
+    project = Project(root, settings.under(options))
+    wanted = [_relative(path, root) for path in named]
+    tree = discovery.Tree(root)
+    tree.scan(wanted)
+    for path in sorted(tree.code):
+        project.add(path)
+
+    chosen: set[str] = set()
+    for path in wanted:
+        if content is not None:
+            chosen.add(project.add(path, content).path)
+        elif os.path.isdir(root / path):
+            found = tree.code | tree.requirements | set(tree.unreadable)
+            chosen.update(name for name in found if not path or f"{name}/".startswith(path + "/"))
+        elif (file := _named_file(project, tree, path)) is not None:
+            chosen.add(file)
+    if patterns := [*settings.exclude, *_anchored(exclude, root)]:
+        excluded = discovery.matcher(patterns)
+        chosen = {
+            path for path in chosen if not excluded(path) and not (path in tree.unreadable and excluded(path + "/"))
+        }
+
+    for path in sorted(tree.requirements):
+        text = _read_requirements(root / path)
+        project.pins += pins.pins(path, text)
+        if path in chosen and content is None:
+            project.requirements[path] = text
+    project.targets = sorted(chosen & set(project.sources))
+    project.errors.update({path: Remark(why) for path, why in tree.unreadable.items() if path in chosen})
+    project.staged = sorted(tree.staged)
+    return project
+
+
+def _named_file(project: Project, tree: discovery.Tree, path: str) -> str | None:
+    """Admit a file that was named outright, even if it is ignored. A link gives its target."""
+    location = Path(os.path.realpath(project.root / path))
+    if not os.path.exists(location):
+        project.errors[path] = Remark("no such file or folder")
+    elif not location.is_relative_to(project.root):
+        project.warnings[path] = Remark(f"skipped: it is a link that leaves the project, to {location}")
+    elif discovery.is_code(location.name) or _is_script(location):
+        return project.add(_relative(location, project.root)).path
+    elif pins.is_requirements_file(path):
+        tree.requirements.add(path)
+        return path
+    else:
+        project.errors[path] = Remark("not a Python file or a notebook")
+    return None
+
+
+def _is_script(location: Path) -> bool:
+    try:
+        if not location.is_file():
+            return False
+        with location.open("rb") as file:
+            first = file.readline(200)
+    except OSError:
+        return False
+    return first.startswith(b"#!") and b"python" in first
+
+
+def _anchored(patterns: Iterable[str], root: Path) -> list[str]:
+    """On the command line, a pattern with a slash that names an existing path means that path."""
+    result = []
+    for pattern in patterns:
+        config.check_pattern(pattern, "--exclude")
+        path = Path(os.path.realpath(pattern))
+        is_path = "/" in pattern.rstrip("/") and os.path.exists(path) and path.is_relative_to(root)
+        result.append("/" + _relative(path, root) if is_path else pattern)
+    return result
+
+
+def _stands_alone(root: Path) -> bool:
+    return os.path.exists(root / ".git") or config.load(root) != config.Settings()
+
+
+def _absolute(path: StrPath) -> Path:
+    """Links are resolved, except for a file's own."""
+    if os.path.isdir(path):
+        return Path(os.path.realpath(path))
+    folder, name = os.path.split(os.path.abspath(path))
+    return Path(os.path.realpath(folder), name)
+
+
+def _relative(path: Path, root: Path) -> str:
+    return "" if path == root else path.relative_to(root).as_posix()
+
+
+def _read_requirements(location: Path) -> str:
+    try:
+        with location.open("rb") as file:
+            data = file.read(limits.MAX_CODE_BYTES)
+    except OSError:
+        return ""
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"  # PowerShell's `pip freeze >`.
+    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
