@@ -1,0 +1,85 @@
+"""The verifier's Python API. It runs the code that it is given, and is not a sandbox.
+
+with Verifier() as verifier:
+    verdict = verifier.scripts(Path("old.py"), Path("new.py"))
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from torch_migrate.verify import migration, workspace
+from torch_migrate.verify.bench import Bench, Side
+from torch_migrate.verify.model import Settings, Verdict, VerifyError
+from torch_migrate.verify.runner import INSTALL
+from torch_migrate.verify.workspace import Program
+
+
+class Verifier:
+    """Keeps its interpreters alive, so that only the first verification pays for importing torch."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        if not hasattr(os, "fork"):
+            raise VerifyError("verify needs Linux or macOS; on Windows, run it under WSL")
+        if importlib.util.find_spec("numpy") is None:
+            raise VerifyError(f"verify needs torch and NumPy: {INSTALL}")
+        self.settings = settings or Settings()
+        self.bench = Bench()
+
+    def __enter__(self) -> Verifier:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.bench.close()
+
+    def scripts(self, before: Path, after: Path | None = None, settings: Settings | None = None) -> Verdict:
+        """Without `after`, the script and what it imports are migrated in memory."""
+        return self.programs(workspace.of_script(before), after and workspace.of_script(after), settings)
+
+    def runs(self, before: Path, after: Path | None, command: str, settings: Settings | None = None) -> Verdict:
+        """Run `command` in a copy of each folder. Without `after`, the second copy is migrated."""
+        old, new = workspace.of_folder(before, command), after and workspace.of_folder(after, command)
+        return self.programs(old, new, settings)
+
+    def sources(self, before: str, after: str | None = None, settings: Settings | None = None) -> Verdict:
+        """Like `scripts`, for two texts."""
+        with tempfile.TemporaryDirectory(prefix="torch-migrate-verify-") as folder:
+            script = Path(folder, "main.py")
+            script.write_text(before, encoding="utf-8")
+            old = workspace.of_script(script)
+            new = None if after is None else replace(old, replaced={Path(script.name): after.encode()})
+            return self.programs(old, new, settings)
+
+    def programs(self, before: Program, after: Program | None = None, settings: Settings | None = None) -> Verdict:
+        # These import NumPy, whose absence has been ruled out by now.
+        from torch_migrate.verify.devices import verify_on_devices
+        from torch_migrate.verify.judge import overall
+
+        settings = settings or self.settings
+        server = self.bench.server(settings.python)
+        if settings.device == "cuda" and not server.cuda:
+            raise VerifyError(f"--device cuda needs a CUDA device, and {server} finds none")
+        notes = list(before.notes)
+        if after is None:
+            after, left = migration.migrate(before, settings)
+            notes += left
+        new = Side("after", after, server)
+        if settings.legacy_python:
+            old = Side("before", before, self.bench.server(settings.legacy_python))
+            how = str(old.server)
+        else:
+            era = migration.era(before, settings)
+            old = Side("before", before, server if server.modern else self.bench.server(), era.legacy)
+            how = f"{'built-in 0.3 semantics on ' if era.legacy else ''}{old.server} ({era.evidence})"
+        try:
+            devices = verify_on_devices(self.bench, old, new, settings)
+        finally:
+            self.bench.clear()
+        return Verdict(overall(devices), devices, how, str(server), workspace.diff(before, after), notes)

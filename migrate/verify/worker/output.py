@@ -1,0 +1,103 @@
+"""Record what is printed, with tensors in one form on every release, so that only their numbers count."""
+
+import io
+import sys
+from typing import Any, Iterable
+
+import torch
+
+from torch_migrate.verify.worker import snapshot, tensors
+from torch_migrate.verify.worker.recorder import Recorder
+
+SHOWN = 1000
+
+
+def tensor_text(tensor: Any) -> str:
+    """One element reads as a number and more as a list, so `print(x.item())` and `print(x.tolist())` read the same."""
+    try:
+        array = tensors.to_array(tensor)
+    except (RuntimeError, TypeError, ValueError):
+        return "<tensor>"
+    if array.dtype.kind == "b":
+        array = array.astype("uint8")
+    if not array.size:
+        return "[]"
+    if array.size > SHOWN:
+        flat = array.reshape(-1)
+        return f"<tensor {array.shape}: {flat[:8].tolist()} ... {flat[-8:].tolist()}>"
+    return repr(array.item() if array.size == 1 and array.ndim <= 1 else array.tolist())
+
+
+def _module_text(module: Any) -> str:
+    """Layers print their options, and releases differ in which they have."""
+    state = [(name, value) for name, value in snapshot.state_of(module) if not name.endswith("num_batches_tracked")]
+    shapes = (f"{name} {tensors.to_array(value).shape}" for name, value in state)
+    return "{}({})".format(type(module).__name__, ", ".join(shapes))
+
+
+def unify_printing(classes: Iterable[Any]) -> None:
+    for cls in classes:
+        cls.__repr__ = cls.__str__ = tensor_text
+    module: Any = torch.nn.Module
+    for cls in (module, getattr(torch.nn, "ModuleList", module)):
+        cls.__repr__ = _module_text
+
+
+def _is_progress_bar() -> bool:
+    """What tqdm draws depends on the speed of the machine. What the user sends through it is kept."""
+    frame: Any = sys._getframe(1)
+    while frame is not None and frame.f_globals is globals():
+        frame = frame.f_back
+    drawn = False
+    while frame is not None and str(frame.f_globals.get("__name__")).split(".")[0] == "tqdm":
+        drawn = frame.f_code.co_name != "write"
+        frame = frame.f_back
+    return drawn
+
+
+class Lines(io.RawIOBase):
+    """Standard output, as one event a line."""
+
+    name = "<stdout>"
+
+    def __init__(self, recorder: Recorder, limit: int) -> None:
+        super().__init__()
+        self._recorder = recorder
+        self._left = limit
+        self._pending = bytearray()
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def close(self) -> None:
+        """Stay open when the user's code drops the old sys.stdout for a wrapper of its own."""
+
+    def write(self, data: Any) -> int:
+        data = bytes(data)
+        if self._recorder.forked or _is_progress_bar():
+            return len(data)
+        self._left -= len(data) + 100 * data.count(b"\n")  # Each line costs that much more in the trace.
+        if self._left < 0:
+            self._recorder.end("flood")
+        *whole, rest = data.split(b"\n")
+        for line in whole:
+            self._pending += line
+            self.finish_line()
+        self._pending += rest
+        return len(data)
+
+    def finish_line(self) -> None:
+        text, self._pending = self._pending.decode("utf-8", "replace"), bytearray()
+        if text.strip():
+            self._recorder.emit("print", text=text)
+
+
+def capture(recorder: Recorder, limit: int) -> Lines:
+    lines: Any = Lines(recorder, limit)
+    stream = io.TextIOWrapper(lines, encoding="utf-8", errors="backslashreplace", write_through=True)
+    for name in ("stdout", "__stdout__"):
+        setattr(sys, name, stream)
+    return lines  # type: ignore[no-any-return]

@@ -1,0 +1,97 @@
+"""Hold equal on both sides what would otherwise differ for no fault of the migration."""
+
+import glob
+import itertools
+import os
+import re
+import sys
+import time
+from typing import Any, Tuple
+
+import torch
+
+from torch_migrate.verify.worker import draws
+from torch_migrate.verify.worker.recorder import Recorder
+
+RELEASE: Tuple[int, ...] = tuple(int(part) for part in re.findall(r"\d+", torch.__version__)[:2])
+NEW_YEAR_2018 = 1514764800.0
+TICK = 1 / 16
+
+
+def pin_clocks(recorder: Recorder) -> None:
+    """Scripts print how long an epoch took. For the user's code alone, each look at a clock moves it by one tick."""
+    ticks = itertools.count(1)
+
+    class Clock:  # Not a function, which would bind as a method when kept in a class.
+        def __init__(self, real: Any, start: float) -> None:
+            self.real, self.start, self.__name__ = real, start, real.__name__
+
+        def __call__(self) -> Any:
+            return self.start + next(ticks) * TICK if recorder.called_by_user(sys._getframe(1)) else self.real()
+
+    for name in ("time", "perf_counter", "process_time", "monotonic", "clock"):
+        if hasattr(time, name):
+            setattr(time, name, Clock(getattr(time, name), NEW_YEAR_2018 if name == "time" else 0.0))
+
+
+def sort_listings() -> None:
+    """Each side has its own copy of the folder, and a file system may list the two in different orders."""
+
+    def in_order(owner: Any, name: str) -> None:
+        original = getattr(owner, name)
+        setattr(owner, name, lambda *args, **named: sorted(original(*args, **named)))
+
+    in_order(glob, "glob")
+    in_order(os, "listdir")
+
+
+def make_cuda_deterministic() -> None:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    cudnn: Any = torch.backends.cudnn
+    cudnn.deterministic, cudnn.benchmark = True, False
+    if RELEASE >= (1, 7):
+        torch.backends.cuda.matmul.allow_tf32 = cudnn.allow_tf32 = False
+    if RELEASE >= (1, 11):
+        torch.use_deterministic_algorithms(True, warn_only=True)
+
+
+def ignore_cuda_calls() -> None:
+    """Let "before" give its numbers on a CPU even if it was written for a GPU."""
+    for cls in draws.TENSOR_CLASSES + [torch.nn.Module]:
+        cls.cuda = lambda self, *_, **__: self
+    for kind in draws.KINDS:
+        setattr(torch.cuda, kind + "Tensor", getattr(torch, kind + "Tensor"))
+    torch.cuda.set_device = lambda device: None
+    loader: Any = torch.utils.data.dataloader
+    if hasattr(loader, "pin_memory_batch"):
+        loader.pin_memory_batch = lambda batch: batch
+
+
+def hold_as_today() -> None:
+    """On a real old release: start BatchNorm's weights at 1, and add Adam's eps after its bias correction."""
+    if RELEASE < (1, 2):
+        batch_norm: Any = torch.nn.modules.batchnorm._BatchNorm
+
+        def reset_parameters(self: Any) -> None:
+            for name, value in (("running_mean", 0), ("running_var", 1), ("weight", 1), ("bias", 0)):
+                tensor = getattr(self, name, None)
+                if tensor is not None:
+                    (tensor.data if name in ("weight", "bias") else tensor).fill_(value)
+
+        batch_norm.reset_parameters = reset_parameters
+    if RELEASE < (1, 3):
+        adam: Any = torch.optim.Adam
+        original = adam.step
+
+        def step(self: Any, closure: Any = None) -> Any:
+            saved = [(group, group["eps"]) for group in self.param_groups]
+            for group, eps in saved:
+                done = max([self.state[p].get("step", 0) for p in group["params"]] or [0])
+                group["eps"] = eps * (1 - group["betas"][1] ** (done + 1)) ** 0.5
+            try:
+                return original(self, closure)
+            finally:
+                for group, eps in saved:
+                    group["eps"] = eps
+
+        adam.step = step

@@ -1,0 +1,102 @@
+"""Record training: the value behind each backward, the gradients that it left, and the parameters after each step."""
+
+import functools
+import numbers
+import threading
+from typing import Any, Optional
+
+import torch
+
+from torch_migrate.verify.worker import naming, snapshot, tensors
+from torch_migrate.verify.worker.recorder import Recorder
+
+
+def watch_backward(recorder: Recorder, steps: Optional[int]) -> None:
+    """The run ends just before backward number `steps` + 1, so the last update is seen too."""
+    original: Any = torch.autograd.backward
+    inside = threading.local()
+
+    @functools.wraps(original)
+    def backward(*args: Any, **named: Any) -> Any:
+        if getattr(inside, "backward", False) or recorder.forked:
+            return original(*args, **named)
+        if steps is not None and recorder.backwards >= steps:
+            recorder.end("stopped")
+        roots = args[0] if args else named.get("tensors", named.get("variables"))
+        roots = [roots] if tensors.is_tensor(roots) else roots if isinstance(roots, (list, tuple)) else []
+        values = [snapshot.of_tensor(root) for root in roots if tensors.is_tensor(root)]
+        inside.backward = True
+        try:
+            result = original(*args, **named)
+        finally:
+            inside.backward = False
+        recorder.backwards += 1
+        recorder.emit("backward", values=values)
+        gradients = [
+            {"names": names, "value": snapshot.of_tensor(tensors.gradient_of(tensor))}
+            for tensor, names in naming.reachable(recorder).values()
+        ]
+        recorder.emit("gradients", tensors=gradients)
+        return result
+
+    torch.autograd.backward = backward
+
+
+def watch_optimizers(recorder: Recorder) -> None:
+    """Each class is hooked when it is first used, which takes in the user's own."""
+    base: Any = torch.optim.Optimizer
+    construct = base.__init__
+    inside = threading.local()
+
+    def record(optimizer: Any) -> None:
+        named = naming.reachable(recorder)
+        parameters = [p for group in optimizer.param_groups for p in group["params"]]
+        values = [{"names": named.get(id(p), (p, []))[1], "value": snapshot.of_tensor(p)} for p in parameters]
+        recorder.emit("update", tensors=values)
+
+    def hook(cls: Any) -> None:
+        original = cls.step
+
+        @functools.wraps(original)
+        def step(self: Any, *args: Any, **named: Any) -> Any:
+            if getattr(inside, "step", False):
+                return original(self, *args, **named)
+            inside.step = True
+            try:
+                result = original(self, *args, **named)
+            finally:
+                inside.step = False
+            record(self)
+            return result
+
+        cls.step, cls._steps_are_recorded = step, True
+
+    @functools.wraps(construct)
+    def __init__(self: Any, *args: Any, **named: Any) -> None:
+        construct(self, *args, **named)
+        if "_steps_are_recorded" not in vars(type(self)):
+            hook(type(self))
+
+    base.__init__ = __init__
+
+
+def watch_repeat(recorder: Recorder) -> None:
+    """A repeat count of 0 used to raise. Today it gives an empty tensor and zero gradients, without a word."""
+    if tensors.REAL_03:
+        return
+    cls: Any = torch.Tensor
+    original = cls.repeat
+    reported = set()
+
+    def repeat(self: Any, *counts: Any, **named: Any) -> Any:
+        result = original(self, *counts, **named)
+        given = counts[0] if counts and isinstance(counts[0], (list, tuple)) else counts or named.get("repeats", ())
+        if any((isinstance(n, numbers.Integral) or tensors.is_tensor(n)) and int(n) == 0 for n in given):
+            site = tuple((frame.f_code.co_filename, frame.f_lineno) for frame in recorder.user_frames()[:1])
+            trained = tensors.requires_grad(self)
+            if (site, trained) not in reported:
+                reported.add((site, trained))
+                recorder.emit("empty repeat", counts=[int(n) for n in given], trained=trained)
+        return result
+
+    cls.repeat = repeat
