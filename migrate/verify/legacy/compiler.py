@@ -1,0 +1,112 @@
+"""Compile old source so that it means what it did: Python 2's division, and generators that end on StopIteration."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import warnings
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from torch_migrate.sources.syntax import repair
+from torch_migrate.transforms.model import SourceError
+
+compiled_files: set[str] = set()
+
+
+def _is_integral(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iub")
+
+
+class Classic:
+    """Python 2's `/`. Compiled code reaches it as a builtin."""
+
+    NAME = "__classic_division__"
+    key: Any = np.s_
+
+    @staticmethod
+    def divide(left: Any, right: Any) -> Any:
+        return left // right if _is_integral(left) and _is_integral(right) else left / right
+
+    @staticmethod
+    def update(left: Any, right: Any) -> Any:
+        return (operator.ifloordiv if _is_integral(left) and _is_integral(right) else operator.itruediv)(left, right)
+
+    @staticmethod
+    def update_item(owner: Any, key: Any, right: Any) -> None:
+        owner[key] = Classic.update(owner[key], right)
+
+    @staticmethod
+    def update_attribute(owner: Any, name: str, right: Any) -> None:
+        setattr(owner, name, Classic.update(getattr(owner, name), right))
+
+
+def _helper(name: str) -> ast.expr:
+    return ast.Attribute(ast.Name(Classic.NAME, ast.Load()), name, ast.Load())
+
+
+class _ClassicDivision(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.op, ast.Div):
+            return node
+        return ast.copy_location(ast.Call(_helper("divide"), [node.left, node.right], []), node)
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.op, ast.Div):
+            return node
+        target, new = node.target, node
+        if isinstance(target, ast.Name):
+            value = ast.Call(_helper("update"), [ast.Name(target.id, ast.Load()), node.value], [])
+            return ast.copy_location(ast.Assign([target], value), new)
+        if isinstance(target, ast.Attribute):
+            call = ast.Call(_helper("update_attribute"), [target.value, ast.Constant(target.attr), node.value], [])
+        else:
+            key = ast.Subscript(_helper("key"), target.slice, ast.Load())
+            call = ast.Call(_helper("update_item"), [target.value, key, node.value], [])
+        return ast.copy_location(ast.Expr(call), new)
+
+
+def _own_nodes(function: ast.FunctionDef) -> Iterator[ast.AST]:
+    pending: list[ast.AST] = list(function.body)
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def _end_generators_quietly(tree: ast.Module) -> None:
+    """Until Python 3.7, a StopIteration that escaped from a generator simply ended it."""
+    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
+        if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in _own_nodes(function)):
+            start = 0 if ast.get_docstring(function) is None else 1
+            handler = ast.ExceptHandler(ast.Name("StopIteration", ast.Load()), None, [ast.Return(None)])
+            guarded = ast.Try(function.body[start:], [handler], [], [])
+            function.body[start:] = [ast.copy_location(guarded, function.body[start])]
+
+
+def _has_true_division(tree: ast.Module) -> bool:
+    futures = (node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
+    return any(alias.name == "division" for node in futures for alias in node.names)
+
+
+def compile_source(text: str, filename: str) -> CodeType:
+    """Compile code of 2017, with its line numbers. After `install`, its `import torch` gives the old torch."""
+    try:
+        repaired = repair(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    except SourceError as error:
+        raise SyntaxError(error.message, (filename, error.line or 1, 1, None)) from None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Old code is full of "\d" and `is 0`.
+        tree = ast.parse(repaired.text, filename)
+        if repaired.python2 and not _has_true_division(tree):
+            _ClassicDivision().visit(tree)
+        if "yield" in text:
+            _end_generators_quietly(tree)
+        compiled_files.add(filename)
+        return compile(ast.fix_missing_locations(tree), filename, "exec", dont_inherit=True)

@@ -1,0 +1,1 @@
+"""The old torch.nn."""
