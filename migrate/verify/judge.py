@@ -13,7 +13,7 @@ from torch_migrate.verify.trace import Trace
 NO_CUDA = re.compile(
     r"not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable|without ATen_cuda|'CUDA' backend"
     r"|no attribute '_cuda_|dummy base class|type torch\.cuda\.\w+ not available|on a CUDA device but"
-    r"|not linked with support for cuda|CUDA driver version is insufficient"
+    r"|not linked with support for cuda|CUDA driver version is insufficient|requires CUDA support"
 )
 MISPLACED = re.compile(r"to be on the same device|device type tensor to numpy|should be the same|indices should be")
 

@@ -19,7 +19,6 @@ BOOT = Path(__file__).parent / "worker" / "boot.py"
 INSTALL = "install the extra with `pip install '.[verify]'` in torch-migrate's folder"
 ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
-    "PYTHONDONTWRITEBYTECODE": "1",
     "MPLBACKEND": "Agg",
     # Thread pools do not survive a fork, and one thread sums in one order.
     "OMP_NUM_THREADS": "1",

@@ -25,10 +25,8 @@ Job = Dict[str, Any]
 
 def _enter(job: Job) -> None:
     os.chdir(job["root"])
-    os.environ["TMPDIR"] = tempfile.tempdir = job["temporary"]
     os.environ["PWD"] = job["root"]
-    if job["device"] != "cuda":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    sys.dont_write_bytecode = True  # The script may lie outside the copy.
     sys.argv = [job["script"] or job["module"]] + job["arguments"]
     sys.path[:0] = [os.path.dirname(job["script"]), job["root"]] if job["script"] else [job["root"]]
     importlib.invalidate_caches()
@@ -67,6 +65,8 @@ def _prepare_device(job: Job, recorder: Recorder) -> None:
 
 def _prepare(job: Job, recorder: Recorder) -> Any:
     """Returns the module of the 0.3 semantics if this job runs under them."""
+    if job["device"] != "cuda":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     draws.install()
     steady.pin_clocks(recorder)
     steady.sort_listings()
@@ -76,16 +76,13 @@ def _prepare(job: Job, recorder: Recorder) -> Any:
     training.watch_optimizers(recorder)
     training.watch_repeat(recorder)
     _prepare_device(job, recorder)
-    printed = draws.TENSOR_CLASSES + [torch.nn.Parameter]
+    output.unify_printing(draws.TENSOR_CLASSES, torch.nn)
     legacy = None
     if job["legacy"]:
         legacy = importlib.import_module("torch_migrate.verify.legacy")
-        sample = torch.zeros(1)
         legacy.install(exact=job["exact"])
-        old = [cls for wrap in (legacy.as_tensor, legacy.as_variable) for cls in type(wrap(sample)).__mro__[:-1]]
-        tensors.admit(tuple(old), legacy.unwrap)
-        printed += old + [subclass for cls in old for subclass in cls.__subclasses__()]
-    output.unify_printing(printed)
+        tensors.admit(legacy.TENSOR_CLASSES, legacy.unwrap, legacy.old_torch().nn.Module)
+        output.unify_printing(legacy.TENSOR_CLASSES, legacy.old_torch().nn)
     return legacy
 
 
@@ -135,12 +132,13 @@ def _describe(error: BaseException, recorder: Recorder) -> Dict[str, Any]:
 
 def run(job: Job) -> None:
     recorder = Recorder(job)
-    _enter(job)
+    os.environ["TMPDIR"] = tempfile.tempdir = job["temporary"]
     try:
         legacy = _prepare(job, recorder)
     except Exception as error:
         traceback.print_exc()
         recorder.end("not started", **_describe(error, recorder))
+    _enter(job)
     lines = output.capture(recorder, job["output"])
 
     def flush() -> None:

@@ -11,14 +11,13 @@ from torch_migrate.verify.worker.recorder import Recorder
 DEPTH = 4
 ITEMS = 32  # Longer lists are data, not weights.
 ALIASES = 8
-_Module: Any = torch.nn.Module
 _PLAIN = (type(None), bool, int, float, str, type, type(torch), type(lambda: None))
 
 Named = Dict[int, Tuple[Any, List[str]]]
 
 
 def _parts(name: str, value: Any, recorder: Recorder) -> Iterable[Tuple[str, Any]]:
-    if issubclass(type(value), _Module):
+    if tensors.is_module(value):
         return [(f"{name}.{key}", item) for key, item in snapshot.state_of(value)]
     if type(value) in (list, tuple):
         return [(f"{name}[{index}]", item) for index, item in enumerate(value)] if len(value) <= ITEMS else []

@@ -2,9 +2,7 @@
 
 import io
 import sys
-from typing import Any, Iterable
-
-import torch
+from typing import Any, Iterable, Iterator
 
 from torch_migrate.verify.worker import snapshot, tensors
 from torch_migrate.verify.worker.recorder import Recorder
@@ -35,12 +33,18 @@ def _module_text(module: Any) -> str:
     return "{}({})".format(type(module).__name__, ", ".join(shapes))
 
 
-def unify_printing(classes: Iterable[Any]) -> None:
-    for cls in classes:
-        cls.__repr__ = cls.__str__ = tensor_text
-    module: Any = torch.nn.Module
-    for cls in (module, getattr(torch.nn, "ModuleList", module)):
-        cls.__repr__ = _module_text
+def _family(cls: Any) -> Iterator[Any]:
+    yield cls
+    for subclass in type.__subclasses__(cls):
+        yield from _family(subclass)
+
+
+def unify_printing(tensor_classes: Iterable[Any], nn: Any) -> None:
+    for base, text in [(cls, tensor_text) for cls in tensor_classes] + [(nn.Module, _module_text)]:
+        for cls in _family(base):
+            for name in ("__repr__", "__str__"):
+                if name in vars(cls) or (cls is base and name == "__repr__"):
+                    setattr(cls, name, text)
 
 
 def _is_progress_bar() -> bool:

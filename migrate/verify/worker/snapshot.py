@@ -28,7 +28,6 @@ BLOCKS = 4096
 ITEMS = 2000  # Of one container.
 NODES = 50000  # Of one value.
 DEPTH = 6
-_Module: Any = torch.nn.Module
 _Optimizer: Any = torch.optim.Optimizer
 
 
@@ -81,7 +80,7 @@ def state_of(module: Any, prefix: str = "", seen: Optional[Set[int]] = None) -> 
             if tensors.is_tensor(value):
                 yield prefix + name, value
     for name, child in list(fields.get("_modules", {}).items()):
-        if issubclass(type(child), _Module):
+        if tensors.is_module(child):
             yield from state_of(child, f"{prefix}{name}.", seen)
 
 
@@ -160,7 +159,7 @@ class _Walk:
             keyed.sort(key=lambda pair: pair[0])
             return {"kind": "dict", "length": len(keyed), "items": [[k, self.take(v)] for k, v in keyed[:ITEMS]]}
         fields = attributes_of(value, self.is_users)
-        if issubclass(cls, _Module):
+        if tensors.is_module(value):
             fields.update(state_of(value))
         return self._object(fields) if fields else OPAQUE
 

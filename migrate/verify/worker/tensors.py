@@ -20,12 +20,17 @@ def _as_it_is(value: Any) -> Any:
 
 unwrap: Callable[[Any], Any] = _as_it_is
 _classes: Tuple[Any, ...] = (_Tensor,)
+_modules: Tuple[Any, ...] = (torch.nn.Module,)
 
 
-def admit(wrappers: Tuple[Any, ...], opener: Callable[[Any], Any]) -> None:
-    """Also read these classes, each of which holds a tensor that `opener` takes out."""
-    global unwrap, _classes
-    unwrap, _classes = opener, _classes + wrappers
+def admit(wrappers: Tuple[Any, ...], opener: Callable[[Any], Any], module: Any) -> None:
+    """Also read these wrappers, each of which holds a tensor that `opener` takes out, and their kind of module."""
+    global unwrap, _classes, _modules
+    unwrap, _classes, _modules = opener, _classes + wrappers, _modules + (module,)
+
+
+def is_module(value: Any) -> bool:
+    return issubclass(type(value), _modules)
 
 
 @contextlib.contextmanager
