@@ -81,7 +81,7 @@ def refactor(text: str) -> str:
             leaf.value = renames[leaf.value]
         elif leaf.type == token.STRING:
             leaf.value = _string(leaf.value, "unicode_literals" in code)
-    return str(tree)[:-1]
+    return re.sub(r"(?m)^([ \t]*import (\w+)) as \2\b", r"\1", str(tree)[:-1])  # From `cPickle as pickle`.
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from torch_migrate.transforms.model import SourceError
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(strict=False)  # A notebook edited by hand may have a raw line break in a string.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Notebook:
         """`source` as JSON, in the style of the value that it replaces."""
         old = self.data[cell.start : cell.end]
         tokens = list(_STRING.finditer(old))
-        known = {json.loads(token[0]): token[0] for token in tokens}
+        known = {_DECODER.decode(token[0].decode()): token[0] for token in tokens}
 
         def spell(line: str) -> bytes:
             return known.get(line) or json.dumps(line, ensure_ascii=old.isascii()).encode("utf-8", "backslashreplace")
@@ -135,12 +135,12 @@ class _Reader:
         self._sequence("{}", member)
         self._number += 1
         span = spans.get("source") or spans.get("input")
-        if span is None or "cell_type" not in spans or json.loads(self.text[slice(*spans["cell_type"])]) != "code":
+        if span is None or "cell_type" not in spans or _DECODER.decode(self.text[slice(*spans["cell_type"])]) != "code":
             return
         start, end = span
         self.line += self.data.count(b"\n", self._counted, start)
         self._counted = start
-        value = json.loads(self.data[start:end].decode())
+        value = _DECODER.decode(self.data[start:end].decode())
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, str) for part in parts):
             raise SourceError(f"not a notebook: the source of cell {self._number} is not text", self.line)

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field
 
 from torch_migrate.sources.lexing import code_only, logical_line_end, logical_lines
-from torch_migrate.sources.syntax import parse_as_python3
+from torch_migrate.sources.syntax import parse_as_python3, repair
 from torch_migrate.transforms.model import SourceError
 
 _MASK = "__torch_migrate_magic__"
@@ -19,7 +19,7 @@ _MARKED = re.compile(rf" {{0,2}}# {_MASK} (\d+)")  # Edits keep comments, so one
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 _PYTHON_CELLS = {"time", "timeit", "capture", "prun", "debug"}
 _TARGET = r"(?P<target>[\w.,\[\]() \t]+?=[ \t]*)?"
-_ESCAPED = re.compile(rf"(?P<indent>[ \t]*){_TARGET}(?P<magic>(?:%|!(?!=))(?:[^\n\\]|\\\n|\\)*)")
+_ESCAPED = re.compile(rf"(?P<indent>[ \t]*){_TARGET}(?P<magic>(?:%|!(?!=))(?:[^\n\\]|\\\n(?!\Z)|\\)*)")
 _HELP = re.compile(r"(?P<indent>[ \t]*)(?P<magic>\?[^\n]*|[^\s#'\"]+\?[ \t]*(?=\n))")
 _RUNS_CODE = re.compile(r"%(?:time|timeit|prun)[ \t]+(?:-(?:[nrpls][ \t]*\w+|[tcqo]+)[ \t]+)*")
 _AUTOMAGIC = re.compile(r"\s*(?:cd|ls|ll|pwd|cat|cp|mv|rm|mkdir|pip|conda|run|env|matplotlib|load_ext|time)\b.*\s*")
@@ -75,7 +75,7 @@ class MaskedCell:
     def _hide(self, target: str, magic: str) -> str:
         prefix = _RUNS_CODE.match(magic)
         statement = target + magic[prefix.end() :] if prefix else ""
-        if prefix and statement != target and parse_as_python3(statement):
+        if prefix and statement != target and _is_code(statement):
             self._prefixes.append((target, prefix[0]))
             return f"{statement}  # {_MASK} {len(self._prefixes) - 1}"
         self._hidden.append(magic)
@@ -115,3 +115,11 @@ class MaskedCell:
                 waiting = None
             statements.append(statement)
         return "\n".join(statements)
+
+
+def _is_code(statement: str) -> bool:
+    try:
+        repair(statement, convert=False)
+    except SourceError:
+        return False
+    return True

@@ -1,0 +1,63 @@
+import errno
+import json
+import os
+import signal
+
+import pytest
+
+from support.commands import snapshot, write
+from torch_migrate.sources import writing
+from torch_migrate.sources.writing import Change
+
+OLD = {"a.py": b"a", "b.py": b"b", "c.py": b"c"}
+GROUPS = [[Change("a.py", b"a", b"A"), Change("b.py", b"b", b"B")], [Change("c.py", b"c", b"C")]]
+
+
+@pytest.fixture
+def root(tmp_path):
+    write(tmp_path, OLD)
+    return tmp_path
+
+
+def test_the_mode_is_kept_and_nothing_is_left_behind(root):
+    (root / "a.py").chmod(0o751)
+    assert writing.commit(root, GROUPS) == {}
+    assert snapshot(root) == {"a.py": b"A", "b.py": b"B", "c.py": b"C"}
+    assert (root / "a.py").stat().st_mode & 0o777 == 0o751
+
+
+def test_a_file_that_changed_on_disk_holds_back_its_group_alone(root):
+    (root / "b.py").write_bytes(b"edited")
+    failures = writing.commit(root, GROUPS)
+    assert "changed on disk" in failures["b.py"] and "b.py" in failures["a.py"]
+    assert snapshot(root) == {"a.py": b"a", "b.py": b"edited", "c.py": b"C"}
+
+
+@pytest.mark.parametrize("room", range(4))
+def test_a_full_disk_leaves_every_file_as_it_was_or_whole(room, root, monkeypatch):
+    calls = iter(range(100))
+
+    def fsync(descriptor):
+        if next(calls) >= room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    failures = writing.commit(root, GROUPS)
+    assert set(failures) == set(OLD) and "No space" in failures["c.py"]
+    assert snapshot(root) == OLD
+
+
+def test_ctrl_c_waits_for_the_last_rename(root, monkeypatch):
+    replace = os.replace
+    monkeypatch.setattr(os, "replace", lambda *paths: (signal.raise_signal(signal.SIGINT), replace(*paths)))
+    with pytest.raises(KeyboardInterrupt):
+        writing.commit(root, GROUPS)
+    assert snapshot(root) == {"a.py": b"A", "b.py": b"B", "c.py": b"C"}
+
+
+def test_a_journal_has_no_say_outside_its_project(tmp_path):
+    staged = writing._staged_name("a.py")
+    journal = json.dumps(dict.fromkeys(["../a.py", str(tmp_path / "a.py")], writing._digest(b"a")))
+    write(tmp_path, {"a.py": "a", staged: "A", f"project/{writing.JOURNAL}": journal})
+    assert writing.recover(tmp_path / "project") == ([], {})
+    assert snapshot(tmp_path) == {"a.py": b"a", staged: b"A"}
