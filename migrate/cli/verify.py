@@ -136,10 +136,8 @@ def verify(
     try:
         with Verifier(settings) as verifier:
             verdict = verifier.scripts(before, after) if command is None else verifier.runs(before, after, command)
-    except (VerifyError, OSError) as error:
+    except VerifyError as error:
         raise CannotVerify(str(error)) from error
-    except KeyboardInterrupt:  # click would exit with 1, which means "differs".
-        raise SystemExit(130) from None
     click.echo(text.as_json(verdict) if output == "json" else text.as_text(verdict))
     if report:
         _write_report(report, verdict)

@@ -12,7 +12,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from torch_migrate.verify import migration, workspace
+from torch_migrate.verify import changes, migration, workspace
 from torch_migrate.verify.bench import Bench, Side
 from torch_migrate.verify.model import Settings, Verdict, VerifyError
 from torch_migrate.verify.runner import INSTALL
@@ -41,11 +41,11 @@ class Verifier:
 
     def scripts(self, before: Path, after: Path | None = None, settings: Settings | None = None) -> Verdict:
         """Without `after`, the script and what it imports are migrated in memory."""
-        return self.programs(workspace.of_script(before), after and workspace.of_script(after), settings)
+        return self.programs(workspace.of_script(before), workspace.of_script(after) if after else None, settings)
 
     def runs(self, before: Path, after: Path | None, command: str, settings: Settings | None = None) -> Verdict:
         """Run `command` in a copy of each folder. Without `after`, the second copy is migrated."""
-        old, new = workspace.of_folder(before, command), after and workspace.of_folder(after, command)
+        old, new = workspace.of_folder(before, command), workspace.of_folder(after, command) if after else None
         return self.programs(old, new, settings)
 
     def sources(self, before: str, after: str | None = None, settings: Settings | None = None) -> Verdict:
@@ -62,7 +62,7 @@ class Verifier:
         from torch_migrate.verify.devices import verify_on_devices
         from torch_migrate.verify.judge import overall
 
-        settings = settings or self.settings
+        settings = migration.configured(before, settings or self.settings)
         server = self.bench.server(settings.python)
         if settings.device == "cuda" and not server.cuda:
             raise VerifyError(f"--device cuda needs a CUDA device, and {server} finds none")
@@ -70,7 +70,7 @@ class Verifier:
         if after is None:
             after, left = migration.migrate(before, settings)
             notes += left
-        new = Side("after", after, server)
+        new = Side("after", after, server, watched=changes.changed_statements(before, after))
         if settings.legacy_python:
             old = Side("before", before, self.bench.server(settings.legacy_python))
             how = str(old.server)
@@ -78,8 +78,12 @@ class Verifier:
             era = migration.era(before, settings)
             old = Side("before", before, server if server.modern else self.bench.server(), era.legacy)
             how = f"{'built-in 0.3 semantics on ' if era.legacy else ''}{old.server} ({era.evidence})"
+            if not (era.legacy or settings.release) and before.mentions(b"Variable("):
+                notes.append("before uses Variable but ran with today's meaning; if it is for 0.3, say --from 0.3")
         try:
             devices = verify_on_devices(self.bench, old, new, settings)
+            reached = {line for trace in self.bench.traces for line in trace.reached()}
         finally:
             self.bench.clear()
-        return Verdict(overall(devices), devices, how, str(server), workspace.diff(before, after), notes)
+        verdict = Verdict(overall(devices), devices, how, str(server), changes.diff(before, after), notes)
+        return changes.with_reach(verdict, after, new.watched, reached)

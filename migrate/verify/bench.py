@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from torch_migrate.verify.model import Device, Settings
@@ -22,6 +22,7 @@ class Side:
     program: Program
     server: Server
     legacy: bool = False  # Under the built-in 0.3 semantics.
+    watched: dict[Path, list[range]] = field(default_factory=dict)  # Lines of which to record whether they ran.
 
 
 def _remove(folder: Path) -> None:
@@ -40,6 +41,7 @@ class Bench:
     def __init__(self) -> None:
         self._servers: dict[str, Server] = {}
         self._runs: list[Path] = []
+        self.traces: list[Trace] = []
 
     def server(self, python: str | None = None) -> Server:
         python = python or sys.executable
@@ -57,7 +59,7 @@ class Bench:
         program, root = side.program, self._runs[-1] / "project"
         program.copy_to(root)
         script = program.script and root / program.script
-        return Job(side.name, root, script, program.module, program.arguments, device, side.legacy)
+        return Job(side.name, root, script, program.module, program.arguments, device, side.legacy, side.watched)
 
     def run(self, sides: list[Side], device: Device, settings: Settings) -> list[Trace]:
         """Sides that share an interpreter run at the same time."""
@@ -69,9 +71,11 @@ class Bench:
         except BaseException:
             self.close()  # A server may still be running its jobs.
             raise
+        self.traces += traces.values()
         return [traces[n] for n in range(len(sides))]
 
     def clear(self) -> None:
+        self.traces.clear()
         while self._runs:
             _remove(self._runs.pop())
 
@@ -80,4 +84,4 @@ class Bench:
             server = self._servers.popitem()[1]
             server.close()
             _remove(server.scratch)
-        self._runs.clear()
+        self.clear()

@@ -58,7 +58,7 @@ class _Comparer:
         else:
             pairs = [(sum(map(values.total, old["values"])), sum(map(values.total, new["values"])))]
         found = next(filter(None, (values.difference(a, b, self.tolerance) for a, b in pairs)), None)
-        return found and ("", found)
+        return ("", found) if found else None
 
     def _gradients(self, old: Event, new: Event) -> Found:
         """`x = Variable(t)` was two objects and is now one, so a tensor need agree with only one of its namesakes."""
@@ -88,7 +88,7 @@ class _Comparer:
             names = [next(iter(entry["names"]), f"number {n}") for n, entry in enumerate(old["tensors"], 1)]
             pairs = list(zip(names, old["tensors"], new["tensors"], strict=True))
         else:
-            return "", Mismatch("the optimizers hold different numbers", *(str(len(e["tensors"])) for e in (old, new)))
+            return "", Mismatch("the numbers of parameters differ", str(len(old["tensors"])), str(len(new["tensors"])))
         for name, a, b in pairs:
             self.compared["parameter"] += 1
             if found := values.difference(a["value"], b["value"], self.tolerance):
@@ -100,7 +100,7 @@ class _Comparer:
         found = printed.difference(
             _unnamed(old["text"], self.before), _unnamed(new["text"], self.after), self.tolerance
         )
-        return found and ("", found)
+        return ("", found) if found else None
 
     def _variable(self, old: Event, new: Event) -> Found:
         a, b = old["value"], new["value"]
@@ -109,16 +109,16 @@ class _Comparer:
             found = printed.difference(_unnamed(a, self.before), _unnamed(b, self.after), self.tolerance)
         else:
             found = values.difference(a, b, self.tolerance)
-        return found and (old["name"], found)
+        return (old["name"], found) if found else None
 
     def _pairs(self, kind: str) -> Iterator[tuple[Event | None, Event | None]]:
         if kind == "variable":
             final = {event["name"]: event for event in self.after.events(kind)}
             return ((event, final[event["name"]]) for event in self.before.events(kind) if event["name"] in final)
         if kind == "unbuffered":
-            lines = (trace.unbuffered_lines() for trace in (self.before, self.after))
-            late = {"event": "print", "order": math.inf, "step": self.before.count("backward")}
-            return zip_longest(*([{**late, "text": text} for text in side] for side in lines))
+            late: Event = {"event": "print", "order": math.inf, "step": self.before.count("backward")}
+            old, new = ([{**late, "text": text} for text in t.unbuffered_lines()] for t in (self.before, self.after))
+            return zip_longest(old, new)
         if kind == "update" and not self.before.count(kind):  # An update by hand may have become an optimizer's.
             return iter(())
         return zip_longest(self.before.events(kind), self.after.events(kind))
@@ -128,7 +128,8 @@ class _Comparer:
         if not (self.before.complete and self.after.complete):
             return None
         side = "before" if old else "after"
-        return "", Mismatch(f"only {side} has it", *(e.get("text", "happens") if e else "nothing" for e in (old, new)))
+        a, b = (event.get("text", "") if event else "nothing" for event in (old, new))
+        return "", Mismatch(f"only {side} has it", a, b)
 
     def run(self) -> Comparison:
         channels: list[tuple[str, str, Callable[[Event, Event], Found]]] = [

@@ -32,7 +32,7 @@ def verify_on_devices(bench: Bench, old: Side, new: Side, settings: Settings) ->
     if settings.device == "cuda":
         return [_on_gpu(bench, old, new, settings, None)]
     before, after = bench.run([old, new], "cpu", settings)
-    written_for_gpu = old.program.mentions_cuda()
+    written_for_gpu = old.program.mentions(b"cuda")
     if needs_cuda(after) and written_for_gpu and after.failure:
         cpu = DeviceVerdict("cpu", Result.NOT_RUN, "after needs a GPU", failures=[after.failure])
     else:

@@ -51,6 +51,8 @@ def _by_ending(before: Trace, after: Trace, compared: bool) -> tuple[Result, str
     if before.complete and after.complete:
         if before.count("used the gpu") and not after.count("used the gpu"):
             return Result.DIFFERS, "before computes on the GPU, and after leaves it idle"
+        if before.count("forked backward") or after.count("forked backward"):
+            return Result.UNKNOWN, "it trains in a child process, which is not recorded"
         if not compared:
             return Result.UNKNOWN, "nothing was compared: no output, no backward call and no variable in common"
         return Result.EQUIVALENT, ""

@@ -93,7 +93,7 @@ class DeviceVerdict:
     reason: str = ""
     divergence: Divergence | None = None
     failures: list[Failure] = field(default_factory=list)
-    compared: dict[str, int] = field(default_factory=dict)  # By `Divergence.what`, up to the divergence.
+    compared: dict[str, int] = field(default_factory=dict)  # How many, by `Divergence.what`.
     losses_before: list[float] = field(default_factory=list)
     losses_after: list[float] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -107,6 +107,7 @@ class Verdict:
     after: str
     diff: str = ""
     notes: list[str] = field(default_factory=list)
+    not_reached: list[Place] = field(default_factory=list)  # Changed statements that never ran, if the runs agree.
 
     @property
     def exit_status(self) -> int:

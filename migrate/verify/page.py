@@ -84,7 +84,7 @@ def _chart(verdict: DeviceVerdict) -> str:
 def _device(verdict: DeviceVerdict) -> str:
     parts = [f"<h2>{text.DEVICES[verdict.device]} {_badge(verdict.result)}</h2>"]
     parts += [f"<p>{_text(words)}</p>" for words in (verdict.reason, *verdict.notes) if words]
-    if verdict.compared:
+    if verdict.compared and not verdict.divergence:
         parts.append(f'<p class="dim">Compared: {text.counted(verdict)}</p>')
     if verdict.divergence:
         parts.append(_divergence(verdict.divergence))

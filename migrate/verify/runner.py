@@ -126,6 +126,7 @@ def _request(job: Job, settings: Settings) -> dict[str, Any]:
         "arguments": job.arguments,
         "device": job.device,
         "legacy": job.legacy,
+        "watched": {str(job.root / path): [n for span in spans for n in span] for path, spans in job.watched.items()},
         "exact": settings.exact,
         "steps": settings.steps,
         "timeout": settings.timeout,

@@ -82,12 +82,12 @@ def _device_lines(verdict: DeviceVerdict, repeated: bool) -> list[str]:
 def as_text(verdict: Verdict) -> str:
     """With colour codes, which `click.echo` removes where there is no terminal."""
     lines = [f"before: {plain(verdict.before)}", f"after:  {verdict.after}"]
-    lines += [f"note: {plain(note)}" for note in verdict.notes]
     lines.append("")
     findings = [(device.divergence, device.failures) for device in verdict.devices]
     for number, device in enumerate(verdict.devices):
         lines += _device_lines(device, number > 0 and any(findings[number]) and findings[number] == findings[0])
-    lines += ["", "verdict: " + click.style(verdict.result.value, fg=COLOURS[verdict.result], bold=True)]
+    lines += ["", *(f"note: {plain(note)}" for note in verdict.notes)]
+    lines += ["verdict: " + click.style(verdict.result.value, fg=COLOURS[verdict.result], bold=True)]
     return "\n".join(lines)
 
 

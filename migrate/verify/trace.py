@@ -29,6 +29,7 @@ class Job:
     arguments: tuple[str, ...]
     device: str
     legacy: bool  # Under the built-in 0.3 semantics.
+    watched: dict[Path, list[range]]  # Lines of which to record whether they ran.
 
     @property
     def logs(self) -> Path:
@@ -87,10 +88,16 @@ class Trace:
 
     def events(self, kind: str) -> Iterator[Event]:
         """Each has an `order`, which rises through the run."""
+        folder = json.dumps(str(self.job.logs))[1:-1].encode()
         with self._path.open("rb") as lines:
             for offset in self._offsets[kind]:
                 lines.seek(offset)
-                yield {**json.loads(self._relative(lines.readline().decode())), "order": offset}
+                yield {**json.loads(lines.readline().replace(folder, b"<run>")), "order": offset}
+
+    def reached(self) -> set[tuple[Path, int]]:
+        """Those of the job's watched lines that ran."""
+        places = (event["place"] for event in self.events("reached"))
+        return {(Path(path).relative_to(f"<run>/{self.job.root.name}"), line) for path, line in places}
 
     def unbuffered_lines(self) -> list[str]:
         """What subprocesses and C code wrote to standard output."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import re
 import shlex
@@ -32,6 +31,7 @@ class Program:
     arguments: tuple[str, ...] = ()
     replaced: dict[Path, bytes] = field(default_factory=dict)  # Contents that stand in for those on disk.
     notes: tuple[str, ...] = ()
+    whole: bool = False  # The folder was named, not just a script in it.
 
     def read(self, path: Path) -> bytes:
         try:
@@ -39,8 +39,8 @@ class Program:
         except OSError as error:
             raise VerifyError(f"cannot read {self.folder / path}: {error.strerror}") from error
 
-    def mentions_cuda(self) -> bool:
-        return any(b"cuda" in self.read(path) for path in self.code)
+    def mentions(self, word: bytes) -> bool:
+        return any(word in self.read(path) for path in self.code)
 
     def copy_to(self, root: Path) -> None:
         """A link to a folder stays a link, which is how a large data set is left where it is."""
@@ -142,7 +142,7 @@ def of_folder(path: Path, command: str) -> Program:
         raise VerifyError(f"{path} is too large to copy (over {limit}): move its data out, and leave a link to it")
     code = _python_files(folder, files)
     if words[0] == "-m":
-        return Program(folder, files, code, None, words[1], tuple(words[2:]))
+        return Program(folder, files, code, None, words[1], tuple(words[2:]), whole=True)
     script = Path(os.path.normpath(folder / words[0]))
     if not script.is_file():
         raise VerifyError(f"--run names {words[0]}, which is not a file in {path}")
@@ -150,19 +150,4 @@ def of_folder(path: Path, command: str) -> Program:
     if script.is_relative_to(folder):
         script = script.relative_to(folder)
         code += [] if script in code else [script]
-    return Program(folder, files, code, script, None, tuple(words[1:]))
-
-
-def diff(before: Program, after: Program) -> str:
-    pairs: list[tuple[Path | None, Path | None]] = []
-    old, new = set(before.code), set(after.code)
-    if before.script in old and after.script in new:
-        pairs.append((before.script, after.script))
-        old, new = old - {before.script}, new - {after.script}
-    pairs += [(path if path in old else None, path if path in new else None) for path in sorted(old | new)]
-    lines: list[str] = []
-    for a, b in pairs:
-        texts = [p.read(f).decode("utf-8", "replace").splitlines() if f else [] for p, f in ((before, a), (after, b))]
-        names = [f"{side}/{path.as_posix()}" if path else "/dev/null" for side, path in (("before", a), ("after", b))]
-        lines += difflib.unified_diff(texts[0], texts[1], names[0], names[1], lineterm="")
-    return "".join(line + "\n" for line in lines)
+    return Program(folder, files, code, script, None, tuple(words[1:]), whole=True)

@@ -97,11 +97,12 @@ def test_nothing_is_left_when_the_command_is_stopped(tmp_path, blow, status):
     pids.touch()
     script.write_text(f"import os, time\nopen({str(pids)!r}, 'a').write('%d ' % os.getpid())\ntime.sleep(200)\n")
     start = "import signal; signal.signal(2, signal.default_int_handler)\n"  # A background job inherits "ignore".
-    start += "from torch_migrate.cli.verify import verify; verify()"
-    command = [sys.executable, "-c", start, script, script, "--from", "2.0"]
+    start += "from torch_migrate.cli import main; main()"
+    command = [sys.executable, "-c", start, "verify", script, script, "--from", "2.0"]
     with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(scratch)}, stderr=subprocess.PIPE) as process:
         wait_until(lambda: len(pids.read_text().split()) == 2)
         process.send_signal(blow)
-        assert (process.stderr.read(), process.wait()) == (b"", status)
+        assert b"Traceback" not in process.stderr.read()
+        assert process.wait() == status
     wait_until(lambda: not list(scratch.iterdir()))
     assert not any(map(alive, pids.read_text().split()))

@@ -150,3 +150,27 @@ def test_folders_with_arguments_data_and_a_package(verifier, tmp_path):
         found = verdict.divergence
         assert (found.mismatch.before, found.mismatch.after, str(found.after)) == ("10", "15", "lib/__init__.py:2")
         assert "+    print(x * 3)" in verdict.diff
+
+
+def test_changes_that_never_ran_are_not_called_verified(check):
+    code = "size = 3\ndef f(x):\n    return (x +\n        {0})\ndef g(x):\n    return x * {0}\n"
+    verdict = check(code.format(1), code.format("1 + 0"))
+    assert (verdict.result, [place.line for place in verdict.not_reached]) == (Result.UNKNOWN, [4, 7])
+    verdict = check(code.format(1) + "y = f(1)", code.format("1 + 0") + "y = f(1)")
+    assert (verdict.result, [place.source for place in verdict.not_reached]) == (
+        Result.EQUIVALENT,
+        ["return x * 1 + 0"],
+    )
+    assert "1 of 2 changed statements did not run" in verdict.notes[0]
+
+
+def test_training_in_a_child_process_is_not_seen(check):
+    code = """
+    import os
+    epochs = 1
+    if os.fork():
+        os.wait()
+    else:
+        torch.ones(1, requires_grad=True).backward()
+    """
+    assert "child process" in check(code).devices[0].reason

@@ -197,4 +197,5 @@ def install(on_first_use: Callable[[], None]) -> None:
         setattr(torch.cuda, kind + "Tensor", _tensor_type(kind))
     _keep_placement_in_checkpoints()
     _use_one_device_in_data_parallel()
-    ImitatedGpu(on_first_use).__enter__()
+    mode: Any = ImitatedGpu(on_first_use)
+    mode.__enter__()

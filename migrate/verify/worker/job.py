@@ -17,7 +17,7 @@ from typing import Any, Dict, Optional
 
 import torch
 
-from torch_migrate.verify.worker import draws, output, snapshot, steady, tensors, training
+from torch_migrate.verify.worker import draws, output, reach, snapshot, steady, tensors, training
 from torch_migrate.verify.worker.recorder import Recorder
 
 Job = Dict[str, Any]
@@ -146,6 +146,7 @@ def run(job: Job) -> None:
             sys.stdout.flush()
         lines.finish_line()
 
+    reach.watch(recorder, job["watched"])
     try:
         variables = _execute(job, recorder, legacy)
         _wait_for_threads()
@@ -153,6 +154,7 @@ def run(job: Job) -> None:
         flush()
         unknown = legacy is not None and isinstance(error, legacy.NotModelled)
         recorder.end("not modelled" if unknown else "error", **_describe(error, recorder))
+    sys.settrace(None)
     flush()
     for name, value in list(variables.items()):
         if not name.startswith("_"):

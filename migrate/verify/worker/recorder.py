@@ -22,7 +22,7 @@ class Recorder:
 
     @property
     def forked(self) -> bool:
-        """Whether this is a child of the job, such as a DataLoader's worker. Those are not recorded."""
+        """Whether this is a child of the job, such as a DataLoader's worker. Its numbers are not recorded."""
         return os.getpid() != self._pid
 
     def is_users(self, filename: str) -> bool:
@@ -49,7 +49,7 @@ class Recorder:
         return [self._file_of(frame), line]
 
     def emit(self, event: str, **fields: Any) -> None:
-        if self.forked:
+        if self.forked and event not in ("reached", "forked backward"):
             return
         if "place" not in fields:
             frames = self.user_frames()

@@ -25,7 +25,7 @@ from torch_migrate.verify.worker import tensors
 OPAQUE = {"kind": "opaque"}
 WHOLE = 1 << 16  # Larger arrays are digested.
 BLOCKS = 4096
-ITEMS = 2000  # Of one container.
+ITEMS = 10000  # Of one container.
 NODES = 50000  # Of one value.
 DEPTH = 6
 _Optimizer: Any = torch.optim.Optimizer

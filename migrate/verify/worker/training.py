@@ -18,6 +18,8 @@ def watch_backward(recorder: Recorder, steps: Optional[int]) -> None:
 
     @functools.wraps(original)
     def backward(*args: Any, **named: Any) -> Any:
+        if recorder.forked:
+            recorder.emit("forked backward")
         if getattr(inside, "backward", False) or recorder.forked:
             return original(*args, **named)
         if steps is not None and recorder.backwards >= steps:
