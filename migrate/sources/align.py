@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import accumulate
 from typing import NamedTuple
 
 _WINDOW = 400  # difflib is quadratic or worse, so it sees only this many items at a time.
+_WORD = re.compile(r"\w+|\s+|.")
 
 
 class Block(NamedTuple):
@@ -86,8 +89,11 @@ def carry_span(old: str, new: str, start: int, end: int) -> tuple[int, int]:
         return start, end
     if len(old) > 5 * _WINDOW:
         return min(start, len(new)), min(end, len(new))
+    old_words, new_words = _WORD.findall(old), _WORD.findall(new)
+    old_at, new_at = (list(accumulate(map(len, words), initial=0)) for words in (old_words, new_words))
     first, last = len(new), 0
-    for same, a, b, c, d in align(old, new):
+    for same, i, j, k, m in align(old_words, new_words):
+        a, b, c, d = old_at[i], old_at[j], new_at[k], new_at[m]
         if a <= start < b:
             first = c + start - a if same else c
         if a < end <= b:

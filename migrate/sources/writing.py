@@ -8,7 +8,6 @@ renamed into place. A run that finds a journal completes it; staged files withou
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import signal
@@ -135,6 +134,8 @@ def _staged_name(path: str) -> str:
 
 
 def _digest(data: bytes) -> str:
+    import hashlib  # It loads OpenSSL, which a run that writes nothing can do without.
+
     return hashlib.sha256(data).hexdigest()
 
 

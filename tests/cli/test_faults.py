@@ -69,6 +69,13 @@ def test_output_that_does_not_compile_is_not_written(monkeypatch):
     assert_only_b_fails("would not compile")
 
 
+def test_a_file_that_fails_keeps_what_it_imports_from_the_others(monkeypatch):
+    write(".", {"b.py": "from a import *\ny = Variable(torch.ones(1))\n"})
+    sabotage_b(monkeypatch, lambda outcome: dataclasses.replace(outcome, text="("))
+    assert run("fix", ".").exit_code == 2
+    assert "import Variable" in Path("a.py").read_text() and ".item()" in Path("a.py").read_text()
+
+
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_worker_that_dies(monkeypatch):
     test = os.getpid()

@@ -1,0 +1,120 @@
+"""Migrate all of a project's targets, a group of related files at a time, and then write them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from torch_migrate import workers
+from torch_migrate.pipeline import Locator, Reviewer, migrate_file
+from torch_migrate.results import FileResult
+from torch_migrate.sources import pins, writing
+from torch_migrate.sources.document import Remark, Script
+from torch_migrate.sources.project import Project
+
+if TYPE_CHECKING:
+    from torch_migrate.transforms.migrator import Migrator
+
+_WORTH_A_FORK = 50_000  # Characters of code outside the largest group.
+_MAX_WORKERS = 8
+
+
+def migrator_for(project: Project, targets: Collection[str]) -> Migrator:
+    from torch_migrate.transforms.migrator import Migrator
+
+    return Migrator(project.sources.values(), project.pins, project.options, frozenset(targets))
+
+
+def migrate_project(
+    project: Project, write: bool, jobs: int | None, advance: Callable[[], None], reviewer: Reviewer | None
+) -> Iterable[FileResult]:
+    """`advance` is called once for each target."""
+    root = project.root
+    warnings = project.warnings | _attend_to_journal(project, write)
+    unwritable = {path: why for path in project.targets if write and (why := writing.why_unwritable(root / path))}
+    results = {path: FileResult(root / path, root, error=error) for path, error in project.errors.items()}
+
+    def migrate(paths: list[str], staying: Collection[str], advance: Callable[[], None]) -> list[list[str]]:
+        if not paths:
+            return []
+        migrator = migrator_for(project, set(project.targets).difference(staying))
+        groups = migrator.groups(paths)
+        with contextlib.closing(_migrate_groups(project, migrator, groups, jobs, reviewer, write)) as stream:
+            for result in stream:
+                results[result.path.relative_to(root).as_posix()] = result
+                advance()
+        return groups
+
+    groups = migrate(project.targets, unwritable, advance)
+    # A file that failed stays as it is, and may need what the edits to the rest of its group took away.
+    failed = {path for path in project.targets if results[path].error}
+    shaken = [group for group in groups if failed.intersection(group) and any(results[p].changed for p in group)]
+    migrate([path for group in shaken for path in group if path not in failed], {*failed, *unwritable}, lambda: None)
+    if write:  # Only now: every file's migration needed the old text of the others.
+        _write(project, groups, results, unwritable)
+
+    for path, text in project.requirements.items():
+        if project.options.enables(pins.STALE_PIN_RULE) and (notes := pins.stale(text)):
+            result = results.setdefault(path, FileResult(root / path, root, is_code=False))
+            result.findings += map(Locator(text, Script(text)).locate, notes)
+    for path, warning in warnings.items():
+        results.setdefault(path, FileResult(root / path, root, is_code=False)).warnings.append(warning)
+    return results.values()
+
+
+def _attend_to_journal(project: Project, write: bool) -> dict[str, Remark]:
+    """Finish the work of a `fix` that was killed, or say that it is unfinished."""
+    if not write:
+        pending = (project.root / writing.JOURNAL).exists()
+        return {writing.JOURNAL: Remark("a `fix` was interrupted: run it again to finish")} if pending else {}
+    finished, failures = writing.recover(project.root)
+    if writing.JOURNAL not in failures:
+        writing.discard(project.root, project.staged)
+    warnings = dict.fromkeys(finished, Remark("written now, to finish a `fix` that was interrupted"))
+    return warnings | {path: Remark(f"left by a `fix` that was interrupted: {why}") for path, why in failures.items()}
+
+
+def _write(
+    project: Project, groups: list[list[str]], results: dict[str, FileResult], unwritable: dict[str, str]
+) -> None:
+    failures = {path: f"cannot write: {why}" for path, why in unwritable.items() if results[path].changed}
+    changes = {
+        path: writing.Change(path, result.before, result.after)
+        for path, result in results.items()
+        if result.before is not None and result.after is not None and path not in failures
+    }
+    failures |= writing.commit(project.root, ([changes[path] for path in group if path in changes] for group in groups))
+    for path, why in failures.items():
+        results[path] = FileResult(project.root / path, project.root, error=Remark(why))
+    for result in results.values():
+        result.written = result.changed
+
+
+def _migrate_groups(
+    project: Project,
+    migrator: Migrator,
+    groups: list[list[str]],
+    jobs: int | None,
+    reviewer: Reviewer | None,
+    place_in_output: bool,
+) -> Generator[FileResult, None, None]:
+    def work(group: Sequence[str]) -> Iterator[FileResult]:
+        for path in group:
+            source = project.sources[path]
+            yield migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
+        migrator.forget(group[0])
+        for path in group:
+            project.sources[path].release()
+
+    def died(path: str, how: str) -> FileResult:
+        return FileResult(project.root / path, project.root, error=Remark(f"the worker process died ({how})"))
+
+    if jobs is None:
+        spare = sum(len(project.sources[path].raw) for group in groups[1:] for path in group)
+        jobs = min(workers.cores(), 1 + spare // _WORTH_A_FORK, _MAX_WORKERS)
+    if jobs > 1 and len(groups) > 1 and workers.can_fork():
+        yield from workers.run(groups, work, died, jobs)
+    else:
+        for group in groups:
+            yield from work(group)
