@@ -166,6 +166,7 @@ class _Bridge(torch.autograd.Function):
     def backward(ctx: Any, *raws: Raw) -> Any:
         ctx.old._saved = ctx.saved_tensors
         result = ctx.old_backward(ctx.old, *map(gradient, raws))
+        ctx.old._saved = ()  # They refer back to this node.
         results = list(result) if isinstance(result, tuple) else [result]
         while len(results) > len(ctx.shapes) and results[-1] is None:
             results.pop()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import operator
 import warnings
 from collections.abc import Iterator
 from types import CodeType
@@ -33,7 +32,11 @@ class Classic:
 
     @staticmethod
     def update(left: Any, right: Any) -> Any:
-        return (operator.ifloordiv if _is_integral(left) and _is_integral(right) else operator.itruediv)(left, right)
+        if _is_integral(left) and _is_integral(right):
+            left //= right
+        else:
+            left /= right
+        return left
 
     @staticmethod
     def update_item(owner: Any, key: Any, right: Any) -> None:
@@ -59,16 +62,16 @@ class _ClassicDivision(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.op, ast.Div):
             return node
-        target, new = node.target, node
+        target = node.target
         if isinstance(target, ast.Name):
             value = ast.Call(_helper("update"), [ast.Name(target.id, ast.Load()), node.value], [])
-            return ast.copy_location(ast.Assign([target], value), new)
+            return ast.copy_location(ast.Assign([target], value), node)
         if isinstance(target, ast.Attribute):
             call = ast.Call(_helper("update_attribute"), [target.value, ast.Constant(target.attr), node.value], [])
         else:
             key = ast.Subscript(_helper("key"), target.slice, ast.Load())
             call = ast.Call(_helper("update_item"), [target.value, key, node.value], [])
-        return ast.copy_location(ast.Expr(call), new)
+        return ast.copy_location(ast.Expr(call), node)
 
 
 def _own_nodes(function: ast.FunctionDef) -> Iterator[ast.AST]:

@@ -71,7 +71,7 @@ class SequentialSampler(Sampler):
 
 
 class RandomSampler(Sampler):
-    def __iter__(self) -> Iterator[int]:
+    def __iter__(self) -> Any:
         return iter(namespace.old_torch().randperm(len(self)).tolist())
 
 
@@ -91,7 +91,7 @@ class WeightedRandomSampler(Sampler):
         self.weights = namespace.old_torch().DoubleTensor(weights)
         self.num_samples, self.replacement = num_samples, replacement
 
-    def __iter__(self) -> Iterator[int]:
+    def __iter__(self) -> Any:
         return iter(self.weights.multinomial(self.num_samples, self.replacement).tolist())
 
     def __len__(self) -> int:

@@ -14,7 +14,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from torch_migrate.verify.legacy import namespace
+import numpy as np
+
+from torch_migrate.verify.legacy import namespace, old_numpy
 from torch_migrate.verify.legacy.compiler import Classic, compile_source, compiled_files
 
 _OWN = Path(__file__).resolve().parents[2]
@@ -50,10 +52,14 @@ class _Finder:
         return spec
 
 
-def _wants_old_torch(name: str, caller: types.FrameType) -> bool:
-    if name != "torch" and not name.startswith("torch."):
-        return False
+def _is_old(caller: types.FrameType) -> bool:
     return caller.f_code.co_filename in compiled_files or caller.f_globals.get("__file__") in compiled_files
+
+
+def _is_sibling(name: str, caller: types.FrameType) -> bool:
+    """Python 2 found a module of the importer's own package by its bare name."""
+    package = caller.f_globals.get("__package__")
+    return bool(package) and importlib.util.find_spec(f"{package}.{name}") is not None
 
 
 def run_path(path: str, init_globals: dict[str, Any] | None = None, run_name: str = "__main__") -> dict[str, object]:
@@ -69,13 +75,24 @@ def install() -> None:
     real_import, real_import_module, real_run_path = builtins.__import__, importlib.import_module, runpy.run_path
 
     def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        if level or not _wants_old_torch(name, sys._getframe(1)):
+        caller, top = sys._getframe(1), name.partition(".")[0]
+        # C code, such as pickle, passes a list, and means the real module even when old code called it.
+        if level or type(fromlist) is list or not _is_old(caller):
             return real_import(name, globals, locals, fromlist, level)
-        found = namespace.find(name)
-        return found if fromlist else namespace.old_torch()
+        if top == "torch":
+            found = namespace.find(name)
+            return found if fromlist else namespace.old_torch()
+        try:
+            found = real_import(name, globals, locals, fromlist, 0)
+        except ModuleNotFoundError as error:
+            if error.name != top or not _is_sibling(top, caller):
+                raise
+            found = real_import(name, caller.f_globals, locals, fromlist, 1)
+        return old_numpy.PACKAGE if found is np else found
 
     def import_module(name: str, package: str | None = None) -> Any:
-        return namespace.find(name) if _wants_old_torch(name, sys._getframe(1)) else real_import_module(name, package)
+        old = name.partition(".")[0] == "torch" and _is_old(sys._getframe(1))
+        return namespace.find(name) if old else real_import_module(name, package)
 
     def run_script(path_name: Any, init_globals: Any = None, run_name: str | None = None) -> Any:
         if os.path.isfile(path_name) and _is_users(os.fspath(path_name)):

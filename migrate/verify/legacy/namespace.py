@@ -29,7 +29,7 @@ _LAYER_FILES = """activation batchnorm container conv distance dropout instancen
 padding pixelshuffle pooling rnn sparse upsampling"""
 _SAME = "manual_seed initial_seed get_num_threads set_num_threads Size Generator default_generator is_storage"
 _SAME_ON_GPU = "current_device device_count get_device_name get_device_capability current_stream Stream Event stream"
-_ONLY_ON_GPU = "set_device manual_seed manual_seed_all seed seed_all synchronize empty_cache init"
+_ONLY_ON_GPU = "set_device manual_seed manual_seed_all seed seed_all initial_seed synchronize empty_cache init"
 
 
 class Package(types.ModuleType):
@@ -138,7 +138,12 @@ def packages() -> dict[str, Any]:
 
     cuda = {name: _if_gpu(name) for name in _ONLY_ON_GPU.split()}
     cuda.update(device=_on_device, device_of=lambda obj: _on_device(obj.get_device() if obj.is_cuda else -1))
-    cuda.update({name: unmodelled(f"torch.cuda.{name}") for name in ("get_rng_state", "set_rng_state")})
+    absent = [
+        *storages.split(),
+        "cudart",
+        *(f"{verb}_rng_state{end}" for verb in ("get", "set") for end in ("", "_all")),
+    ]
+    cuda.update({name: unmodelled(f"torch.cuda.{name}") for name in absent})
     add("cuda", cuda, _types(True) | _from_today(torch.cuda, "is_available " + _SAME_ON_GPU))
     add("cuda.sparse", {}, _types(True, sparse=True))
 

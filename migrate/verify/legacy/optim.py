@@ -237,7 +237,7 @@ class Rprop(_Rule):
     _moments = ("prev",)
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
-        sizes = state.setdefault("step_size", weights.clone().fill_(group["lr"]))
+        sizes: Any = state.setdefault("step_size", weights.clone().fill_(group["lr"]))
         agreement, (shrink, grow) = gradient * state["prev"], group["etas"]
         factors = weights.clone().fill_(1).masked_fill_(agreement > 0, grow).masked_fill_(agreement < 0, shrink)
         sizes.mul_(factors).clamp_(*group["step_sizes"])

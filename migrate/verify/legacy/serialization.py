@@ -9,7 +9,8 @@ from typing import Any
 import torch
 
 from torch_migrate.verify.legacy.dispatch import Call
-from torch_migrate.verify.legacy.errors import refuse
+from torch_migrate.verify.legacy.errors import NotModelled
+from torch_migrate.verify.legacy.nn.module import Module
 from torch_migrate.verify.legacy.values import Parameter, Raw, Tensor, tensor
 
 
@@ -22,8 +23,8 @@ def _mapped(value: Any, convert: Call) -> Any:
 
 
 def _as_old(value: Any) -> Any:
-    if isinstance(value, torch.nn.Module) and type(value).__module__.startswith("torch."):
-        refuse("loading a whole module that another release of torch saved, a feature")
+    if isinstance(value, torch.nn.Module) and not all(isinstance(part, Module) for part in value.modules()):
+        raise NotModelled("loading a whole module that was not saved under these semantics is not modelled")
     if isinstance(value, torch.nn.Parameter):
         return Parameter(tensor(value), value.requires_grad)
     return tensor(value) if isinstance(value, Raw) else value

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from torch_migrate.verify.legacy import printing
+from torch_migrate.verify.legacy import old_numpy, printing
 
 Raw = torch.Tensor
 
@@ -142,7 +142,7 @@ class Tensor(Value, metaclass=TensorType):
     def numpy(self) -> Any:
         if not self.numel():
             return np.empty(0, self._raw.cpu().numpy().dtype)
-        return self._raw.data.numpy()  # Through an alias, which is what today's torch then locks against resizing.
+        return old_numpy.as_old(self._raw.numpy())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self._raw.cpu().numpy(), dtype=dtype, copy=copy or None)
@@ -183,7 +183,8 @@ def class_of(raw: Raw) -> TensorType:
 
 def tensor(raw: Raw) -> Any:
     raw = normalised(raw.detach() if raw.requires_grad else raw)
-    made: Any = object.__new__(class_of(raw))
+    cls: Any = class_of(raw)
+    made = object.__new__(cls)
     made._raw = raw
     return made
 
@@ -285,7 +286,7 @@ class Variable(Value):
         # Through the old package, where the program may have replaced it.
         old_torch().autograd.backward(self, gradient, retain_graph, create_graph, retain_variables)
 
-    def detach(self) -> Variable:
+    def detach(self) -> Any:
         return variable(self._raw.detach(), self._volatile)
 
     def detach_(self) -> None:

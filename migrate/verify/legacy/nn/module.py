@@ -85,7 +85,7 @@ class Module(_Today):  # type: ignore[misc]
             result.grad_fn.register_hook(on_gradients)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        fields = vars(self)
+        fields: Any = vars(self)
         if isinstance(value, Parameter | _Today):
             if "_parameters" not in fields:
                 raise AttributeError("cannot assign parameters or modules before Module.__init__() call")

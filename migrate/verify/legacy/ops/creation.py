@@ -89,8 +89,8 @@ def _dense(cls: TensorType, args: tuple[Any, ...]) -> Raw:
         return torch.empty(0, dtype=dtype, device=first.device).set_(*args)
     if len(args) > 1 or not hasattr(first, "__len__"):
         raise TypeError(f"{cls.old_name} constructor received an invalid combination of arguments")
-    if isinstance(first, np.ndarray) and first.dtype == torch.empty(0, dtype=dtype).numpy().dtype:
-        return torch.from_numpy(first)
+    if isinstance(first, np.ndarray) and first.dtype.kind in ("fiu" if dtype.is_floating_point else "iu"):
+        return torch.from_numpy(first.astype(torch.empty(0, dtype=dtype).numpy().dtype, copy=False))
     return torch.tensor(
         _numbers(first, not dtype.is_floating_point), dtype=torch.float64 if dtype.is_floating_point else torch.int64
     ).to(dtype)

@@ -30,8 +30,8 @@ def _mask(mask: Raw) -> Raw:
 
 
 def _vector(index: Raw) -> Raw:
-    if require(index, torch.int64).dim() != 1:
-        raise IndexError(f"Index is supposed to be a vector, but it has {index.dim()} dimensions")
+    if require(index, torch.int64).dim() != 1 or not index.numel():
+        raise IndexError(f"Index is supposed to be a vector with elements, but its size is {list(index.shape)}")
     return index
 
 
@@ -130,15 +130,18 @@ def _key(self: Any, key: Any, inputs: Inputs) -> Any:
         raise IndexError("indexing an empty tensor")
     if isinstance(key, Raw):
         return _mask(key) if key.dtype in (torch.uint8, torch.bool) else _vector(key)
-    return tuple(_part(part) for part in (key if isinstance(key, tuple) else (key,)))
+    nested = isinstance(key, list) and any(isinstance(part, list | slice | Raw | np.ndarray) for part in key)
+    return tuple(_part(part) for part in (key if isinstance(key, tuple) or nested else (key,)))
 
 
 def _part(part: Any) -> Any:
     if isinstance(part, np.ndarray | list | range | tuple):
         array = np.asarray(part)
-        if array.dtype.kind not in "iub":
+        if array.dtype.kind not in ("iu" if isinstance(part, np.ndarray) else "iub"):
             raise TypeError("an index must be a sequence of integers")
-        return torch.from_numpy(array.astype(np.int64))  # Even booleans: they stood for rows 0 and 1.
+        return torch.from_numpy(array.astype(np.int64))  # Python's booleans stood for rows 0 and 1.
+    if isinstance(part, slice) and any(isinstance(x, Tensor | Variable) for x in (part.start, part.stop, part.step)):
+        raise TypeError("slice indices must be integers or None")
     if isinstance(part, Raw) and part.dtype != torch.int64:
         raise TypeError("among several indices, a tensor must be a LongTensor")
     return int(part) if isinstance(part, bool) else part

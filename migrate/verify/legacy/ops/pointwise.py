@@ -127,10 +127,11 @@ def _lerp(on_variables: bool, input: Raw, end: Raw, weight: float) -> Raw:
 
 @operation("clamp", in_place=True)
 def _clamp(on_variables: bool, input: Raw, min: Any = None, max: Any = None) -> Raw:
-    low, high = (None if bound is None else scalar(on_variables, bound, input) for bound in (min, max))
+    bounds: list[Any] = [None if bound is None else scalar(on_variables, bound, input) for bound in (min, max)]
+    low, high = bounds
     result = input.clamp(low, high)
     if input.requires_grad and (low is None or high is None):  # With one bound, no gradient passes at the bound.
-        return torch.where(input == (high if low is None else low), result.detach(), result)
+        return torch.where(input.eq(high if low is None else low), result.detach(), result)
     return result
 
 

@@ -16,6 +16,7 @@ from torch_migrate.verify.legacy.dispatch import (
     same_type,
     whole,
 )
+from torch_migrate.verify.legacy.errors import NotModelled
 from torch_migrate.verify.legacy.ops.pointwise import operand
 from torch_migrate.verify.legacy.values import Raw
 
@@ -50,11 +51,14 @@ def _accumulating(name: str) -> Call:
 
 
 def _spread(name: str) -> Call:
-    def apply(on_variables: bool, input: Raw, dim: Any = None, keepdim: bool = False, unbiased: bool = True) -> Any:
+    def apply(on_variables: bool, input: Raw, dim: Any = None, *flags: bool, **named: bool) -> Any:
+        if flags and not on_variables:  # Its documentation and its binding disagree about their order.
+            raise NotModelled(f"Tensor.{name} with keepdim or unbiased given by position is not modelled")
+        return compute(on_variables, input, dim, *flags, **named)
+
+    def compute(on_variables: bool, input: Raw, dim: Any, keepdim: bool = False, unbiased: bool = True) -> Any:
         if isinstance(dim, bool) and not on_variables:
             dim, unbiased = None, dim
-        elif not on_variables and dim is not None and keepdim is not None:
-            keepdim = bool(keepdim)
         values = floating(name, input if dim is not None else _wide(on_variables, floating(name, input)))
         if dim is None:
             values = values.reshape(-1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -130,7 +131,11 @@ def _resize(self: Any, *shape: Any) -> Any:
 
 @method("resize_", on=(Tensor,))
 def _resize_in_place(self: Any, *shape: Any) -> Any:
-    return self._rebind(self._raw.data.resize_(sizes(shape) or [0]))
+    raw, wanted = self._raw.data, sizes(shape) or [0]
+    storage = raw.untyped_storage()
+    if not storage.resizable() and (raw.storage_offset() + math.prod(wanted)) * raw.element_size() > storage.nbytes():
+        raw = raw.clone()  # A look at it through NumPy, perhaps the verifier's, has locked the storage.
+    return self._rebind(raw.resize_(wanted))
 
 
 @method("set_", on=(Tensor,))
