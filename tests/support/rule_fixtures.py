@@ -1,0 +1,71 @@
+"""The examples in fixtures/rules/RULE/, and a way to migrate text without touching the disk.
+
+NAME.py is legacy code that the rule must change, and NAME.after.py is the whole tool's output for it.
+keep*.py are lookalikes of which the rule must say nothing; report*.py it must report and not rewrite.
+A fixture is pinned to torch 0.3 unless its first line says otherwise:
+
+    # fixture: from=1.0 exact needs=pandas,sklearn verdict=repaired
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch_migrate.sources.syntax import repair
+from torch_migrate.transforms.migrator import Migrator
+from torch_migrate.transforms.model import Options, Parsed, Pin
+
+ROOT = Path(__file__).resolve().parents[2]
+RULES = ROOT / "fixtures" / "rules"
+
+
+@dataclass
+class Text:
+    path: str
+    raw: str
+
+    def parse(self):
+        repaired = repair(self.raw)
+        return Parsed(repaired.text, repaired.tree, repaired.python2)
+
+
+def migrator(files, pin=(0, 3), targets=None, **options):
+    pins = [Pin("requirements.txt", 1, pin)] if pin else []
+    return Migrator([Text(*file) for file in files.items()], pins, Options(**options), targets)
+
+
+def migrate(text, **settings):
+    return migrator({"main.py": text}, **settings).migrate("main.py")
+
+
+@dataclass
+class Fixture:
+    path: Path
+
+    def __str__(self):
+        return f"{self.rule}/{self.path.stem}"
+
+    @property
+    def rule(self):
+        return self.path.parent.name
+
+    @property
+    def after(self):
+        return self.path.with_suffix(".after.py")
+
+    @property
+    def settings(self):
+        words = self.path.read_text().partition("\n")[0].partition("# fixture:")[2].split()
+        return dict(word.partition("=")[::2] for word in words)
+
+    @property
+    def release(self):
+        return tuple(map(int, self.settings.get("from", "0.3").split(".")))
+
+    def migrate(self, text=None):
+        return migrate(text or self.path.read_text(), pin=self.release, exact="exact" in self.settings)
+
+
+ALL = [Fixture(path) for path in sorted(RULES.glob("*/*.py")) if not path.name.endswith(".after.py")]
+KEPT = [fixture for fixture in ALL if fixture.path.name.startswith("keep")]
+REPORTED = [fixture for fixture in ALL if fixture.path.name.startswith("report")]
+CHANGED = [fixture for fixture in ALL if fixture not in KEPT and fixture not in REPORTED]

@@ -1,0 +1,533 @@
+"""What tensor methods, torch functions and operators give."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from torch_migrate.transforms.analysis import shapes, volatility
+from torch_migrate.transforms.analysis.objects import Call, Made
+from torch_migrate.transforms.analysis.values import (
+    ARRAY_,
+    BOOL,
+    BOXED_,
+    CARRIED,
+    ELEMENT,
+    FLOATS,
+    FRESH,
+    INT,
+    LOADER,
+    NONE,
+    NUMBER_,
+    NUMPY,
+    ORIGIN,
+    PARAMETER,
+    SAMPLED,
+    SEQUENCE_,
+    SOME_TENSOR,
+    SPARSE_ROWS,
+    SQUEEZED,
+    STRIDED,
+    SWITCH,
+    TENSOR_,
+    TEXT,
+    UNKNOWN,
+    Shape,
+    Value,
+    join_all,
+    sequence_of,
+    tuple_of,
+)
+
+if TYPE_CHECKING:
+    from torch_migrate.transforms.analysis.machine import Machine
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TYPE_NAME = re.compile(r"torch\.(cuda\.)?(Float|Double|Half|Long|Int|Short|Char|Byte|Bool|)Tensor")
+CASTS = {name: name for name in ("float", "double", "half", "long", "int", "short", "bool")} | {
+    "byte": "uint8",
+    "char": "int8",
+}
+_DTYPES = CASTS | {
+    "float32": "float",
+    "float64": "double",
+    "float16": "half",
+    "int64": "long",
+    "int32": "int",
+    "int16": "short",
+    "int8": "int8",
+    "uint8": "uint8",
+}
+COMPARISONS = _words("eq ne lt le gt ge isnan isinf isfinite")
+REDUCTIONS = _words("sum mean prod std var norm any all logsumexp")
+_WITH_INDICES = _words("max min median mode")
+_TO_FLOAT = _words(
+    "exp log log1p log2 log10 expm1 sqrt rsqrt sin cos tan tanh sinh cosh asin acos atan atan2 sigmoid erf erfinv "
+    "reciprocal frac lgamma softmax log_softmax relu lerp floor ceil round trunc"
+)
+POINTWISE = _TO_FLOAT | _words(
+    "abs neg sign clamp add sub mul div pow fmod remainder addcmul addcdiv clone masked_fill bernoulli"
+)
+_SAME_SHAPE = _words(
+    "cumsum cumprod tril triu renorm scatter scatter_add index_fill index_add index_copy masked_scatter inverse cross flip potrf potri cholesky"
+)
+_RANDOM = _words("random_ uniform_ normal_ bernoulli_ exponential_ geometric_")
+_FACTORIES = _words("zeros ones empty rand randn")
+# No common type but a tensor has these, so calling one shows that an unknown value is a tensor.
+ONLY_TENSORS = _words(
+    "unsqueeze unsqueeze_ squeeze_ view_as expand_as type_as contiguous permute detach index_select masked_fill "
+    "masked_fill_ masked_select topk mm bmm long float double half byte numel nelement dim fill_ zero_ uniform_ normal_ "
+    "bernoulli_ mul_ add_ div_ sub_ clamp clamp_ scatter_ resize_ resize_as_ copy_ narrow multinomial numpy t sigmoid "
+    "addcmul_ addcdiv_ pow chunk neg requires_grad_ reshape_as"
+)
+
+
+def type_named(value: Value | None) -> tuple[str | None, str | None] | None:
+    """The dtype and device that `torch.cuda.LongTensor`, its name or `torch.long` stands for."""
+    if value is None:
+        return None
+    found = []
+    for name in value.refs or [value.const]:
+        if isinstance(name, str) and (match := TYPE_NAME.fullmatch(name)):
+            found.append(Value(TENSOR_, dtype=CASTS[match[2].lower() or "float"], device="gpu" if match[1] else "cpu"))
+        elif isinstance(name, str) and name.startswith("torch.") and name[6:] in _DTYPES:
+            found.append(Value(TENSOR_, dtype=_DTYPES[name[6:]]))
+        else:
+            return None
+    merged = join_all(found)
+    return merged.dtype, merged.device
+
+
+def new(m: Machine, shape: Shape | None, dtype: str | None, device: str | None = "cpu", tags: int = 0) -> Value:
+    return Value(TENSOR_, True, shape, dtype, device, False if m.legacy else None, False, tags | FRESH)
+
+
+def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, tags: int = 0) -> Value:
+    """A new tensor computed from these. In 0.3 operands were all Variables or all plain, so one speaks for all."""
+    variable, history, device, sure, volatile = x.variable, x.history, x.device, x.sure, x.volatile
+    tags |= x.tags & ORIGIN
+    for other in others:
+        if other.sort is TENSOR_:
+            variable = True if other.variable else other.variable if variable is None else variable
+            history = history or other.history or (False if history is False and other.history is False else None)
+            device = device if device == other.device else None
+            sure = sure and other.sure
+            tags |= other.tags & ORIGIN
+        elif other.is_unknown:
+            history, device = history or None, None
+        if other.volatile:
+            volatile = volatility.of([x._replace(volatile=volatile), other])
+    if variable is False or (dtype is not None and dtype not in FLOATS):
+        history = False
+    return Value(TENSOR_, sure, shape, dtype, device, variable, history, tags, volatile)
+
+
+def viewed(x: Value, shape: Shape | None, tags: int = 0) -> Value:
+    return x._replace(shape=shape, tags=x.tags & ~(PARAMETER | SQUEEZED | ELEMENT) | tags)
+
+
+def number_from(x: Value, boxed: bool = False) -> Value:
+    dtype = None if x.dtype is None else "float" if x.dtype in FLOATS else "long"
+    return Value(BOXED_ if boxed else NUMBER_, x.sure, dtype=dtype)
+
+
+def to_scalar(m: Machine, x: Value, dtype: str | None, *others: Value) -> Value:
+    result = derived(x, (), dtype, *others)
+    return number_from(result, boxed=True) if result.variable is False and m.legacy else result
+
+
+def pointwise(x: Value, dtype: str | None, *others: Value) -> Value:
+    shape, strided = x.shape, x.tags
+    for other in others:
+        if other.sort is TENSOR_:
+            shape, strided = shapes.broadcast(shape, other.shape), strided | other.tags
+        elif other.is_unknown:
+            # A value that has dimensions keeps its rank in nearly all code; a scalar takes the other side's.
+            shape, x = shapes.of_rank(len(shape)) if shape else None, x._replace(sure=False)
+    tags = (CARRIED if strided & (STRIDED | CARRIED) else 0) | (x.tags & (ELEMENT | SQUEEZED) if shape is None else 0)
+    return derived(x, shape, dtype, *others, tags=tags)
+
+
+def arithmetic(m: Machine, op: type[ast.AST], a: Value, b: Value) -> Value:
+    x, other = (a, b) if a.sort is TENSOR_ else (b, a)
+    if op is ast.MatMult:
+        return _matmul(m, a if a.is_tensor else SOME_TENSOR, Call([b], {}))
+    dtype = x.dtype or (other.dtype if other.is_tensor else None)
+    if dtype == "bool" and op in (ast.Add, ast.Sub) and not (op is ast.Sub and a.const == 1):
+        dtype = "uint8" if m.legacy else None
+    elif other.is_tensor and other.dtype and other.dtype != dtype:
+        dtype = (
+            "float"
+            if "float" in (dtype, other.dtype)
+            else "uint8"
+            if {dtype, other.dtype} == {"bool", "uint8"}
+            else None
+        )
+    elif dtype == "bool" and op is ast.Mult and not other.is_tensor:
+        dtype = None
+    elif not m.legacy and dtype not in FLOATS and (op is ast.Div or other.dtype == "float"):
+        dtype = "float" if dtype else None
+    return pointwise(x, dtype, other)
+
+
+def element(m: Machine, x: Value, index: Value = INT, several: bool = False) -> Value:
+    shape = shapes.indexed(x.shape, index, several)
+    if shape == () and x.variable is False and m.legacy:
+        return number_from(x, boxed=True)
+    parts = index.items if several and index.items else (index,)
+    numbered = all(part.is_number or part.is_unknown or part.tags & ELEMENT for part in parts)
+    tags = ELEMENT if shape is None and numbered and x.variable is not True else 0
+    if index.is_tensor and index.dtype in ("bool", "uint8"):
+        return derived(x, shape, x.dtype, tags=SPARSE_ROWS)
+    return viewed(x, shape, tags)
+
+
+def attribute(m: Machine, x: Value, name: str) -> Value:
+    if name == "data":
+        plain = False if m.legacy else None
+        return x._replace(variable=plain, history=False, volatile=None, tags=x.tags & ~(PARAMETER | ELEMENT))
+    if name in ("grad", "_grad"):
+        return Value(TENSOR_, x.sure, x.shape, x.dtype, x.device, True)
+    if name == "shape":
+        return _size(m, x, Call([], {}))
+    if name == "is_cuda":
+        return BOOL._replace(tags=SWITCH)
+    return BOOL if name in ("requires_grad", "volatile", "is_sparse") else UNKNOWN
+
+
+def method(m: Machine, x: Value, name: str, call: Call) -> Value:
+    if handler := _METHODS.get(name):
+        return handler(m, x, call)
+    if name in REDUCTIONS:
+        return _reduce(m, x, name, call)
+    if name in _WITH_INDICES:
+        return _extreme(m, x, call)
+    if name in CASTS:
+        result = pointwise(x, CASTS[name])._replace(sure=True)
+        return result._replace(tags=result.tags & ~ELEMENT)
+    if name in COMPARISONS:
+        return pointwise(x, "bool", *call.args)
+    if name in POINTWISE:
+        return pointwise(x, x.dtype or ("float" if name in _TO_FLOAT else None), *call.args)
+    if name in _SAME_SHAPE:
+        return derived(x, x.shape, "uint8" if x.is_mask and name.startswith("cum") else x.dtype, *call.args[2:])
+    if name.endswith("_") and not name.endswith("__"):
+        if name[:-1] in ("squeeze", "unsqueeze", "t", "transpose", "resize", "resize_as"):
+            return method(m, x, name[:-1], call)
+        history = x.history or any(arg.history for arg in call.args) or x.history
+        return x._replace(history=history, tags=x.tags | SAMPLED if name in _RANDOM else x.tags)
+    return UNKNOWN
+
+
+def _reduce(m: Machine, x: Value, name: str, call: Call) -> Value:
+    at = int(name == "norm")
+    dtype = "bool" if name in ("any", "all") else "long" if x.is_mask else x.dtype
+    if dtype is None and name in ("mean", "std", "var", "norm"):
+        dtype = "float"
+    dim = call.get(at, "dim", "axis")
+    if dim is None or dim.dtype == "bool":
+        if call.starred:
+            return derived(x, None, dtype)
+        result = to_scalar(m, x, dtype)
+        return result._replace(dtype="bool") if dtype == "bool" else result
+    keep = call.flag(at + 1 + (name in ("std", "var")), "keepdim", False)
+    return derived(x, shapes.reduced(x.shape, dim.integer, keep) if dim.sort is not SEQUENCE_ else None, dtype)
+
+
+def _extreme(m: Machine, x: Value, call: Call) -> Value:
+    dim = call.get(0, "dim", "other")
+    if dim is None:
+        return to_scalar(m, x, x.dtype)
+    if dim.is_tensor:
+        return pointwise(x, x.dtype, dim)
+    if dim.is_unknown and "dim" not in call.keywords and len(call.args) < 2:
+        return UNKNOWN
+    return _with_indices(x, shapes.reduced(x.shape, dim.integer, call.flag(1, "keepdim", False)))
+
+
+def _with_indices(x: Value, shape: Shape | None) -> Value:
+    indices = derived(x, shape, "long")
+    return tuple_of([derived(x, shape, x.dtype), indices._replace(tags=indices.tags & ~(LOADER | NUMPY))])
+
+
+def _size(m: Machine, x: Value, call: Call) -> Value:
+    sizes = None if x.shape is None else [INT._replace(const=size) for size in x.shape or (1,) * m.legacy]
+    if call.get(0, "dim") is None:
+        return sequence_of(INT) if sizes is None else tuple_of(sizes)
+    dim = call.integer(0, "dim")
+    return sizes[dim] if sizes and dim is not None and -len(sizes) <= dim < len(sizes) else INT
+
+
+def _reshape(m: Machine, x: Value, call: Call) -> Value:
+    result = viewed(x, shapes.from_sizes(call.args, call.starred))
+    return result._replace(tags=result.tags & ~(STRIDED | CARRIED))
+
+
+def _like(m: Machine, x: Value, call: Call) -> Value:
+    other = call.get(0, "other") or UNKNOWN
+    return derived(x, other.shape, x.dtype)._replace(variable=other.variable if x.variable is None else x.variable)
+
+
+def _expand_as(m: Machine, x: Value, call: Call) -> Value:
+    return viewed(x, (call.get(0, "other") or UNKNOWN).shape)
+
+
+def _matmul(m: Machine, x: Value, call: Call) -> Value:
+    other = call.get(0) or UNKNOWN
+    shape = shapes.multiplied(x.shape, other.shape)
+    return to_scalar(m, x, x.dtype, other) if shape == () else derived(x, shape, x.dtype or other.dtype, other)
+
+
+def _product(rank: int) -> Callable[[Machine, Value, Call], Value]:
+    def product(m: Machine, x: Value, call: Call) -> Value:
+        other = call.args[-1] if call.args else UNKNOWN
+        shape = shapes.multiplied(x.shape, other.shape) if len(call.args) == 1 else None
+        return derived(
+            x, shape if shape and len(shape) == rank else shapes.of_rank(rank), x.dtype or other.dtype, *call.args
+        )
+
+    return product
+
+
+def _move(m: Machine, x: Value, call: Call) -> Value:
+    """`.to` and `.type`."""
+    if not call.values():
+        return TEXT
+    dtype, device = x.dtype, x.device
+    for arg in [*call.args, *(call.keywords[key] for key in ("dtype", "device") if key in call.keywords)]:
+        if named := type_named(arg):
+            dtype, device = named[0], named[1] or (device if arg.refs and "Tensor" not in arg.refs[0] else None)
+        elif arg.is_tensor:
+            dtype, device = arg.dtype, arg.device
+        elif isinstance(arg.const, str):
+            device = "cpu" if arg.const == "cpu" else "gpu"
+        elif arg.dtype != "bool":
+            device = None
+            if arg.is_unknown and call.node and getattr(call.node.func, "attr", "") != "to":
+                dtype = None
+    return viewed(x, x.shape)._replace(dtype=dtype, device=device)
+
+
+def _tolist(m: Machine, x: Value, call: Call) -> Value:
+    if x.shape is None:
+        return sequence_of(UNKNOWN)
+    result = number_from(x)
+    for _ in range(max(len(x.shape), m.legacy)):
+        result = sequence_of(result)
+    return result
+
+
+def _new(m: Machine, x: Value, call: Call) -> Value:
+    made = construct(m, x.dtype, x.device, call)
+    return made._replace(variable=x.variable, tags=made.tags & ~FRESH if x.device != "cpu" else made.tags)
+
+
+def _pieces(m: Machine, x: Value, call: Call) -> Value:
+    return sequence_of(viewed(x, shapes.with_size(x.shape, call.integer(1, "dim") if call.get(1, "dim") else 0, None)))
+
+
+def _topk(m: Machine, x: Value, call: Call) -> Value:
+    dim = call.integer(1, "dim") if call.get(1, "dim") else -1
+    return _with_indices(x, shapes.with_size(x.shape, dim, call.integer(0, "k")))
+
+
+def _select(m: Machine, x: Value, call: Call) -> Value:
+    shape = shapes.without(x.shape, call.integer(0, "dim"))
+    return to_scalar(m, x, x.dtype) if shape == () else viewed(x, shape)
+
+
+def _squeeze(m: Machine, x: Value, call: Call) -> Value:
+    return viewed(x, shapes.squeezed(x.shape, call), 0 if call.values() else SQUEEZED)
+
+
+def _backward(m: Machine, x: Value, call: Call) -> Value:
+    m.trains()
+    return NONE
+
+
+_METHODS: dict[str, Callable[[Machine, Value, Call], Value]] = {
+    "size": _size,
+    **dict.fromkeys(("dim", "ndimension", "numel", "nelement", "get_device"), lambda m, x, c: INT),
+    **dict.fromkeys(("equal", "is_contiguous"), lambda m, x, c: BOOL),
+    **dict.fromkeys(("view", "reshape", "resize"), _reshape),
+    **dict.fromkeys(("view_as", "reshape_as", "resize_as"), _like),
+    **dict.fromkeys(("to", "type", "type_as"), _move),
+    **dict.fromkeys(("chunk", "split"), _pieces),
+    **dict.fromkeys(("dot", "dist", "trace"), lambda m, x, c: to_scalar(m, x, x.dtype, *c.args[:1])),
+    **dict.fromkeys(("mm", "addmm", "ger", "addbmm", "spmm"), _product(2)),
+    **dict.fromkeys(("bmm", "baddbmm"), _product(3)),
+    **dict.fromkeys(("mv", "addmv"), _product(1)),
+    **dict.fromkeys(("new_zeros", "new_ones", "new_empty"), _new),
+    "new": _new,
+    "matmul": _matmul,
+    "expand_as": _expand_as,
+    "expand": lambda m, x, c: viewed(x, shapes.from_sizes(c.args, c.starred)),
+    "repeat": lambda m, x, c: derived(
+        x, shapes.of_rank(len(shapes.from_sizes(c.args, c.starred) or ()) or None), x.dtype
+    ),
+    "unsqueeze": lambda m, x, c: viewed(
+        x, shapes.inserted(x.shape or (x.shape if x.shape is None else (1,) * m.legacy), c.integer(0, "dim"), 1)
+    ),
+    "squeeze": _squeeze,
+    "t": lambda m, x, c: viewed(x, shapes.permuted(x.shape, [1, 0]), STRIDED),
+    "transpose": lambda m, x, c: viewed(x, shapes.transposed(x.shape, c.integer(0), c.integer(1)), STRIDED),
+    "permute": lambda m, x, c: viewed(
+        x, None if c.starred or len(c.args) < 2 else shapes.permuted(x.shape, [a.integer for a in c.args]), STRIDED
+    ),
+    "contiguous": lambda m, x, c: derived(x, x.shape, x.dtype),
+    "narrow": lambda m, x, c: viewed(x, shapes.with_size(x.shape, c.integer(0), c.integer(2))),
+    "select": _select,
+    "unbind": lambda m, x, c: sequence_of(viewed(x, shapes.without(x.shape, c.integer(0, "dim") or 0))),
+    "index_select": lambda m, x, c: derived(x, shapes.with_size(x.shape, c.integer(0, "dim"), None), x.dtype),
+    "gather": lambda m, x, c: derived(x, (c.get(1, "index") or UNKNOWN).shape or shapes.of_rank(x.rank), x.dtype),
+    "masked_select": lambda m, x, c: derived(x, (None,), x.dtype, tags=SPARSE_ROWS),
+    "nonzero": lambda m, x, c: derived(x, (None, x.rank), "long", tags=SPARSE_ROWS),
+    "diag": lambda m, x, c: derived(x, shapes.of_rank(3 - x.rank if x.rank else None), x.dtype),
+    "multinomial": lambda m, x, c: derived(
+        x, shapes.with_size(x.shape, -1, c.integer(0) if c.values() else 1), "long", tags=SAMPLED
+    ),
+    "topk": _topk,
+    "sort": lambda m, x, c: _with_indices(x, x.shape),
+    "kthvalue": lambda m, x, c: _with_indices(x, shapes.without(x.shape, c.integer(1, "dim"))),
+    "argmax": lambda m, x, c: derived(
+        x, shapes.reduced(x.shape, c.integer(0, "dim"), c.flag(1, "keepdim", False)) if c.values() else (), "long"
+    ),
+    "cuda": lambda m, x, c: viewed(x, x.shape)._replace(device="gpu"),
+    "cpu": lambda m, x, c: x._replace(device="cpu", tags=x.tags & ~(FRESH | ELEMENT | PARAMETER)),
+    "pin_memory": lambda m, x, c: x,
+    "detach": lambda m, x, c: viewed(x, x.shape, x.tags & SQUEEZED)._replace(
+        variable=True if m.legacy else None, history=False
+    ),
+    "requires_grad_": lambda m, x, c: x._replace(variable=True, history=True),
+    "item": lambda m, x, c: number_from(x),
+    "tolist": _tolist,
+    "numpy": lambda m, x, c: Value(ARRAY_, x.sure, x.shape, x.dtype, tags=x.tags & SQUEEZED),
+    "backward": _backward,
+}
+
+
+_ALL_METHODS = frozenset([*_METHODS, *POINTWISE, *REDUCTIONS, *_WITH_INDICES, *COMPARISONS, *_SAME_SHAPE])
+
+
+def has_method(name: str) -> bool:
+    return name in _ALL_METHODS
+
+
+def contents(m: Machine, data: Value, depth: int = 0) -> Value:
+    """Nested lists, or an array, as one block of numbers: its shape, dtype and origin."""
+    if data.sort in (ARRAY_, TENSOR_):
+        return data._replace(tags=data.tags & ORIGIN | (NUMPY if data.sort is ARRAY_ else 0))
+    if data.sort is NUMBER_:
+        return Value(ARRAY_, data.sure, (), data.dtype)
+    if data.sort is not SEQUENCE_ or depth > 5:  # A list can hold itself.
+        return UNKNOWN
+    block = contents(m, m.element(data), depth + 1)
+    size = len(data.items) if data.items and not m.was_grown(data) else None
+    shape = None if block.shape is None else (size, *block.shape)
+    return Value(ARRAY_, data.sure and (block.sure or shape is None), shape, block.dtype, tags=block.tags)
+
+
+def construct(m: Machine, dtype: str | None, device: str | None, call: Call) -> Value:
+    """`torch.FloatTensor(...)`, which takes either sizes or data."""
+    first = call.get(0)
+    if first is None:
+        return new(m, None, dtype, device)
+    is_size = (
+        call.node is not None
+        and call.node.args
+        and isinstance(arg := call.node.args[0], ast.Call | ast.Attribute)
+        and getattr(getattr(arg, "func", arg), "attr", "") in ("size", "shape", "Size")
+    )
+    if len(call.args) > 1 or first.sort is NUMBER_ or is_size or call.starred:
+        return new(m, shapes.from_sizes(call.args, call.starred), dtype, device)
+    data = contents(m, first)
+    return new(m, data.shape, dtype, device, data.tags)._replace(sure=data.sure or data.shape is None)
+
+
+def function(m: Machine, name: str, call: Call) -> Value:
+    """`torch.<name>(...)`."""
+    first = call.get(0, "input", "data", "tensors", "tensor") or UNKNOWN
+    if made := _factory(m, name, first, call):
+        dtype, device = type_named(call.keywords.get("dtype")) or (
+            None if "dtype" in call.keywords else made.dtype,
+            None,
+        )
+        if out := call.keywords.get("out"):
+            return made._replace(dtype=out.dtype, device=out.device)
+        made = made._replace(dtype=dtype, device=None if "device" in call.keywords else made.device)
+        return made._replace(variable=True, history=True) if "requires_grad" in call.keywords else made
+    if name in ("cat", "stack"):
+        x = m.element(first)
+        x = x if x.is_tensor else SOME_TENSOR._replace(volatile=x.volatile)
+        dim = call.integer(1, "dim") if call.get(1, "dim") else 0
+        shape = x.shape or (x.shape if x.shape is None else (1,) * m.legacy)
+        shape = shapes.with_size(shape, dim, None) if name == "cat" else shapes.inserted(shape, dim, None)
+        joined = derived(x, shape, x.dtype, *(first.items or ()))
+        return joined._replace(volatile=volatility.of([first, x]))
+    if name in ("is_tensor", "equal"):
+        return BOOL
+    if name == "Size":
+        return first
+    if name in ("gesv", "trtrs", "gels", "qr", "symeig", "eig", "svd"):
+        matrix = derived(first if first.is_tensor else SOME_TENSOR, (None, None), first.dtype)
+        vector = matrix._replace(shape=(None,))
+        return tuple_of({"symeig": [vector, matrix], "svd": [matrix, vector, matrix]}.get(name, [matrix, matrix]))
+    if has_method(name):
+        if first.is_number and len(call.args) > 1:  # The old `addmm(beta, ...)`.
+            first, call = call.args[1], call.rest()
+        x = first if first.is_tensor else SOME_TENSOR._replace(volatile=first.volatile, tags=first.tags)
+        return method(m, x, name, call.rest())
+    return m.make("torch.device", call) if name == "device" else UNKNOWN
+
+
+def _factory(m: Machine, name: str, first: Value, call: Call) -> Value | None:
+    if name in _FACTORIES:
+        return new(
+            m, shapes.from_sizes(call.args, call.starred), "float", tags=SAMPLED if name.startswith("rand") else 0
+        )
+    if name.endswith("_like"):
+        return Value(TENSOR_, True, first.shape, first.dtype, first.device, first.variable, False)
+    if name in ("from_numpy", "tensor", "as_tensor"):
+        data = contents(m, first)
+        tags = data.tags | (NUMPY if name == "from_numpy" else 0)
+        return new(m, data.shape, data.dtype, tags=tags)._replace(
+            sure=data.sure or (data.shape is None and data.dtype is None)
+        )
+    if name == "arange":
+        whole = not m.legacy and all(arg.dtype == "long" for arg in call.args)
+        return new(m, (None,), "long" if whole else "float" if m.legacy else None)
+    if name in ("range", "linspace", "logspace"):
+        return new(m, (None,), "float")
+    if name == "randperm":
+        return new(m, (None,), "long", tags=SAMPLED)
+    if name == "randint":
+        return new(m, shapes.from_sizes(call.args[-1:]), "long", tags=SAMPLED)
+    if name == "eye":
+        return new(m, (None, None), "float")
+    if name == "normal":
+        x = next((arg for arg in call.values() if arg.is_tensor), SOME_TENSOR)
+        return derived(x, x.shape, "float", tags=SAMPLED)
+    return None
+
+
+def wrap(m: Machine, call: Call) -> Value:
+    """`Variable(...)`."""
+    x = call.get(0, "data") or UNKNOWN
+    x = x if x.is_tensor else Value(TENSOR_, tags=x.tags)
+    wants_grad = call.flag(1, "requires_grad", False)
+    volatile = None
+    if call.node and (flag := call.get(2, "volatile")) is not None:
+        test = next((k.value for k in call.node.keywords if k.arg == "volatile"), None)
+        test = test or (call.node.args[2] if len(call.node.args) > 2 else None)
+        volatile = test and volatility.on_condition((call.node,), test, flag.truth)
+    return x._replace(variable=True, history=wants_grad, volatile=volatile, tags=x.tags & ~(ELEMENT | PARAMETER))
+
+
+def parameter(shape: Shape | None = None, owner: Made | None = None) -> Value:
+    return Value(TENSOR_, True, shape, "float", "gpu" if owner and owner.moved else None, True, True, PARAMETER)

@@ -1,0 +1,137 @@
+"""The way in to the transforms: a project's sources in, each file's migration out."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from torch_migrate.transforms.analysis.describe import describe
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.project import Module, Project
+from torch_migrate.transforms.analysis.solver import Analysis
+from torch_migrate.transforms.analysis.values import Sort
+from torch_migrate.transforms.model import Era, Options, Outcome, Pin, Source, SourceError
+from torch_migrate.transforms.rewrite.imports import names_used
+from torch_migrate.transforms.rewrite.plan import Key, Plan
+
+# The analysis recurses through calls and nested code. Python 3.10 spends C stack on that, so it gets less room.
+_RECURSION_LIMIT = 8_000 if sys.version_info < (3, 11) else 40_000
+
+
+@contextmanager
+def _guarded() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    except SourceError:
+        raise
+    except RecursionError as error:
+        raise SourceError("it is nested too deeply to migrate") from error
+    except Exception as error:
+        raise SourceError(f"internal error ({type(error).__name__}: {error})") from error
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+class Migrator:
+    """`sources` are all the project's files; `targets` are the paths being rewritten in this run (None: all)."""
+
+    def __init__(
+        self, sources: Iterable[Source], pins: Sequence[Pin], options: Options, targets: Collection[str] | None = None
+    ) -> None:
+        self.project = Project(sources, pins, options, targets)
+        self._analyses: dict[Module, Analysis] = {}
+        self._plans: dict[Module, Plan] = {}
+
+    def groups(self, paths: Iterable[str]) -> list[list[str]]:
+        """The paths, in sets that are analysed together, largest first. Nothing is parsed."""
+        found: dict[int, list[str]] = {}
+        for path in paths:
+            found.setdefault(id(self.project.group(path)), []).append(path)
+        return sorted(found.values(), key=lambda group: -sum(module.size for module in self.project.group(group[0])))
+
+    def era(self, path: str) -> Era:
+        return self.project.files[path].era
+
+    def migrate(self, path: str, only: Collection[Key] | None = None, withhold: Collection[Key] = ()) -> Outcome:
+        """Raises SourceError. `only` and `withhold` choose among the findings, by their keys."""
+        module = self.project.files[path]
+        with _guarded():
+            return self.plan(path).outcome(partial(self._is_needed_elsewhere, module), only, withhold)
+
+    def plan(self, path: str) -> Plan:
+        module = self.project.files[path]
+        if module not in self._plans:
+            with _guarded():
+                module.parsed  # noqa: B018  Fail before the rest of its group is read.
+                analysis = self._analysis(module)
+                if module in analysis.failures:
+                    raise analysis.failures[module]
+                self._plans[module] = Plan(Facts(analysis, module))
+        return self._plans[module]
+
+    def facts(self, path: str) -> list[tuple[int, int, str, str]]:
+        """Line, column, code and belief, for each variable, attribute, call and index of which something is known."""
+        plan = self.plan(path)
+        rows = []
+        for node in plan.facts.nodes:
+            if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.BinOp):
+                value = plan.facts[node]
+                if not value.is_unknown and (value.sort is not Sort.OBJECT or isinstance(node, ast.Call)):
+                    code = " ".join(plan.text.of(node).split())
+                    rows.append((node.lineno, plan.text.column(node.lineno, node.col_offset), code, describe(value)))
+        return sorted(rows, key=lambda row: row[:2])
+
+    def forget(self, path: str) -> None:
+        for module in self.project.group(path):
+            self._analyses.pop(module, None)
+            self._plans.pop(module, None)
+
+    def update(self, source: Source) -> None:
+        """Replace or add one file."""
+        old = self.project
+        sources = {path: module.source for path, module in old.files.items() if module.source} | {source.path: source}
+        self.project = Project(sources.values(), old.pins, old.options, old.targets)
+        self._analyses.clear()
+        self._plans.clear()
+
+    def _analysis(self, module: Module) -> Analysis:
+        if module not in self._analyses:
+            group = sorted(self.project.group(module.path), key=lambda member: member.path)
+            self._analyses.update(dict.fromkeys(group, Analysis(group)))
+        return self._analyses[module]
+
+    def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
+        """Another file gets this name from `module`, and will still use it after this run."""
+        analysis = self._analysis(module)
+        for other in self.project.group(module.path):
+            if other is module or not other.source or name not in other.source.raw:
+                continue
+            if module in other.imports and _takes_by_name(other, module, name):
+                return True
+            starred = other in analysis.failures or module in analysis.stars_of(other)
+            if starred and name not in analysis.module_frame(other).imported and name in self._names_afterwards(other):
+                return True
+        return False
+
+    def _names_afterwards(self, module: Module) -> set[str]:
+        assert module.source
+        try:
+            if self.project.is_target(module.path):
+                return self.plan(module.path).names_afterwards
+        except SourceError:
+            pass  # It is reported when its own turn comes, and stays as it is.
+        return names_used(module.source.raw)
+
+
+def _takes_by_name(importer: Module, module: Module, name: str) -> bool:
+    """`from module import name`, or `module.name`."""
+    assert importer.source
+    short = re.escape(module.stem.rpartition("/")[2])
+    pattern = rf"\b{short}\.{name}\b|\b{short}[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b"
+    return re.search(pattern, importer.source.raw) is not None

@@ -1,0 +1,98 @@
+"""The edits that a rule can ask for. They are plain data; `render` composes them.
+
+In a template, `$0` is the first hole, shown with any edits inside it and in parentheses where they are needed.
+`${torch.nn.init.normal_}` is that object, spelled as the file spells it and imported if need be. `${helper}` is
+the name of a Helper among the holes. Write strings in double quotes: they follow the file's habit.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Helper:
+    """A small definition that is added to the user's module. `source` is a template with `$name` for its name."""
+
+    name: str
+    source: str
+
+
+class Code:
+    def __init__(self, template: str, *holes: ast.AST | Helper | Code) -> None:
+        self.template = template
+        self.holes = holes
+
+
+class Replace:
+    """Replace an expression or a statement. With the node among its own holes, it wraps whatever the node becomes."""
+
+    def __init__(self, node: ast.AST, template: str, *holes: ast.AST | Helper | Code) -> None:
+        self.node = node
+        self.code = Code(template, *holes)
+
+
+def append(node: ast.AST, suffix: str, *holes: ast.AST | Helper | Code) -> Replace:
+    """Add `.item()` or the like to an expression. Further holes count from `$1`."""
+    return Replace(node, "$0" + suffix, node, *holes)
+
+
+@dataclass(frozen=True)
+class Rename:
+    """Change the last name of `a.b`, or the name in a `def`."""
+
+    node: ast.Attribute | ast.FunctionDef
+    name: str
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Change a call's arguments and keep the layout of the others."""
+
+    node: ast.Call
+    drop: Sequence[ast.AST] = ()  # Arguments, keywords or keywords' values.
+    name: Mapping[ast.AST, str] = field(default_factory=dict)  # Pass this argument under this keyword.
+    add: Sequence[str | Code] = ()  # Such as "dim=1". Those without a keyword go after the positional ones.
+
+
+@dataclass(frozen=True)
+class Insert:
+    """Add lines before or after a statement."""
+
+    node: ast.stmt
+    code: Code
+    after: bool = False
+
+
+@dataclass(frozen=True)
+class Delete:
+    node: ast.stmt
+
+
+@dataclass(frozen=True)
+class Enclose:
+    """Put neighbouring statements of one block under a header, such as `with torch.no_grad():`."""
+
+    node: ast.stmt
+    last: ast.stmt
+    header: Code
+
+
+@dataclass(frozen=True)
+class DropImport:
+    """Remove an imported name, unless this file or one that imports it still needs it."""
+
+    node: ast.alias
+
+
+@dataclass(frozen=True)
+class MoveImport:
+    """Bind the same local name to something else, given by its dotted name."""
+
+    node: ast.alias
+    target: str
+
+
+Edit = Replace | Rename | Arguments | Insert | Delete | Enclose | DropImport | MoveImport

@@ -1,0 +1,1 @@
+"""The rules, one a file, by topic. They are discovered, not listed."""

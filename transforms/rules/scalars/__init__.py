@@ -1,0 +1,1 @@
+"""0.3 had no 0-d tensors."""

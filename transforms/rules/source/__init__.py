@@ -1,0 +1,1 @@
+"""Syntax, pins and marks."""
