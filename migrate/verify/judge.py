@@ -45,7 +45,7 @@ def _empty_repeat(before: Trace, after: Trace, verdict: DeviceVerdict) -> Device
 def _by_ending(before: Trace, after: Trace, compared: bool) -> tuple[Result, str]:
     """The verdict on two runs that agree as far as both went."""
     if after.job.device == "imitated" and needs_cuda(after):
-        return Result.UNKNOWN, "after uses a part of CUDA that is not imitated (see --device cpu)"
+        return Result.UNKNOWN, "after uses a part of CUDA that is not imitated; try --device cpu"
     if _misplaced(after):
         return Result.DIFFERS, "after mixes devices"
     if before.complete and after.complete:

@@ -19,6 +19,7 @@ for words, labels in DataLoader(data, 3, shuffle=True, pin_memory=True):
     packed = pack_padded_sequence(table(words.to(device)), [4, 3, 2], batch_first=True)
     states, lengths = pad_packed_sequence(rnn(packed)[0], batch_first=True)
     last = states[torch.arange(3), lengths - 1] * torch.tensor(2.0)
+    last.register_hook(lambda gradient: gradient * torch.ones(2).to(device))
     optimizer.zero_grad()
     F.cross_entropy(head(last), labels.type(last.long().type())).backward()
     nn.utils.clip_grad_norm_(rnn.parameters(), 0.1)

@@ -69,9 +69,9 @@ def _place(out: Any, wanted: bool, given: List[Any]) -> Any:
 
 
 class ImitatedGpu(TorchFunctionMode):
-    def __init__(self, on_first_use: Callable[[], None]) -> None:
+    def __init__(self, on_first_use: Optional[Callable[[], None]] = None, strict: bool = True) -> None:
         super().__init__()
-        self._on_first_use: Optional[Callable[[], None]] = on_first_use
+        self._on_first_use, self._strict = on_first_use, strict
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Optional[Dict[str, Any]] = None) -> Any:
         kwargs, name = dict(kwargs or {}), getattr(func, "__name__", "")
@@ -130,7 +130,7 @@ class ImitatedGpu(TorchFunctionMode):
                 return func(*args, **kwargs)  # It is a copy.
             elif not any(map(on_gpu, checked)):
                 return func(*args, **kwargs)
-        if not all(map(on_gpu, checked)):
+        if self._strict and not all(map(on_gpu, checked)):
             raise PlacementError(f"Expected all tensors to be on the same device, but {name} got both cuda:0 and cpu")
         if self._on_first_use and name != "__get__":
             first_use, self._on_first_use = self._on_first_use, None
@@ -180,6 +180,18 @@ def _use_one_device_in_data_parallel() -> None:
     parallel.__init__, parallel.forward = __init__, forward
 
 
+def _stay_on_during_backward() -> None:
+    """Hooks and custom Functions may ask for the GPU too. autograd's own tensors are unmarked, so nothing raises."""
+    autograd: Any = torch.autograd
+    original = autograd._engine_run_backward
+
+    def run_backward(*args: Any, **named: Any) -> Any:
+        with ImitatedGpu(strict=False):
+            return original(*args, **named)
+
+    autograd._engine_run_backward = run_backward
+
+
 def install(on_first_use: Callable[[], None]) -> None:
     """For the rest of the process, this thread sees one GPU."""
     answers: Dict[str, Any] = dict.fromkeys(
@@ -197,5 +209,6 @@ def install(on_first_use: Callable[[], None]) -> None:
         setattr(torch.cuda, kind + "Tensor", _tensor_type(kind))
     _keep_placement_in_checkpoints()
     _use_one_device_in_data_parallel()
+    _stay_on_during_backward()
     mode: Any = ImitatedGpu(on_first_use)
     mode.__enter__()
