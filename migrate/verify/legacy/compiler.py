@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import difflib
+import re
 import warnings
 from collections.abc import Iterator
 from types import CodeType
@@ -14,6 +16,7 @@ from torch_migrate.sources.syntax import repair
 from torch_migrate.transforms.model import SourceError
 
 compiled_files: set[str] = set()
+_IMPORT = re.compile(r"\s*(from \S+ )?import ")
 
 
 def _is_integral(value: Any) -> bool:
@@ -98,15 +101,36 @@ def _has_true_division(tree: ast.Module) -> bool:
     return any(alias.name == "division" for node in futures for alias in node.names)
 
 
+def _restore_line_numbers(tree: ast.Module, original: str, converted: str) -> None:
+    """Converting Python 2 may add imports, or drop them."""
+    before, after = original.split("\n"), converted.split("\n")
+    numbers = [1]
+    for _, start, end, first, last in difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        line, surplus = start + 1, (last - first) - (end - start)
+        while surplus < 0 and _IMPORT.match(before[line - 1]):
+            line, surplus = line + 1, surplus + 1
+        for text in after[first:last]:
+            numbers.append(max(numbers[-1], min(line, end)))
+            added = surplus > 0 and _IMPORT.match(text) is not None
+            line, surplus = line + (not added), surplus - added
+    for node in ast.walk(tree):
+        if "lineno" in vars(node):  # Columns no longer fit the user's text, so they go.
+            start, end = numbers[vars(node)["lineno"]], numbers[vars(node)["end_lineno"]]
+            vars(node).update(lineno=start, end_lineno=end, col_offset=-1, end_col_offset=-1)
+
+
 def compile_source(text: str, filename: str) -> CodeType:
     """Compile code of 2017, with its line numbers. After `install`, its `import torch` gives the old torch."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     try:
-        repaired = repair(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+        repaired = repair(text)
     except SourceError as error:
         raise SyntaxError(error.message, (filename, error.line or 1, 1, None)) from None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Old code is full of "\d" and `is 0`.
         tree = ast.parse(repaired.text, filename)
+        if repaired.python2:
+            _restore_line_numbers(tree, text, repaired.text)
         if repaired.python2 and not _has_true_division(tree):
             _ClassicDivision().visit(tree)
         if "yield" in text:

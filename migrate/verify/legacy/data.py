@@ -145,6 +145,8 @@ class DataLoaderIter:
     def __init__(self, loader: DataLoader) -> None:
         self.dataset, self.collate_fn, self.batch_sampler = loader.dataset, loader.collate_fn, loader.batch_sampler
         self.sample_iter = iter(self.batch_sampler)
+        # Today's loader draws a seed here. Doing the same keeps later draws that cannot be pinned in step with it.
+        torch.empty((), dtype=torch.int64).random_()
 
     def __next__(self) -> Any:
         return self.collate_fn([self.dataset[index] for index in next(self.sample_iter)])

@@ -221,7 +221,9 @@ class Variable(Value):
 
     @property
     def data(self) -> Any:
-        return self._hold(tensor(self._raw.data)) if self._data is None else self._data
+        if self._data is not None:
+            return self._data
+        return self._hold(tensor(self._raw if self.is_sparse else self._raw.data))  # A sparse alias would miss writes.
 
     @data.setter
     def data(self, value: Any) -> None:

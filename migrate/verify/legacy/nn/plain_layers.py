@@ -50,6 +50,11 @@ class _Random(Layer):
         return {**super()._options(), "training": self.training}
 
 
+class _Unpool(Layer):
+    def forward(self, input: Any, indices: Any, output_size: Any = None) -> Any:
+        return super().forward(input, indices, output_size=output_size)
+
+
 class _Pad(Layer):
     _sides = 0
 
@@ -111,7 +116,7 @@ layer("AlphaDropout", "alpha_dropout", _Random, p=0.5)
 _WINDOW = {"kernel_size": REQUIRED, "stride": None, "padding": 0}
 for _n in (1, 2, 3):
     layer(f"MaxPool{_n}d", f"max_pool{_n}d", **_WINDOW, dilation=1, return_indices=False, ceil_mode=False)
-    layer(f"MaxUnpool{_n}d", f"max_unpool{_n}d", **_WINDOW)
+    layer(f"MaxUnpool{_n}d", f"max_unpool{_n}d", _Unpool, **_WINDOW)
     layer(f"AvgPool{_n}d", f"avg_pool{_n}d", **_WINDOW, ceil_mode=False, count_include_pad=True)
     layer(f"AdaptiveMaxPool{_n}d", f"adaptive_max_pool{_n}d", output_size=REQUIRED, return_indices=False)
     layer(f"AdaptiveAvgPool{_n}d", f"adaptive_avg_pool{_n}d", output_size=REQUIRED)
