@@ -34,7 +34,7 @@ _NEW = re.compile(
     r"\.item\(\)|no_grad\b|set_grad_enabled|inference_mode|torch\.device\b|torch\.tensor\(|\.requires_grad_\("
     r"|\.to\([\w.]*device|device=[\w.]+\.device|init\.\w+_\(|clip_grad_norm_|reduction=|non_blocking=|rounding_mode="
     r"|torch\.(?:bool|long|float|float32|int64|linalg|amp|compile|no_grad|as_tensor|jit|fx|fft)\b|set_to_none="
-    r"|align_corners=|F\.interpolate\(|weights_only="
+    r"|torch\.(?:zeros|ones|randn?|eye)\([^()]*requires_grad=|atleast_1d|reshape_as\(|align_corners=|F\.interpolate\(|weights_only="
 )
 _ASKS_THE_VERSION = re.compile(r"hasattr\(|version|torch_?0_?4", re.IGNORECASE)
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from torch_migrate.transforms.analysis.heap import EVERY_KEY, known
 from torch_migrate.transforms.analysis.objects import Class, Frame, Instance, Made
 from torch_migrate.transforms.analysis.project import Module
 from torch_migrate.transforms.analysis.solver import Analysis
-from torch_migrate.transforms.analysis.values import OBJECT_, UNKNOWN, Value, join_all
+from torch_migrate.transforms.analysis.values import OBJECT_, SEQUENCE_, UNKNOWN, Value, join_all
 
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _LEAVES = frozenset({"ctx", "op", "ops", "type_comment", "type_ignores", "id", "attr", "arg", "name", "kind"})
@@ -70,6 +71,27 @@ class Facts:
     def variants(self, node: ast.AST) -> list[Value]:
         """Its value in each call of the enclosing function."""
         return self._seen.get(node) or [UNKNOWN]
+
+    def element(self, node: ast.AST) -> Value:
+        """What a list or tuple holds."""
+        value = self[node]
+        stored = [cell[EVERY_KEY].value for cell in value.refs] if value.sort is SEQUENCE_ else []
+        return known(join_all([*(value.items or ()), *filter(None, [value.element]), *stored]))
+
+    def is_imported(self, node: ast.Name) -> bool:
+        """An import binds it, and not an assignment or a parameter."""
+        scopes = [outer for outer in self.ancestors(node) if isinstance(outer, SCOPES)]
+        if any(node.id in frame.arguments for scope in scopes for frame in self.frames(scope)):
+            return False
+        return not any(isinstance(mention.ctx, ast.Store) for mention in self.mentions[node.id])
+
+    def has_device(self, node: ast.AST) -> bool:
+        """The module's variable `device` is a `torch.device`, set before this place and not hidden here."""
+        stores = [mention for mention in self.mentions.get("device", ()) if isinstance(mention.ctx, ast.Store)]
+        hidden = any("device" in frame.arguments for outer in self.ancestors(node) for frame in self.frames(outer))
+        if hidden or len(stores) != 1 or self.parents.get(self.parents[stores[0]]) is not self.tree:
+            return False
+        return self.is_a(stores[0], "torch.device") and stores[0].lineno < getattr(node, "lineno", 0)
 
     def name(self, node: ast.AST) -> str:
         """The dotted name of the one thing outside the project that it refers to, or ''."""

@@ -123,6 +123,7 @@ def apply(m: Machine, layer: Made, call: Call) -> Value:
             return output(x, shapes.with_size(x.shape, -1, size), True, call)
         return output(x, (None, size), True, call)._replace(sure=False)  # Nearly always a batch of vectors.
     if name == "Embedding":
+        x = x._replace(shape=(1,)) if m.legacy and x.shape == () else x
         return output(x, shapes.inserted(x.shape, -1, built.integer(1, "embedding_dim")), True, call)
     if name in ("RNN", "LSTM", "GRU"):
         states = output(x, (None, None, None), True, call)._replace(sure=True)

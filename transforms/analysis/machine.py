@@ -46,7 +46,7 @@ class Machine:
         self.any_layer = analysis.any_layer
         self.frame = frame
         self.legacy = frame.module.era.legacy
-        self.python2 = frame.module.parsed.python2
+        self.python2 = frame.module.floors_division
         self.values = frame.values
         self.env = dict(frame.arguments)
         self.globals: set[str] = set()

@@ -50,6 +50,17 @@ class Module:
         return self.source is not None and ("torch" in self.source.raw or "import *" in self.source.raw)
 
     @cached_property
+    def differentiates_twice(self) -> bool:
+        """Its gradients may have a history of their own."""
+        return self.source is not None and "create_graph" in self.source.raw
+
+    @cached_property
+    def floors_division(self) -> bool:
+        """It is Python 2, where `/` on integers floored."""
+        future = re.search(r"from\s+__future__\s+import[\s\w,(]*\bdivision\b", self.source.raw if self.source else "")
+        return self.parsed.python2 and not future
+
+    @cached_property
     def idioms(self) -> eras.Idioms:
         return eras.scan(self.source.raw if self.source else "")
 

@@ -27,13 +27,13 @@ from torch_migrate.transforms.analysis.values import (
     SAMPLED,
     SEQUENCE_,
     SOME_TENSOR,
-    SPARSE_ROWS,
     SQUEEZED,
     STRIDED,
     SWITCH,
     TENSOR_,
     TEXT,
     UNKNOWN,
+    WRAPPED,
     Shape,
     Value,
     join_all,
@@ -184,7 +184,7 @@ def element(m: Machine, x: Value, index: Value = INT, several: bool = False) -> 
     numbered = all(part.is_number or part.is_unknown or part.tags & ELEMENT for part in parts)
     tags = ELEMENT if shape is None and numbered and x.variable is not True else 0
     if index.is_tensor and index.dtype in ("bool", "uint8"):
-        return derived(x, shape, x.dtype, tags=SPARSE_ROWS)
+        return derived(x, shape, x.dtype)
     return viewed(x, shape, tags)
 
 
@@ -193,7 +193,9 @@ def attribute(m: Machine, x: Value, name: str) -> Value:
         plain = False if m.legacy else None
         return x._replace(variable=plain, history=False, volatile=None, tags=x.tags & ~(PARAMETER | ELEMENT))
     if name in ("grad", "_grad"):
-        return Value(TENSOR_, x.sure, x.shape, x.dtype, x.device, True)
+        return Value(
+            TENSOR_, x.sure, x.shape, x.dtype, x.device, True, None if m.frame.module.differentiates_twice else False
+        )
     if name == "shape":
         return _size(m, x, Call([], {}))
     if name == "is_cuda":
@@ -343,7 +345,9 @@ def _select(m: Machine, x: Value, call: Call) -> Value:
 
 
 def _squeeze(m: Machine, x: Value, call: Call) -> Value:
-    return viewed(x, shapes.squeezed(x.shape, call), 0 if call.values() else SQUEEZED)
+    shape = shapes.squeezed(x.shape, call)
+    keeps_one = bool(call.values()) or any(size not in (1, None) for size in x.shape or ())
+    return viewed(x, shape, 0 if keeps_one or shape == () else SQUEEZED)
 
 
 def _backward(m: Machine, x: Value, call: Call) -> Value:
@@ -365,6 +369,7 @@ _METHODS: dict[str, Callable[[Machine, Value, Call], Value]] = {
     **dict.fromkeys(("mv", "addmv"), _product(1)),
     **dict.fromkeys(("new_zeros", "new_ones", "new_empty"), _new),
     "new": _new,
+    "flatten": lambda m, x, c: derived(x, None if c.values() else (None,), x.dtype),
     "matmul": _matmul,
     "expand_as": _expand_as,
     "expand": lambda m, x, c: viewed(x, shapes.from_sizes(c.args, c.starred)),
@@ -386,8 +391,8 @@ _METHODS: dict[str, Callable[[Machine, Value, Call], Value]] = {
     "unbind": lambda m, x, c: sequence_of(viewed(x, shapes.without(x.shape, c.integer(0, "dim") or 0))),
     "index_select": lambda m, x, c: derived(x, shapes.with_size(x.shape, c.integer(0, "dim"), None), x.dtype),
     "gather": lambda m, x, c: derived(x, (c.get(1, "index") or UNKNOWN).shape or shapes.of_rank(x.rank), x.dtype),
-    "masked_select": lambda m, x, c: derived(x, (None,), x.dtype, tags=SPARSE_ROWS),
-    "nonzero": lambda m, x, c: derived(x, (None, x.rank), "long", tags=SPARSE_ROWS),
+    "masked_select": lambda m, x, c: derived(x, (None,), x.dtype),
+    "nonzero": lambda m, x, c: derived(x, (None, x.rank), "long"),
     "diag": lambda m, x, c: derived(x, shapes.of_rank(3 - x.rank if x.rank else None), x.dtype),
     "multinomial": lambda m, x, c: derived(
         x, shapes.with_size(x.shape, -1, c.integer(0) if c.values() else 1), "long", tags=SAMPLED
@@ -472,6 +477,8 @@ def function(m: Machine, name: str, call: Call) -> Value:
         return joined._replace(volatile=volatility.of([first, x]))
     if name in ("is_tensor", "equal"):
         return BOOL
+    if name == "atleast_1d" and first.is_tensor:
+        return viewed(first, (1,) if first.shape == () else first.shape)
     if name == "Size":
         return first
     if name in ("gesv", "trtrs", "gels", "qr", "symeig", "eig", "svd"):
@@ -526,7 +533,9 @@ def wrap(m: Machine, call: Call) -> Value:
         test = next((k.value for k in call.node.keywords if k.arg == "volatile"), None)
         test = test or (call.node.args[2] if len(call.node.args) > 2 else None)
         volatile = test and volatility.on_condition((call.node,), test, flag.truth)
-    return x._replace(variable=True, history=wants_grad, volatile=volatile, tags=x.tags & ~(ELEMENT | PARAMETER))
+    return x._replace(
+        variable=True, history=wants_grad, volatile=volatile, tags=x.tags & ~(ELEMENT | PARAMETER) | WRAPPED
+    )
 
 
 def parameter(shape: Shape | None = None, owner: Made | None = None) -> Value:

@@ -271,3 +271,46 @@ def _passed(node: ast.AST, call: ast.AST, facts: Facts, depth: int) -> Iterator[
 
 def _takes_tensor(name: str) -> bool:
     return name.startswith(("torch.nn.functional.", "torch.autograd.", "torch.atleast")) or tensors.has_method(name[6:])
+
+
+_LOSS_NAME = re.compile(r"loss|cost|err|criterion|crit\b|acc|penalty|kld?\b|nll|perplexity", re.IGNORECASE)
+
+
+def sign_of_a_loss(node: ast.AST, source: ast.expr, facts: Facts) -> str | None:
+    """Weaker evidence that `source`, which `node` takes a number from, holds just one."""
+    statement = facts.statement(node)
+    if isinstance(statement, ast.AugAssign) and facts[statement.target].is_number:
+        return "it is added to a Python number"
+    if _LOSS_NAME.search(ast.unparse(source)):
+        return "it is named like a loss, and no tensor's method is called on the result"
+    return None
+
+
+_TAKE_INTEGERS = re.compile(
+    r"builtins\.range|numpy\.(zeros|ones|empty|reshape)|torch\.(zeros|ones|randn?|(cuda\.)?\w*Tensor)"
+    r"|torch\.nn\.(Linear|Conv\w+|BatchNorm\w+|Embedding|LSTM\w*|GRU\w*|RNN\w*|\w+Pool\dd)"
+)
+
+
+def must_be_integer(node: ast.AST, facts: Facts, depth: int = 0) -> bool:
+    """It is used as a size, a count or an index, or is part of a sum or product that is."""
+    for use in aliases(node, facts):
+        parent = facts.parents[use]
+        if isinstance(parent, ast.Tuple | ast.keyword):
+            use, parent = parent, facts.parents[parent]
+        if isinstance(parent, ast.Slice) or (isinstance(parent, ast.Subscript) and use is parent.slice):
+            return True
+        if _TAKE_INTEGERS.fullmatch(facts.callee(parent)) or syntax.method_name(parent) in (
+            "view",
+            "reshape",
+            "narrow",
+            "repeat",
+            "expand",
+        ):
+            return True
+        is_whole_arithmetic = isinstance(parent, ast.BinOp) and isinstance(
+            parent.op, ast.Add | ast.Sub | ast.Mult | ast.Div
+        )
+        if is_whole_arithmetic and depth < 4 and must_be_integer(parent, facts, depth + 1):
+            return True
+    return False

@@ -49,14 +49,14 @@ class Tag(enum.IntFlag):
     CARRIED = enum.auto()  # Computed from such a view: contiguous in 0.3, strided today.
     ELEMENT = enum.auto()  # Taken from a plain tensor of unknown rank, so perhaps a number in 0.3.
     PARAMETER = enum.auto()
-    SQUEEZED = enum.auto()  # Every dimension of size 1 was removed, so it may be 0-d today.
+    SQUEEZED = enum.auto()  # It may be 0-d today: it was squeezed, or is a scalar on some path.
     SWITCH = enum.auto()  # It tells whether there is a GPU.
-    SPARSE_ROWS = enum.auto()  # A selection that may be empty.
+    WRAPPED = enum.auto()  # It is, or is computed from, a `Variable(...)` that needs no gradient.
 
 
 # Plain ints: arithmetic on enum members is too slow for the interpreter's inner loop.
-LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, SPARSE_ROWS = map(int, Tag)
-ORIGIN = LOADER | NUMPY | SAMPLED | FRESH
+LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, WRAPPED = map(int, Tag)
+ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED
 
 
 class When(enum.Enum):
@@ -117,7 +117,7 @@ class Value(NamedTuple):
     @property
     def only_wrapped(self) -> bool:
         """Nothing but `Variable(...)` made it a Variable, so once migrated it will look like a plain tensor."""
-        return self.sort is TENSOR_ and self.variable is True and self.history is not True
+        return self.sort is TENSOR_ and bool(self.variable and self.tags & WRAPPED) and not self.history
 
     @property
     def rank(self) -> int | None:
@@ -217,7 +217,13 @@ def join(a: Value, b: Value) -> Value:
         a.device if a.device == b.device else None,
         a.variable if a.variable == b.variable else None,
         a.history if a.history == b.history else (a.history or b.history or None),
-        a.tags | b.tags,
+        a.tags
+        | b.tags
+        | (
+            SQUEEZED
+            if a.sort is TENSOR_ and (a.shape == ()) != (b.shape == ()) and a.shape is not None and b.shape is not None
+            else 0
+        ),
         _join_volatility(a.volatile, b.volatile),
         a.const if a.const == b.const else None,
         items,

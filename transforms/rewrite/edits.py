@@ -58,6 +58,23 @@ class Arguments:
 
 
 @dataclass(frozen=True)
+class Operator:
+    """Change the operator of `a / b` or `a /= b`."""
+
+    node: ast.BinOp | ast.AugAssign
+    text: str
+
+
+@dataclass(frozen=True)
+class Splice:
+    """Put this very text in place of a node, or after it: for what is not an expression, such as a parameter."""
+
+    node: ast.AST
+    text: str
+    after: bool = False
+
+
+@dataclass(frozen=True)
 class Insert:
     """Add lines before or after a statement."""
 
@@ -95,4 +112,4 @@ class MoveImport:
     target: str
 
 
-Edit = Replace | Rename | Arguments | Insert | Delete | Enclose | DropImport | MoveImport
+Edit = Replace | Rename | Arguments | Operator | Splice | Insert | Delete | Enclose | DropImport | MoveImport

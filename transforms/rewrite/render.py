@@ -19,14 +19,18 @@ from torch_migrate.transforms.rewrite.edits import (
     Enclose,
     Helper,
     Insert,
+    Operator,
     Rename,
     Replace,
+    Splice,
 )
 from torch_migrate.transforms.rewrite.spelling import Speller
 from torch_migrate.transforms.rewrite.templates import Piece
 from torch_migrate.transforms.rewrite.text import Text, comments, indent
 
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
+_TOP_LEVEL = re.compile(r"(torch|numpy)\.(\w+|Tensor\.\w+)")
+_SIGN = re.compile(r"(?:[\s)\\]|#[^\n]*)*([-+*/%@&|^<>]+)")
 
 
 @dataclass
@@ -53,7 +57,8 @@ class Renderer:
         for edit in edits:
             self._plan(edit)
         for node in self._edits:
-            self.add(text.start(node), text.end(node), self.depth(node), partial(self._in_place, node))
+            own = self._has_own_parentheses(node)
+            self.add(text.start(node) - own, text.end(node) + own, self.depth(node), partial(self._in_place, node, own))
 
     def add(self, start: int, end: int, depth: float, produce: Callable[[], str]) -> None:
         self.sites.append(Site(start, end, depth, produce))
@@ -85,6 +90,15 @@ class Renderer:
             self._edits.setdefault(edit.node, []).append(edit)
             if isinstance(edit, Replace) and isinstance(edit.node, ast.stmt) and "\n" in edit.code.template:
                 self.unfold(edit.node)
+        elif isinstance(edit, Operator):
+            left = edit.node.left if isinstance(edit.node, ast.BinOp) else edit.node.target
+            sign = _SIGN.match(self.text.code, self.text.end(left))
+            assert sign
+            self.add(*sign.span(1), self.depth(edit.node) + 0.5, partial(self._verbatim, edit))
+        elif isinstance(edit, Splice):
+            end = self.text.end(edit.node)
+            start = end if edit.after else self.text.start(edit.node)
+            self.add(start, end, self.depth(edit.node) - 0.2, partial(self._verbatim, edit))
         elif isinstance(edit, Insert):
             self.insert(edit.node, partial(self._lines, edit, edit.code), edit.after)
         elif isinstance(edit, Delete):
@@ -96,6 +110,10 @@ class Renderer:
             start, end = self.text.statement_start(edit.node), self._end_of(edit.last)
             depth = self.depth(edit.node) - 0.5 - (end - start) / len(self.text.code) / 4
             self.add(start, end, depth, partial(self._enclose, edit, start, end, depth))
+
+    def _verbatim(self, edit: Operator | Splice) -> str:
+        self.done.add(id(edit))
+        return edit.text
 
     def _lines(self, edit: Edit, code: Code) -> str:
         self.done.add(id(edit))
@@ -181,9 +199,20 @@ class Renderer:
 
     # Expressions
 
-    def _in_place(self, node: ast.AST) -> str:
+    def _has_own_parentheses(self, node: ast.AST) -> bool:
+        """`(a * b).sum()`: they go if what replaces `a * b` does not need them."""
+        if (
+            not isinstance(self.facts.parents[node], ast.Attribute)
+            or not isinstance(node, ast.expr)
+            or node.lineno != node.end_lineno
+        ):
+            return False
+        start, end = self.text.start(node), self.text.end(node)
+        return self.text.code[start - 1 : start] == "(" and self.text.code[end : end + 1] == ")"
+
+    def _in_place(self, node: ast.AST, replaces_parentheses: bool) -> str:
         piece, parent = self.piece(node), self.facts.parents[node]
-        if not isinstance(node, ast.expr) or self.text.is_parenthesized(node):
+        if not isinstance(node, ast.expr) or (not replaces_parentheses and self.text.is_parenthesized(node)):
             new = piece.text
         else:
             new = piece.placed(precedence.needed(node, parent), any(self._in_brackets(node)))
@@ -295,7 +324,9 @@ class Renderer:
             helper = next((hole for hole in code.holes if isinstance(hole, Helper) and hole.name == marker[2]), None)
             if helper:
                 return self.speller.helper(helper, at)
-            return self.speller.spell(marker[2], at, bare=isinstance(at, ast.Name) and marker[0] == template)
+            # A name that was imported with `from` is replaced in kind, unless by one at the top of torch or NumPy.
+            bare = isinstance(at, ast.Name) and marker[0] == template and not _TOP_LEVEL.fullmatch(marker[2])
+            return self.speller.spell(marker[2], at, bare)
 
         return Piece(templates.MARKER.sub(substitute, template), layout.precedence)
 

@@ -30,6 +30,8 @@ class Layout(NamedTuple):
 
 @cache
 def layout(template: str) -> Layout:
+    if template.startswith("@"):
+        return Layout(precedence.ATOM, [])
     count = iter(range(1000))
     source = MARKER.sub(lambda _: f"_marker{next(count)}", template)
     tree = ast.parse(source + " pass" if source.endswith(":") else source)

@@ -1,0 +1,53 @@
+"""Weight drop assigns a dropped-out weight to a layer, which fails after one evaluation.
+
+When it is off, dropout now returns its input. That input is a Parameter, so the assignment registers it, and the next
+training step cannot assign a plain tensor there. A clone keeps the gradient flowing to the raw weight. The usual port,
+`nn.Parameter(w)`, runs without error and stops the raw weight from training.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax, uses
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.values import PARAMETER
+from torch_migrate.transforms.rewrite.edits import append
+from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+
+rule = Rule(
+    "weight-drop",
+    __doc__,
+    example=(
+        "setattr(rnn, name, F.dropout(raw, p, self.training))",
+        "setattr(rnn, name, F.dropout(raw, p, self.training).clone())",
+    ),
+    errors=(r"cannot assign '[\w.]+Tensor' as parameter",),
+)
+
+
+@rule.on(ast.Call)
+def clone(node: ast.Call, facts: Facts) -> Report | None:
+    if not node.args or not (
+        facts.callee(node) == "torch.nn.functional.dropout" or facts.is_a(node.func, "torch.nn.Dropout")
+    ):
+        return None
+    if syntax.is_constant(syntax.argument(node, 2, "training"), True) or not _may_be_parameter(node.args[0], facts):
+        return None
+    if not any(_is_set_on_layer(use, facts) for use in uses.aliases(node, facts)):
+        return None
+    return safe(
+        node,
+        "when it is off, dropout returns the Parameter itself, which the assignment registers",
+        append(node, ".clone()"),
+    )
+
+
+def _may_be_parameter(node: ast.expr, facts: Facts) -> bool:
+    sources = uses.definitions(node, facts) if isinstance(node, ast.Name) else [node]
+    return bool(facts[node].tags & PARAMETER) or any(facts.callee(source) == "builtins.getattr" for source in sources)
+
+
+def _is_set_on_layer(node: ast.AST, facts: Facts) -> bool:
+    parent = facts.parents[node]
+    if isinstance(parent, ast.Assign) and node is parent.value:
+        return any(isinstance(target, ast.Attribute) and target.attr != "data" for target in parent.targets)
+    return isinstance(parent, ast.Call) and facts.callee(parent) == "builtins.setattr" and parent.args[-1] is node

@@ -1,0 +1,59 @@
+"""Indices that are sampled or made on the CPU must follow what they index.
+
+They are moved to the device of the weight itself, which is right wherever the model is, and does nothing on a CPU.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import placement, syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.values import FRESH, SAMPLED
+from torch_migrate.transforms.rewrite.edits import append
+from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
+
+rule = Rule(
+    "index-device",
+    __doc__,
+    example=("self.embedding(noise)", "self.embedding(noise.to(self.embedding.weight.device))"),
+    errors=(
+        r"Expected object of (backend|device type) (CUDA|cuda) but got (backend|device type) (CPU|cpu)",
+        r"Expected all tensors to be on the same device",
+        r"Expected object of type torch\.cuda\.LongTensor but found type torch\.LongTensor",
+        r"Input, output and indices must be on the current device",
+    ),
+)
+
+MESSAGE = "these indices are made on the CPU, and what they index may be on a GPU"
+
+
+@rule.on(ast.Call)
+def follow(node: ast.Call, facts: Facts) -> Report | None:
+    found = placement.lookup(node, facts) if node.args or node.keywords else None
+    if found is None:
+        return None
+    indices, table = facts[found.indices], facts[found.table]
+    if (
+        indices.device != "cpu"
+        or not indices.tags & FRESH
+        or table.device == "cpu"
+        or not _may_be_on_gpu(node, found, facts)
+    ):
+        return None
+    if not syntax.is_repeatable(found.table):
+        return (
+            manual(found.indices, MESSAGE, "give the tensor a name, and add `.to(name.device)` to the indices")
+            if table.device == "gpu"
+            else None
+        )
+    device = "$1.weight.device" if found.is_layer else "$1.device"
+    return safe(found.indices, MESSAGE, append(found.indices, f".to({device})", found.table))
+
+
+def _may_be_on_gpu(node: ast.Call, found: placement.Lookup, facts: Facts) -> bool:
+    if facts[found.table].device == "gpu" or any(layer.moved for layer in facts.made(found.table)):
+        return True
+    if not placement.in_layer(node, facts) or placement.group_mentions(
+        facts, "set_default_tensor_type", "set_default_device"
+    ):
+        return False
+    return bool(facts[found.indices].tags & SAMPLED) or placement.group_mentions(facts, ".cuda(", ".to(")

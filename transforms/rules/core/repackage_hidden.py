@@ -1,0 +1,24 @@
+"""`Variable(h.data)` cut a hidden state from its history; `h.detach()` does that now.
+
+The `type(h) == Variable` beside it, which is never true now and sends a tensor down the branch for tuples, is the
+business of `type-test`.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.names import VARIABLE
+from torch_migrate.transforms.rewrite.edits import Replace
+from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.rules.autograd.variable import is_repackaging
+
+rule = Rule("repackage-hidden", __doc__, example=("hidden = Variable(hidden.data)", "hidden = hidden.detach()"))
+
+
+@rule.on_call(VARIABLE)
+def detach(node: ast.Call, facts: Facts) -> Report | None:
+    data = syntax.argument(node, 0, "data")
+    if not isinstance(data, ast.Attribute) or not is_repackaging(node, facts):
+        return None
+    return safe(node, "this cuts a Variable from its history", Replace(node, "$0.detach()", data.value))

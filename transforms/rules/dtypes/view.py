@@ -1,0 +1,38 @@
+"""Results used to be contiguous; now they keep the strides of a transposed input, and `view` raises.
+
+`reshape` gives the same values. It may copy, so where the view is written through, the tensor is made contiguous
+at the place where it is computed.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax, uses
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.values import CARRIED
+from torch_migrate.transforms.rewrite.edits import Rename, append
+from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
+
+rule = Rule(
+    "view-strides",
+    __doc__,
+    example=("correct[:k].view(-1)", "correct[:k].reshape(-1)"),
+    errors=(r"view size is not compatible with input tensor's size and stride",),
+)
+
+STRIDES_CARRY_SINCE = (1, 7)
+MESSAGE = "this is computed from a transposed tensor, so it is no longer contiguous"
+
+
+@rule.on_method("view", "view_as")
+def reshape(node: ast.Call, facts: Facts) -> Report | None:
+    tensor = syntax.receiver(node)
+    if not facts[tensor].is_tensor or not facts[tensor].tags & CARRIED or facts.era.release >= STRIDES_CARRY_SINCE:
+        return None
+    if not uses.is_written(node, facts) or not syntax.is_repeatable(tensor):
+        return safe(node, MESSAGE, Rename(syntax.method_of(node), syntax.method_name(node).replace("view", "reshape")))
+    sources = uses.definitions(tensor, facts) if isinstance(tensor, ast.Name) else []
+    if sources:
+        return safe(node, MESSAGE, *(append(source, ".contiguous()") for source in sources))
+    return manual(
+        node, f"{MESSAGE}, and the view is written through", "call `.contiguous()` where the tensor is computed"
+    )

@@ -1,0 +1,151 @@
+"""Indexing, iterating or reducing a plain tensor gave Python numbers; now it gives 0-d tensors.
+
+Those are wrong as dictionary keys and set members, in `round`, JSON and printing, in swaps (they are views), and in
+running totals. `.item()` or `.tolist()` is added, except where a 0-d tensor does just as well, as in `x / x.sum()`
+or `if x.max() > 1`.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from torch_migrate.transforms.analysis import syntax, uses
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.uses import Use
+from torch_migrate.transforms.analysis.values import ELEMENT, Sort, Value
+from torch_migrate.transforms.rewrite.edits import append
+from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, fix
+
+rule = Rule(
+    "python-number",
+    __doc__,
+    example=("correct += pred.eq(target).sum()", "correct += pred.eq(target).sum().item()"),
+    errors=(
+        r"KeyError: tensor\(",
+        r"Object of type '?Tensor'? is not JSON serializable",
+        r"type Tensor doesn't define __round__",
+    ),
+    legacy_only=True,
+)
+
+MESSAGE = "this was a Python number, and is now a 0-d tensor"
+_NEED_NUMBERS = frozenset({Use.NUMBER, Use.SHOWN, Use.KEPT})
+_ITERATE = frozenset(
+    f"builtins.{name}"
+    for name in (
+        "list",
+        "tuple",
+        "set",
+        "frozenset",
+        "sorted",
+        "enumerate",
+        "zip",
+        "sum",
+        "max",
+        "min",
+        "iter",
+        "reversed",
+        "map",
+        "filter",
+    )
+) | {"collections.Counter"}
+
+
+def _is_first_of_data(node: ast.AST) -> bool:
+    return (
+        isinstance(node, ast.Subscript)
+        and getattr(node.value, "attr", "") == "data"
+        and syntax.is_constant(node.slice, 0)
+    )
+
+
+def gets_item(node: ast.AST, facts: Facts) -> bool:
+    if not facts.module.project.options.enables(rule.name) or facts[node].sort is not Sort.BOXED:
+        return False
+    asked = uses.uses(node, facts)
+    return Use.TENSOR not in asked and bool(asked & _NEED_NUMBERS)
+
+
+def _makes_scalar(node: ast.AST, facts: Facts) -> bool:
+    """It is the reduction or the indexing itself, not a call that passes a result on."""
+    if isinstance(node, ast.Subscript):
+        return facts[node.value].is_tensor and not facts[node.value].is_scalar and isinstance(node.ctx, ast.Load)
+    if isinstance(node, ast.Call):
+        name = syntax.method_name(node)
+        return facts.callee(node).startswith("torch.") or (
+            bool(name) and facts[syntax.receiver(node)].is_tensor and not facts[syntax.receiver(node)].is_scalar
+        )
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult)
+
+
+@rule.on(ast.Call, ast.Subscript, ast.BinOp)
+def add_item(node: ast.expr, facts: Facts) -> Report | None:
+    variants = facts.variants(node)
+    if not any(v.sort is Sort.BOXED or v.is_scalar or v.tags & ELEMENT for v in variants):
+        return None
+    if _is_first_of_data(node) or not _makes_scalar(node, facts):
+        return None
+    value, asked = facts[node], uses.uses(node, facts)
+    if Use.TENSOR in asked or not asked & _NEED_NUMBERS:
+        return None
+    if value.sort is Sort.BOXED:
+        doubt = None if value.sure else "as far as its origin is known, it is a plain tensor of this rank"
+        return fix(node, MESSAGE, doubt, append(node, ".item()"))
+    if value.only_wrapped:
+        return AMBIGUOUS_AFTERWARDS
+    if value.variable is not True and Use.NUMBER in asked:
+        return assumed(node, MESSAGE, Use.NUMBER.value, append(node, ".item()"))
+    if all(_has_no_gradient(variant) for variant in variants) and Use.OPERAND not in asked:
+        return assumed(
+            node,
+            MESSAGE,
+            "it is one value with no gradient, and no tensor's method is called on it",
+            append(node, ".item()"),
+        )
+    return None
+
+
+def _has_no_gradient(value: Value) -> bool:
+    return value.sort is Sort.BOXED or (value.is_scalar and value.variable is None and value.history is False)
+
+
+def _iterated(node: ast.AST, facts: Facts) -> list[ast.expr]:
+    if isinstance(node, ast.For | ast.comprehension):
+        return [node.iter]
+    if isinstance(node, ast.Assign):
+        return [node.value] if isinstance(node.targets[0], ast.Tuple | ast.List) else []
+    if isinstance(node, ast.Starred):
+        return [node.value] if isinstance(node.ctx, ast.Load) else []
+    assert isinstance(node, ast.Call)
+    name = facts.callee(node)
+    if name in ("builtins.max", "builtins.min", "builtins.sum"):
+        return node.args if len(node.args) == 1 else []
+    return node.args if name in _ITERATE or syntax.method_name(node) == "extend" else []
+
+
+@rule.on(ast.For, ast.comprehension, ast.Assign, ast.Starred)
+@rule.on_call(*_ITERATE)
+@rule.on_method("extend")
+def add_tolist(node: ast.AST, facts: Facts) -> Iterator[Report]:
+    for source in _iterated(node, facts):
+        value = facts[source]
+        message = "iterating over this gave Python numbers, and now gives 0-d tensors"
+        if not value.is_tensor or value.variable is True and not (value.only_wrapped and value.rank == 1):
+            continue
+        if value.only_wrapped:
+            yield AMBIGUOUS_AFTERWARDS
+        elif value.rank == 1 and value.variable is False:
+            doubt = None if value.sure else "as far as its origin is known, it is a plain vector"
+            yield fix(source, message, doubt, append(source, ".tolist()"))
+        elif value.rank in (None, 1) and _items_are_numbers(node, facts):
+            yield assumed(
+                source, message, "its items are used as keys or as Python numbers", append(source, ".tolist()")
+            )
+
+
+def _items_are_numbers(node: ast.AST, facts: Facts) -> bool:
+    if isinstance(node, ast.For | ast.comprehension) and isinstance(node.target, ast.Name):
+        loop = node if isinstance(node, ast.For) else facts.parents[node]
+        reads = [m for m in facts.mentions[node.target.id] if m is not node.target and loop in facts.ancestors(m)]
+        asked = {use for read in reads for use in uses.uses(read, facts)}
+        return Use.NUMBER in asked and Use.TENSOR not in asked
+    return facts.callee(node) in ("builtins.set", "builtins.sorted", "collections.Counter")
