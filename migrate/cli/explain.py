@@ -99,7 +99,7 @@ def _diagnose(console: Console, text: str, causes: list[tuple[Rule, str]]) -> No
         label = "Cause:" if len(causes) == 1 or rule.name in sites else "Possible cause:"
         console.line(f"\n{console.paint(label, 'bold')} {rule.summary} [{console.paint(rule.name, 'cyan')}]")
         console.line(textwrap.indent(rule.explanation.strip().split("\n\n")[0], "    "))
-        for site in sites.get(rule.name, [])[:5]:
+        for site in list(dict.fromkeys(sites.get(rule.name, [])))[:5]:
             console.line(f"    found at {printable(site)}")
     names = ",".join(rule.name for rule, _ in causes)
     if any(_rewrites(rule) for rule, _ in causes):

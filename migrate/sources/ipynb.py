@@ -82,8 +82,10 @@ def read(data: bytes) -> Notebook:
         raise SourceError("not a notebook: its JSON is nested too deeply") from None
     version = reader.top.get("nbformat")
     if version not in (3, 4):
-        found = "it has no nbformat" if version is None else f"it is nbformat {version}"
+        found = "it has no nbformat" if version is None else f"it is nbformat {version!r}"
         raise SourceError(f"only notebooks of nbformat 3 and 4 are read, and {found}: open and save it in Jupyter")
+    if version == 4 and "cells" not in reader.top:
+        raise SourceError('not a notebook: it has no "cells"')
     metadata = reader.top.get("metadata")
     language = _get(metadata, "language_info", "name") or _get(metadata, "kernelspec", "language") or "python"
     python2 = _get(metadata, "kernelspec", "name") == "python2"
@@ -117,6 +119,7 @@ class _Reader:
         key = self._key()
         if key == "cells":
             self._sequence("[]", self._cell)
+            self.top[key] = True
         elif key == "worksheets":
             self._sequence("[]", lambda: self._sequence("{}", self._member))
         else:
@@ -135,7 +138,10 @@ class _Reader:
         self._sequence("{}", member)
         self._number += 1
         span = spans.get("source") or spans.get("input")
-        if span is None or "cell_type" not in spans or _DECODER.decode(self.text[slice(*spans["cell_type"])]) != "code":
+        kind = _DECODER.decode(self.text[slice(*spans["cell_type"])]) if "cell_type" in spans else None
+        if "outputs" in spans and kind not in ("code", "markdown", "raw"):
+            raise SourceError(f"not a notebook: cell {self._number} has outputs, but its cell_type is {kind!r}")
+        if span is None or kind != "code":
             return
         start, end = span
         self.line += self.data.count(b"\n", self._counted, start)

@@ -133,7 +133,7 @@ def _codec(name: str) -> str:
 def _guess(body: bytes) -> str:
     """Bytes are written back as they were, so a wrong guess shows only in how the report quotes them."""
     runs = re.findall(rb"[\x80-\xff]+", body)
-    western = all(len(run) < 3 for run in runs) and not re.search(rb"[\x81-\x90\x98-\x9f]", body)
+    western = all(len(run) < 3 for run in runs) and not re.search(rb"[\x81-\x90\x98-\x9f]|[\x80-\xff]\\[\"']", body)
     for encoding in ("cp1252",) if western else ("gb2312", "cp932", "gbk", "cp1252"):
         try:
             body.decode(encoding)

@@ -160,7 +160,7 @@ def test_the_api_raises_for_a_string_and_reports_for_paths():
 
 def test_a_reviewer_can_withhold_edits():
     def reviewer(migrator, source, outcome):
-        return migrator.migrate(source.path, withhold=[finding.key for finding in outcome.findings]), "all withheld"
+        return migrator.migrate(source.path, only=[]), "all withheld"
 
     report = api.migrate_paths(["."], write=True, reviewer=reviewer)
     assert report.files[0].review == "all withheld" and report.work_left

@@ -52,7 +52,7 @@ def test_a_traceback_gets_its_cause_the_users_line_and_the_command(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     result = run("explain", stdin=PYTHON)
     assert result.exit_code == 0
-    for text in ("Your line: model.py:6", "[repackage-hidden]", "found at model.py:", "Fix: torch-migrate fix ."):
+    for text in ("Your line: model.py:6", "[type-test]", "found at model.py:", "Fix: torch-migrate fix ."):
         assert text in result.stdout
     assert (tmp_path / "model.py").read_text() == MODEL
 

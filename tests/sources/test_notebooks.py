@@ -116,6 +116,8 @@ def test_another_language_is_left_alone(tmp_path):
         (b"", "invalid JSON"),
         (b'{"nbformat": 2, "worksheets": []}', "nbformat 2"),
         (b'{"cells": [{"cell_type": "code", "source": 3}], "nbformat": 4}', "not text"),
+        (b'{"cells": [{"cell_type": "Code", "outputs": []}], "nbformat": 4}', "cell_type"),
+        (b'{"nbformat": 4}', 'no "cells"'),
         (b"version https://git-lfs", "LFS"),
     ],
 )
