@@ -60,6 +60,8 @@ def call(m: Machine, callee: Value, given: Call) -> Value:
 def _call_referent(m: Machine, ref: object, given: Call) -> Value:
     if isinstance(ref, str):
         return library.call(m, ref, given)
+    if isinstance(ref, Made) and ref.name == "collections.namedtuple":
+        return library.named_tuple(ref, given)
     if isinstance(ref, Made):
         return layers.apply(m, ref, given) if layers.is_layer(ref) else UNKNOWN
     if isinstance(ref, Function):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from torch_migrate.transforms.analysis.values import (
     TEXT_,
     UNKNOWN,
     UNKNOWN_,
+    VERSION,
     Value,
     join_all,
     sequence_of,
@@ -118,7 +120,8 @@ def arithmetic(m: Machine, op: type[ast.AST], a: Value, b: Value) -> Value:
         return arrays.arithmetic(op, a, b)
     if a.sort is UNKNOWN_ or b.sort is UNKNOWN_:
         variable = a.variable if b.variable is None else b.variable
-        return UNKNOWN._replace(variable=variable, volatile=volatility.of([a, b]), tags=a.tags | b.tags)
+        dtype = "float" if "float" in (a.dtype, b.dtype) else None
+        return UNKNOWN._replace(dtype=dtype, variable=variable, volatile=volatility.of([a, b]), tags=a.tags | b.tags)
     return UNKNOWN
 
 
@@ -146,8 +149,20 @@ def _boolean(m: Machine, node: ast.BoolOp) -> Value:
     return join_all(values)._replace(const=None, tags=max(value.tags & SWITCH for value in values))
 
 
+def _version_test(m: Machine, node: ast.Compare) -> Value | None:
+    """`torch.__version__ >= "0.4"`, with the answer that 0.3 gave."""
+    if not isinstance(node.ops[0], ast.GtE | ast.Lt) or len(node.ops) > 1:
+        return None
+    asks = any(m.values.get(inner, UNKNOWN).refs == ("torch.__version__",) for inner in ast.walk(node.left))
+    if asks and re.search(r"0\.4|\(0, 4|['\"(]1[.,]", ast.unparse(node.comparators[0])):
+        return BOOL._replace(const=isinstance(node.ops[0], ast.Lt), tags=VERSION)
+    return None
+
+
 def _compare(m: Machine, node: ast.Compare) -> Value:
     sides = [m.evaluate(side) for side in (node.left, *node.comparators)]
+    if m.legacy and not sides[0].is_number and (answer := _version_test(m, node)):
+        return answer
     if len(sides) == 2 and not isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn):
         for x, other in (sides, sides[::-1]):
             if x.sort is TENSOR_ and other.sort not in (NONE_, OBJECT_, TEXT_):

@@ -100,6 +100,8 @@ def attribute(m: Machine, owner: Value, name: str) -> Value:
         return tensors.attribute(m, owner, name)
     if sort is ARRAY_:
         return arrays.attribute(owner, name)
+    if sort is SEQUENCE_ and owner.items and owner.const and name in owner.const:
+        return subscript(m, owner, INT._replace(const=owner.const.index(name)))
     if name == "data" and owner.is_unknown:
         return tensors.attribute(m, SOME_TENSOR if owner.variable else UNKNOWN, name)
     if owner.is_unknown and name in ("weight", "bias", "grad") and m.frame.module.mentions_torch:

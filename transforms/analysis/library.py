@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from torch_migrate.transforms.analysis import arrays, layers, tensors, volatility
 from torch_migrate.transforms.analysis.names import VARIABLE
-from torch_migrate.transforms.analysis.objects import Bound, Call
+from torch_migrate.transforms.analysis.objects import Bound, Call, Made
 from torch_migrate.transforms.analysis.values import (
     ARRAY_,
     BOOL,
@@ -147,6 +147,8 @@ def _python(m: Machine, name: str, given: Call) -> Value:
         if name == "builtins.list" and first and first.items and not m.was_grown(first):
             return made._replace(items=first.items)
         return made._replace(element=sequence_of(m.element(first)).element if first else NOTHING)
+    if name == "collections.namedtuple":
+        return m.make(name, given)
     if name == "builtins.super":
         return m.parent_class()
     if first is None and name != "builtins.zip":
@@ -191,6 +193,15 @@ def _python(m: Machine, name: str, given: Call) -> Value:
         )
         return first._replace(refs=tuple(bound))
     return UNKNOWN
+
+
+def named_tuple(kind: Made, given: Call) -> Value:
+    """A tuple whose `const` holds the names of its fields."""
+    spec = kind.node.args[1] if isinstance(kind.node, ast.Call) and len(kind.node.args) > 1 else None
+    words = [part.value for part in getattr(spec, "elts", [spec]) if isinstance(part, ast.Constant)]
+    fields = tuple(" ".join(map(str, words)).replace(",", " ").split())
+    items = [given.get(at, name) or unsure(given.spread or UNKNOWN) for at, name in enumerate(fields)]
+    return tuple_of(items)._replace(const=fields) if fields else UNKNOWN
 
 
 def unknown(m: Machine, given: Call) -> Value:

@@ -19,6 +19,7 @@ from torch_migrate.transforms.analysis.values import (
     TENSOR_,
     UNKNOWN,
     UNKNOWN_,
+    VERSION,
     Value,
     sequence_of,
 )
@@ -36,6 +37,8 @@ def test(m: Machine, node: ast.expr) -> tuple[bool | None, Refinements]:
     """Whether an evaluated test is decided by this call's arguments, and what each outcome shows."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return _negated(*test(m, node.operand))
+    if m.values.get(node, UNKNOWN).tags & VERSION:
+        return m.values[node].truth, _NOTHING_SHOWN
     if isinstance(node, ast.Name):
         value = m.values.get(node, UNKNOWN)
         is_flag = node.id in m.frame.arguments and (value.dtype == "bool" or value.sort is NONE_)

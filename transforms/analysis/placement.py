@@ -64,6 +64,17 @@ def is_guarded(node: ast.AST, facts: Facts) -> bool:
     return False
 
 
+def is_for_old_torch(node: ast.AST, facts: Facts) -> bool:
+    """The user's own test, `hasattr(x, "item")`, keeps today's torch away from it."""
+    tests = (outer.test for outer in facts.ancestors(node) if isinstance(outer, ast.If | ast.IfExp))
+    return any(
+        isinstance(test, ast.Call)
+        and facts.callee(test) == "builtins.hasattr"
+        and syntax.is_constant(test.args[-1], "item")
+        for test in tests
+    )
+
+
 def group_mentions(facts: Facts, *words: str) -> bool:
     """This file, or one that it is connected to by imports, has one of these words."""
     group = facts.module.project.group(facts.module.path)

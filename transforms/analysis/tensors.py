@@ -171,6 +171,13 @@ def arithmetic(m: Machine, op: type[ast.AST], a: Value, b: Value) -> Value:
         )
     elif dtype == "bool" and op is ast.Mult and not other.is_tensor:
         dtype = None
+    elif (
+        x.shape == ()
+        and x.variable is not True
+        and dtype not in FLOATS
+        and (op is ast.Div or other.dtype not in ("long", dtype))
+    ):
+        dtype = None  # It may have been a Python number, which takes any type.
     elif not m.legacy and dtype not in FLOATS and (op is ast.Div or other.dtype == "float"):
         dtype = "float" if dtype else None
     return pointwise(x, dtype, other)

@@ -51,11 +51,12 @@ class Tag(enum.IntFlag):
     PARAMETER = enum.auto()
     SQUEEZED = enum.auto()  # It may be 0-d today: it was squeezed, or is a scalar on some path.
     SWITCH = enum.auto()  # It tells whether there is a GPU.
+    VERSION = enum.auto()  # It comes from `torch.__version__`.
     WRAPPED = enum.auto()  # It is, or is computed from, a `Variable(...)` that needs no gradient.
 
 
 # Plain ints: arithmetic on enum members is too slow for the interpreter's inner loop.
-LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, WRAPPED = map(int, Tag)
+LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, VERSION, WRAPPED = map(int, Tag)
 ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED
 
 
@@ -173,7 +174,7 @@ def sequence_of(element: Value) -> Value:
 def unsure(value: Value) -> Value:
     if not value.sure or value.sort is NOTHING_:
         return value
-    return UNKNOWN if value.sort is NONE_ else value._replace(sure=False, const=None)
+    return UNKNOWN if value.sort is NONE_ else value._replace(sure=False, const=value.const if value.items else None)
 
 
 def deeply(value: Value, change: Callable[[Value], Value]) -> Value:

@@ -12,6 +12,7 @@ from torch_migrate.transforms.analysis.project import Module
 from torch_migrate.transforms.rewrite.edits import Helper
 
 _CUSTOMS = {"numpy": "np", "pandas": "pd", "torch.nn.functional": "F"}
+_UNFAMILIAR = ("torch.cuda", "torch.autograd", "torch.Tensor")  # Clearer in full, whatever the file imports.
 _LOADS_ITS_PARTS = ("torch", "numpy", "torchvision", "os")
 
 
@@ -51,7 +52,7 @@ class Speller:
             return self._import(Need(package, last), at)
         prefix = package or dotted
         while prefix:
-            if prefix in visible:
+            if prefix in visible and not (prefix in _UNFAMILIAR and "torch" in visible):
                 return visible[prefix] + dotted[len(prefix) :]
             if prefix in _CUSTOMS and _CUSTOMS[prefix] not in self._taken:
                 return self._import(Need(prefix, alias=_CUSTOMS[prefix]), at) + dotted[len(prefix) :]

@@ -146,11 +146,22 @@ def call_apply(node: ast.Call, facts: Facts) -> Report | None:
         edit = Replace(outer, f"$0.apply({inputs}{extra})", *holes, *outer.args)
     elif not settings:
         edit = Replace(node, "$0.apply", node.func)
-    elif all(isinstance(setting, ast.Constant) for setting in settings):
+    elif all(_keeps_its_value(setting, facts) for setting in settings):
         edit = Replace(node, f"lambda *inputs: $0.apply(*inputs{extra})", *holes)
     else:
-        edit = Replace(node, f"lambda *inputs, settings=({extra[2:]},): $0.apply(*inputs, *settings)", *holes)
+        edit = Replace(
+            node,
+            f"lambda *inputs, settings=({extra[2:]}{',' * (len(settings) == 1)}): $0.apply(*inputs, *settings)",
+            *holes,
+        )
     return safe(node, "an autograd Function is called through `.apply` now", edit)
+
+
+def _keeps_its_value(setting: ast.expr, facts: Facts) -> bool:
+    """A literal, or a parameter that is never assigned to."""
+    if isinstance(setting, ast.Name):
+        return all(isinstance(mention.ctx, ast.Load) for mention in facts.mentions[setting.id])
+    return isinstance(setting, ast.Constant)
 
 
 def _in_order(call: ast.Call, cls: Class) -> list[ast.expr] | None:

@@ -64,7 +64,19 @@ def _wrappable(statement: ast.stmt, frames: list[Frame], effect: int, facts: Fac
         return None
     if effect & BUILDS and not _result_is_volatile(statement, facts):
         return None
+    if first.when is When.ALWAYS and _is_trained_on(first, facts.scope(statement), facts):
+        return None
     return first if first.test is None or first.test in facts.parents else None
+
+
+def _is_trained_on(volatile: Volatility, scope: ast.AST, facts: Facts) -> bool:
+    """0.3 refused `backward()` on volatile data, so somewhere that cannot be seen it must have stopped being so."""
+    losses = (
+        facts[syntax.receiver(n)]
+        for n in ast.walk(scope)
+        if isinstance(n, ast.Call) and syntax.method_name(n) == "backward"
+    )
+    return any(loss.volatile and set(loss.volatile.sources) & set(volatile.sources) for loss in losses)
 
 
 def _result_is_volatile(statement: ast.stmt, facts: Facts) -> bool:

@@ -136,3 +136,21 @@ def plain_tensor_test(node: ast.Call, facts: Facts) -> Iterator[Report]:
 
 def _wraps(choice: ast.If, facts: Facts) -> bool:
     return any(facts.callee(inner) == VARIABLE for statement in choice.body for inner in ast.walk(statement))
+
+
+@rule.on_call("builtins.type")
+def type_as_value(node: ast.Call, facts: Facts) -> Report | None:
+    """`type(x.data)` was `torch.cuda.FloatTensor` or the like, and was used to convert, construct and describe."""
+    if len(node.args) != 1 or not facts.era.legacy:
+        return None
+    value, user = node.args[0], facts.parents[node]
+    is_data = isinstance(value, ast.Attribute) and value.attr == "data" and facts[value.value].may_be_tensor
+    if not is_data and not (facts[value].is_tensor and facts[value].variable is False):
+        return None
+    tensor = value.value if isinstance(value, ast.Attribute) and is_data else value
+    message = "the type of every tensor is `torch.Tensor` now, whatever its dtype and device"
+    if isinstance(user, ast.Call) and user.func is node:
+        return safe(node, message, Replace(node, "$0.new", tensor))
+    if facts.callee(user) == "builtins.str":
+        return safe(node, message, Replace(user, "$0.type()", tensor))
+    return safe(node, message, Replace(node, "$0.type()", tensor)) if syntax.method_name(user) == "type" else None

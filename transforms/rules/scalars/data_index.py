@@ -7,7 +7,7 @@ a loss that has been through `.numpy()` or `.tolist()`, or added to a running to
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
+from torch_migrate.transforms.analysis import placement, syntax, uses
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.uses import Use
 from torch_migrate.transforms.analysis.values import SQUEEZED, Sort, Value
@@ -46,6 +46,8 @@ def _core(node: ast.expr, facts: Facts) -> ast.expr:
 @rule.on(ast.Subscript)
 def first_element(node: ast.Subscript, facts: Facts) -> Report | None:
     if not isinstance(node.ctx, ast.Load) or not syntax.is_constant(node.slice, 0, -1):
+        return None
+    if placement.is_for_old_torch(node, facts):
         return None
     core = _core(node.value, facts)
     value, indexed = facts[core], facts[node.value]
