@@ -182,7 +182,11 @@ def _conditional(m: Machine, node: ast.IfExp) -> Value:
     for arm, taken in ((node.body, True), (node.orelse, False)):
         with m.branch(decided is (not taken), refinements[taken]):
             results.append(m.evaluate(arm))
-    return volatility.across_branches(node.test, *results) if decided is None else results[not decided]
+    if decided is None:
+        return volatility.across_branches(node.test, results[0], results[1])
+    if m.values[node.test].tags & VERSION:
+        return results[not decided]
+    return volatility.in_one_branch(node.test, results[0], results[1], decided)
 
 
 def _subscript(m: Machine, node: ast.Subscript) -> Value:

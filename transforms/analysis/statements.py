@@ -15,6 +15,7 @@ from torch_migrate.transforms.analysis.values import (
     SEQUENCE_,
     TENSOR_,
     UNKNOWN,
+    VERSION,
     Value,
     join,
     sequence_of,
@@ -130,8 +131,16 @@ def _if(m: Machine, node: ast.If) -> None:
     ends: list[Env | None] = []
     for body, taken in ((node.body, True), (node.orelse, False)):
         with m.branch(decided is (not taken), refinements[taken]):
-            ends.append(m.env if m.run(body) and decided is not (not taken) else None)
-    m.go_on(merge(ends[0], ends[1], node.test))
+            ends.append(m.env if m.run(body) else None)
+    if decided is None:
+        m.go_on(merge(ends[0], ends[1], node.test))
+        return
+    actual, (if_true, if_false) = ends[not decided], ends
+    if actual and if_true and if_false and not m.values[node.test].tags & VERSION:
+        for name in if_true.keys() & if_false.keys():
+            if if_true[name].volatile != if_false[name].volatile:
+                actual[name] = volatility.in_one_branch(node.test, if_true[name], if_false[name], decided)
+    m.go_on(actual)
 
 
 def _loop(m: Machine, node: ast.For | ast.AsyncFor | ast.While) -> None:

@@ -63,6 +63,14 @@ def across_branches(test: ast.expr, taken: Value, skipped: Value) -> Value:
     return merged
 
 
+def in_one_branch(test: ast.expr, taken: Value, skipped: Value, decided: bool) -> Value:
+    """The same, in a call whose arguments decide the test. The code must serve the other calls too."""
+    actual, condition = taken if decided else skipped, across_branches(test, taken, skipped).volatile
+    if condition and condition.when is When.IF and condition.test in ast.walk(test) and actual.may_be_tensor:
+        return actual._replace(volatile=condition._replace(holds=actual.volatile is not None))
+    return actual
+
+
 def entering(value: Value) -> Value:
     """An argument as the callee sees it. The caller will do the wrapping."""
     return deeply(value, lambda v: v._replace(volatile=INHERITED) if v.volatile else v) if of([value]) else value

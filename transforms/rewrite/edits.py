@@ -102,6 +102,7 @@ class DropImport:
     """Remove an imported name, unless this file or one that imports it still needs it."""
 
     node: ast.alias
+    rebound: bool = False  # Another edit binds the name, so it goes in any case.
 
 
 @dataclass(frozen=True)

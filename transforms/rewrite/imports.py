@@ -62,7 +62,8 @@ class Imports:
             orphaned = (
                 name in self.facts.mentions and (alias.asname or "." not in alias.name) and self.facts.name(alias)
             )
-            if (orphaned or isinstance(edit, DropImport)) and name not in used and not exported(name):
+            unneeded = (orphaned or isinstance(edit, DropImport)) and name not in used and not exported(name)
+            if unneeded or (isinstance(edit, DropImport) and edit.rebound):
                 self.changes.setdefault(statement, {})[statement.names.index(alias)] = None
             elif isinstance(edit, MoveImport):
                 self._move(statement, alias, edit.target)

@@ -6,6 +6,7 @@ fresh leaf that shares its memory, as it was. An assignment that is left doing n
 """
 
 import ast
+import re
 from collections.abc import Iterator
 
 from torch_migrate.transforms.analysis import syntax, uses, volatility
@@ -177,6 +178,30 @@ def _removal(statement: ast.stmt, facts: Facts) -> Edit | None:
     outer = facts.parents[statement]
     is_elif = isinstance(above := facts.parents.get(outer), ast.If) and above.orelse == [outer]
     return Delete(outer if isinstance(outer, ast.If) and not is_elif and _does_nothing(outer, facts) else statement)
+
+
+def _without_volatile(statement: ast.stmt) -> str:
+    return re.sub(r", volatile=[\w. ]+(?=[,)])|, requires_grad=False", "", ast.unparse(statement))
+
+
+@rule.on(ast.If)
+def merge_branches(node: ast.If, facts: Facts) -> Report | None:
+    """Two branches that differed only in `volatile` are left the same."""
+    if len(node.body) != 1 or len(node.orelse) != 1 or not isinstance(node.body[0], ast.Assign):
+        return None
+    calls = [inner for inner in ast.walk(node) if isinstance(inner, ast.Call) and facts.callee(inner) == VARIABLE]
+    if (
+        not any(map(_is_volatile, calls))
+        or any(_waits_for(call, facts) for call in calls)
+        or _does_nothing(node, facts)
+    ):
+        return None
+    is_elif = isinstance(above := facts.parents[node], ast.If) and above.orelse == [node]
+    if is_elif or not volatility.is_pure(node.test) or node.body[0].lineno != node.body[0].end_lineno:
+        return None
+    if _without_volatile(node.body[0]) != _without_volatile(node.orelse[0]):
+        return None
+    return safe(node, "without `volatile`, these branches are the same", Replace(node, "$0", node.body[0]))
 
 
 @rule.on_name(VARIABLE)
