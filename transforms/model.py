@@ -85,7 +85,9 @@ class Options:
     safe_only: bool = False
 
     def enables(self, rule: str) -> bool:
-        return rule not in self.ignore and (not self.select or rule in self.select)
+        # Converting a Python 2 file erases the proof that its divisions floored, so those go with it.
+        implied = rule == "python2-division" and "python2" in self.select
+        return rule not in self.ignore and (not self.select or rule in self.select or implied)
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class Speller:
 
     def helper(self, helper: Helper, at: ast.AST) -> str:
         if helper not in self.helpers:
-            heading = helper.source.replace("$name", helper.name).partition("\n")[0]
+            heading = helper.source.strip().replace("$name", helper.name).partition("\n")[0]
             if "$" not in heading and f"\n{heading}\n" in self.facts.module.parsed.text:
                 return helper.name  # An earlier run added it.
             self.helpers[helper] = self._unused(helper.name), at

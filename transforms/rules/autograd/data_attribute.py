@@ -15,6 +15,7 @@ from torch_migrate.transforms.analysis.objects import TRAINS
 from torch_migrate.transforms.analysis.values import PARAMETER, Sort
 from torch_migrate.transforms.rewrite.edits import Code, Enclose, Replace
 from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, safe
+from torch_migrate.transforms.rules.scalars.data_index import first_element
 from torch_migrate.transforms.rules.scalars.python_number import gets_item
 
 rule = Rule(
@@ -59,6 +60,8 @@ def rewrite(node: ast.Attribute, facts: Facts) -> Report | None:
     if uses.is_written(node, facts) or not isinstance(node.ctx, ast.Load):
         return _initialising(node, call, facts) or _updating(node, facts)
     parent = facts.parents[node]
+    if _is_indexed_for_a_number(node, facts):
+        return None
     if _is_stored_or_returned(node, facts) and owner.tags & PARAMETER:
         return None  # Whoever gets it may write through it.
     doubt = None if owner.is_tensor else "a tensor's method is called on it"
@@ -68,6 +71,14 @@ def rewrite(node: ast.Attribute, facts: Facts) -> Report | None:
     return fix(
         node, "`.data` is a view without history", doubt, Replace(node, "$0" if needless else "$0.detach()", node.value)
     )
+
+
+def _is_indexed_for_a_number(node: ast.AST, facts: Facts) -> bool:
+    """`x.data[0]` and `x.data.numpy()[0]` are rewritten, or reported, as a whole."""
+    while (call := uses.called_method(node, facts)) and syntax.method_name(call) in ("cpu", "numpy", "tolist"):
+        node = call
+    parent = facts.parents[node]
+    return isinstance(parent, ast.Subscript) and node is parent.value and first_element(parent, facts) is not None
 
 
 def _is_stored_or_returned(node: ast.AST, facts: Facts) -> bool:

@@ -70,7 +70,10 @@ def rewrite_test(node: ast.Compare | ast.Call, facts: Facts) -> Report | None:
         )
     else:
         edit = Replace(node, "not " * negated + "isinstance($0, $1)", value, types)
-    return safe(node, "the type of every tensor is `torch.Tensor` now, so this test has one answer", edit)
+    renames = [
+        Replace(part, "${torch.Tensor}") for part in getattr(types, "elts", [types]) if facts.name(part) == VARIABLE
+    ]
+    return safe(node, "the type of every tensor is `torch.Tensor` now, so this test has one answer", edit, *renames)
 
 
 def _prepares_plain_tensors(test: ast.expr, value: ast.expr, negated: bool, facts: Facts) -> bool:
@@ -115,6 +118,8 @@ def rename_type(node: ast.AST, facts: Facts) -> Report | None:
     test = facts.parents[parent] if isinstance(parent, ast.Tuple | ast.List | ast.Set) else parent
     if isinstance(test, ast.Compare) and not _tested(test, facts):
         return manual(test, "no tensor's type is `Variable` now", "test the value with `isinstance(x, torch.Tensor)`")
+    if isinstance(test, ast.Compare):
+        return None  # It is rewritten as a whole.
     return safe(node, "`Variable` is merged into `Tensor`", Replace(node, "${torch.Tensor}"))
 
 
