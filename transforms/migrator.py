@@ -11,6 +11,7 @@ from functools import partial
 
 from torch_migrate.transforms.analysis.describe import describe
 from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.focus import Focus
 from torch_migrate.transforms.analysis.project import Module, Project
 from torch_migrate.transforms.analysis.solver import Analysis
 from torch_migrate.transforms.analysis.values import Sort
@@ -103,7 +104,11 @@ class Migrator:
     def _analysis(self, module: Module) -> Analysis:
         if module not in self._analyses:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
-            self._analyses.update(dict.fromkeys(group, Analysis(group)))
+            targets = [member for member in group if member is module or self.project.is_target(member.path)]
+            if len(targets) < len(group):
+                self._analyses.update(dict.fromkeys(targets, Analysis(group, Focus(group, targets))))
+            else:
+                self._analyses.update(dict.fromkeys(group, Analysis(group)))
         return self._analyses[module]
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
@@ -112,10 +117,13 @@ class Migrator:
         for other in self.project.group(module.path):
             if other is module or not other.source or name not in other.source.raw:
                 continue
+            if not _may_reach(other, module):
+                continue
             if module in other.imports and _takes_by_name(other, module, name):
                 return True
+            imported = analysis.module_frame(other).imported
             starred = other in analysis.failures or module in analysis.stars_of(other)
-            if starred and name not in analysis.module_frame(other).imported and name in self._names_afterwards(other):
+            if starred and name not in imported and name in self._names_afterwards(other):
                 return True
         return False
 
@@ -135,3 +143,10 @@ def _takes_by_name(importer: Module, module: Module, name: str) -> bool:
     short = re.escape(module.stem.rpartition("/")[2])
     pattern = rf"\b{short}\.{name}\b|\b{short}[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b"
     return re.search(pattern, importer.source.raw) is not None
+
+
+def _may_reach(importer: Module, module: Module) -> bool:
+    reached = [importer]
+    for current in reached:
+        reached += (other for other in current.imports if other not in reached)
+    return module in reached

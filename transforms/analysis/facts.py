@@ -107,6 +107,11 @@ class Facts:
         """The objects of outside classes (layers, optimizers, loaders) that it may be."""
         return [ref for ref in self[node].refs if isinstance(ref, Made)]
 
+    def inputs(self, node: ast.AST) -> list[Value]:
+        """What the softmax layer that is made here is seen to be applied to."""
+        given = (entry for value in self.variants(node) for ref in value.refs for entry in getattr(ref, "inputs", ()))
+        return [x for frame, run, x in given if run == frame.runs and frame in self.frames(frame.node)]
+
     def is_a(self, node: ast.AST, *prefixes: str) -> bool:
         """It is an instance of an outside class whose name starts so, or of a subclass of one."""
         value = self[node]

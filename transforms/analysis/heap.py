@@ -77,6 +77,8 @@ def global_in(m: Machine, module: Module, name: str) -> Value | None:
     if name in frame.imported:
         return frame.imported[name]
     for star in reversed(m.analysis.stars_of(module)):
+        if isinstance(star, Module) and star.source and name not in star.words:
+            continue
         if isinstance(star, str):
             if dotted := names.from_star(star, name):
                 return m.analysis.outside(dotted)
@@ -131,7 +133,7 @@ def _of_referent(m: Machine, ref: object, name: str) -> Value:
 
 
 def _of_instance(m: Machine, instance: Instance, name: str) -> Value:
-    for cls in instance.cls.lineage():
+    for cls in instance.cls.lineage:
         value = cls.attributes[name].read(m.frame)
         if value.sort is not NOTHING_:
             return value

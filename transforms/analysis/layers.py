@@ -104,6 +104,8 @@ def apply(m: Machine, layer: Made, call: Call) -> Value:
     """Call a layer or a loss."""
     layer.called = True
     name, built, x = layer.name.rpartition(".")[2], layer.call, call.get(0, "input") or UNKNOWN
+    if "Softm" in name:
+        layer.inputs.append((m.frame, m.frame.runs, x))
     if is_loss(layer.name):
         return _loss(x, built, call)
     if name in ("DataParallel", "DistributedDataParallel", "weight_norm"):

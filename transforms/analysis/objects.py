@@ -90,24 +90,24 @@ class Class:
     node: ast.ClassDef
     module: Module
     bases: list[object] = field(default_factory=list)
+    lineage: list[Class] = field(default_factory=list)  # Itself, then the project's classes that it derives from.
+    outside_bases: list[str] = field(default_factory=list)
     members: dict[str, Value] = field(default_factory=dict)
     attributes: Cell = field(default_factory=Cell)  # Of all its instances.
     moved: bool = False  # An instance is sent to a GPU.
 
-    def lineage(self) -> list[Class]:
-        found = [self]
-        for cls in found:
-            found.extend(base for base in cls.bases if isinstance(base, Class) and base not in found)
-        return found
-
-    def outside_bases(self) -> list[str]:
-        return [base for cls in self.lineage() for base in cls.bases if isinstance(base, str)]
+    def derive_from(self, bases: list[object]) -> None:
+        self.bases = bases
+        self.lineage = [self]
+        for cls in self.lineage:
+            self.lineage.extend(base for base in cls.bases if isinstance(base, Class) and base not in self.lineage)
+        self.outside_bases = [base for cls in self.lineage for base in cls.bases if isinstance(base, str)]
 
     def inherits(self, prefix: str) -> bool:
-        return any(base.startswith(prefix) for base in self.outside_bases())
+        return any(base.startswith(prefix) for base in self.outside_bases)
 
     def member(self, name: str, after: Class | None = None) -> Value | None:
-        lineage = self.lineage()
+        lineage = self.lineage
         for cls in lineage[lineage.index(after) + 1 :] if after in lineage else lineage:
             if name in cls.members:
                 return cls.members[name]
@@ -143,6 +143,7 @@ class Made:
     call: Call
     moved: bool = False
     called: bool = False
+    inputs: list[tuple[Frame, int, Value]] = field(default_factory=list)  # Of a layer: who gave it what, in which run.
 
 
 class Call(NamedTuple):

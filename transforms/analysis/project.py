@@ -55,6 +55,10 @@ class Module:
         return self.source is not None and "create_graph" in self.source.raw
 
     @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.source.raw if self.source else ""))
+
+    @cached_property
     def floors_division(self) -> bool:
         """It is Python 2, where `/` on integers floored."""
         future = re.search(r"from\s+__future__\s+import[\s\w,(]*\bdivision\b", self.source.raw if self.source else "")

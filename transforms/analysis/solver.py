@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from torch_migrate.transforms.analysis import calls, layers, names
+from torch_migrate.transforms.analysis.focus import Focus
 from torch_migrate.transforms.analysis.machine import Machine
 from torch_migrate.transforms.analysis.objects import Call, Cell, Class, Frame, Function, FunctionNode, Instance, Made
 from torch_migrate.transforms.analysis.project import Module
@@ -18,6 +19,7 @@ from torch_migrate.transforms.analysis.values import NONE_, OBJECT_, SEQUENCE_, 
 from torch_migrate.transforms.model import SourceError
 
 MOST_RUNS = 8
+LONG_FUNCTION = 40  # Lines.
 FRAMES_PER_SIGNATURE = 3
 MOST_SIGNATURES = 16
 _NO_GRAD = frozenset({"torch.no_grad", "torch.set_grad_enabled", "torch.inference_mode", "torch.autograd.no_grad"})
@@ -37,8 +39,9 @@ def _signature(arguments: dict[str, Value]) -> tuple[object, ...]:
 
 
 class Analysis:
-    def __init__(self, modules: Iterable[Module]) -> None:
-        self.modules = list(modules)
+    def __init__(self, modules: Iterable[Module], focus: Focus | None = None) -> None:
+        self.modules = focus.modules if focus else list(modules)
+        self.focus = focus
         self.stale: dict[Frame, None] = {}
         self.classes: dict[ast.ClassDef, Class] = {}
         self.functions: dict[FunctionNode, Function] = {}
@@ -70,6 +73,8 @@ class Analysis:
             waiting = [
                 f for node, f in reversed(self.functions.items()) if node not in self.frames and node not in tried
             ]
+            if focus := self.focus:
+                waiting = [f for f in waiting if focus.includes(f.scope.module, f.node.lineno)]
             if not waiting:
                 return
             self._called = set(self.frames)
@@ -154,11 +159,13 @@ class Analysis:
         self._called.add(function.node)
         by_signature = self._calls.setdefault(function, {})
         signature: object = _signature(arguments)
-        if signature not in by_signature and len(by_signature) >= MOST_SIGNATURES:
+        # Short functions are the generic helpers, whose callers differ most; long ones cost the most to run again.
+        share = 1 if (function.node.end_lineno or 0) - function.node.lineno < LONG_FUNCTION else 3
+        if signature not in by_signature and len(by_signature) >= MOST_SIGNATURES // share:
             signature = None
         frames = by_signature.setdefault(signature, [])
         frame = next((frame for frame in frames if frame.arguments == arguments), None)
-        if frame is None and len(frames) < FRAMES_PER_SIGNATURE:
+        if frame is None and len(frames) < FRAMES_PER_SIGNATURE // share:
             frame = Frame(function.scope.module, function.node, function)
             frame.arguments = arguments
             frames.append(frame)

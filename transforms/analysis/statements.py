@@ -229,7 +229,7 @@ def _function(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
 def _class(m: Machine, node: ast.ClassDef) -> None:
     cls = m.analysis.classes.get(node) or Class(node, m.frame.module)
     bases = [m.evaluate(base) for base in node.bases]
-    cls.bases = [ref for base in bases for ref in base.refs if ref is not cls]
+    cls.derive_from([ref for base in bases for ref in base.refs if ref is not cls])
     outer, sharing, owner = m.env, m.sharing, m.defining
     m.env, m.sharing, m.defining = dict(outer), False, cls
     m.run(node.body)

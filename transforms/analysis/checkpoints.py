@@ -1,0 +1,122 @@
+"""What a project's `torch.save` calls write.
+
+The script that loads a checkpoint seldom imports the one that saved it, so their facts never meet. This reads the
+syntax of every file that saves, and adds the facts of the file at hand.
+"""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from torch_migrate.transforms.analysis import layers, syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.objects import Instance, Made
+from torch_migrate.transforms.analysis.project import Module
+from torch_migrate.transforms.analysis.values import Sort
+from torch_migrate.transforms.model import SourceError
+
+OBJECT_METHODS = frozenset({"parameters", "state_dict", "load_state_dict", "train", "eval", "zero_grad", "forward"})
+_MAKES_OBJECT = re.compile(r"(?!\w*Tensor$|Variable$|Parameter$|OrderedDict$|Counter$)[A-Z]\w*|parse_args|numpy")
+_DEEPEST = 4
+
+
+class Save(NamedTuple):
+    place: str
+    file_name: str | None
+    keys: frozenset[object] | None  # If it writes a dict that is spelled out.
+    pickled: str  # The first thing in it that is neither a tensor nor plain data, or ''.
+
+
+def file_name(path: ast.expr | None) -> str | None:
+    """The last part of a path, where that is a literal."""
+    if isinstance(path, ast.Call) and path.args:
+        return file_name(path.args[-1] if syntax.method_name(path) == "join" else None)
+    return posixpath.basename(path.value) if isinstance(path, ast.Constant) and isinstance(path.value, str) else None
+
+
+def saves_near(facts: Facts) -> list[Save]:
+    """Those in the files that this one is joined to by imports, and in its folder and below."""
+    here = facts.module
+    group, folder = here.project.group(here.path), posixpath.join(here.folder, "")
+    found: list[Save] = []
+    for module in here.project.files.values():
+        near = module.path.startswith(folder) or module in group
+        if near and module.source and ".save(" in module.source.raw and module.mentions_torch:
+            try:
+                found += _Reader(module, facts).saves()
+            except SourceError:
+                continue  # It is reported when its own turn comes.
+    return found
+
+
+class _Reader:
+    def __init__(self, module: Module, facts: Facts) -> None:
+        self.module, self.facts = module, facts
+        self.calls: list[ast.Call] = []
+        self.assigned: dict[str, list[ast.expr]] = {}
+        self.functions: list[ast.FunctionDef] = []
+        for node in ast.walk(module.parsed.tree):
+            if isinstance(node, ast.Call):
+                self.calls.append(node)
+            elif isinstance(node, ast.FunctionDef):
+                self.functions.append(node)
+            elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+                self.assigned.setdefault(node.targets[0].id, []).append(node.value)
+
+    def saves(self) -> Iterator[Save]:
+        for call in self.calls:
+            is_save = self.facts.callee(call) == "torch.save" or (
+                syntax.method_name(call) == "save" and getattr(syntax.receiver(call), "id", "") == "torch"
+            )
+            if is_save and (payload := syntax.argument(call, 0, "obj")):
+                name = file_name(syntax.argument(call, 1, "f"))
+                for source in [part for part in self._sources(payload) if isinstance(part, ast.Dict)] or [payload]:
+                    keys = (
+                        frozenset(getattr(key, "value", None) for key in source.keys)
+                        if isinstance(source, ast.Dict)
+                        else None
+                    )
+                    yield Save(f"{self.module.path}:{call.lineno}", name, keys, self._pickled(source, 0))
+
+    def _sources(self, node: ast.expr) -> list[ast.expr]:
+        """What a variable is assigned, or what the calls of its function pass for it."""
+        if not isinstance(node, ast.Name):
+            return []
+        for function in self.functions:
+            names = [arg.arg for arg in function.args.args]
+            if node.id in names and function.lineno <= node.lineno <= (function.end_lineno or 0):
+                callers = (call for call in self.calls if getattr(call.func, "id", "") == function.name)
+                return [arg for call in callers if (arg := syntax.argument(call, names.index(node.id), node.id))]
+        return self.assigned.get(node.id, [])
+
+    def _pickled(self, node: ast.expr, depth: int) -> str:
+        if isinstance(node, ast.Dict | ast.List | ast.Tuple | ast.IfExp):
+            parts = (
+                [node.body, node.orelse]
+                if isinstance(node, ast.IfExp)
+                else node.values
+                if isinstance(node, ast.Dict)
+                else node.elts
+            )
+            return next(filter(None, (self._pickled(part, depth) for part in parts)), "")
+        if self._is_object(node):
+            return ast.unparse(node)
+        if depth < _DEEPEST and self.facts[node].is_unknown | (self.facts[node].sort in (Sort.MAPPING, Sort.SEQUENCE)):
+            return ast.unparse(node) if any(self._pickled(part, depth + 1) for part in self._sources(node)) else ""
+        return ""
+
+    def _is_object(self, node: ast.expr) -> bool:
+        value = self.facts[node]
+        if value.sort in (Sort.OBJECT, Sort.ARRAY):
+            made = (ref for ref in value.refs if isinstance(ref, Made) and ref.name != layers.STATE_DICT)
+            return value.sort is Sort.ARRAY or any(made) or any(isinstance(ref, Instance) for ref in value.refs)
+        if not value.is_unknown:
+            return False
+        if isinstance(node, ast.Call):
+            return bool(_MAKES_OBJECT.fullmatch(syntax.method_name(node) or getattr(node.func, "id", "")))
+        receivers = (syntax.receiver(call) for call in self.calls if syntax.method_name(call) in OBJECT_METHODS)
+        return isinstance(node, ast.Name | ast.Attribute) and any(syntax.same(node, other) for other in receivers)
