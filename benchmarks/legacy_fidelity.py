@@ -7,12 +7,13 @@ The training runs also need SciPy, Matplotlib and tqdm. Exit status 0 when every
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from clones import export as export_commit
 
 from support import legacy_runs
 from support.fastai_wheel import fastai_source
@@ -23,13 +24,9 @@ def export(program: dict, clones: Path | None, dest: Path) -> bool:
     if "pypi" in program:
         fastai_source(dest)
         return True
-    if clones is None or not (clone := clones / program["repo"].replace("/", "+")).exists():
+    if clones is None or not (clones / program["repo"].replace("/", "+")).exists():
         return False
-    git = ["git", "-C", clone / "repo" if (clone / "repo").exists() else clone]
-    listing = subprocess.check_output([*git, "ls-tree", "-rz", "--name-only", program["commit"]], text=True)
-    for name in (name for name in listing.split("\0") if name.endswith(".py")):
-        (dest / name).parent.mkdir(parents=True, exist_ok=True)
-        (dest / name).write_bytes(subprocess.check_output([*git, "show", f"{program['commit']}:{name}"]))
+    export_commit(clones, program["repo"], program["commit"], dest)
     return True
 
 
