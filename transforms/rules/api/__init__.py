@@ -1,0 +1,1 @@
+"""Functions and arguments of torch that were renamed, reordered or removed."""

@@ -1,0 +1,106 @@
+"""Parts of torch that are gone, and that no rewrite can replace.
+
+`torch.legacy`, `load_lua`, `torch.utils.ffi` and `.reinforce()` are the common ones. Each is reported with what to
+use instead, unless the code already allows for its absence.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax, uses
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.rule import Report, Rule, manual
+from torch_migrate.transforms.rules.api import calls
+
+rule = Rule(
+    "torch-removed",
+    __doc__,
+    example=("action.reinforce(reward)", "loss = -Categorical(probs).log_prob(action) * reward  # by hand"),
+    errors=(
+        r"No module named 'torch\.(legacy|_thnn|utils\.(ffi|trainer|serialization\.read_lua_file))",
+        r"module 'torch' has no attribute '(legacy|pstrf|zero)'",
+        r"cannot import name '(load_lua|T7Reader|StochasticFunction)'",
+        r"torch\.utils\.ffi is deprecated",
+        r"reinforce\(\) was removed",
+    ),
+)
+
+_REINFORCE = "sample with `torch.distributions`, and call `backward()` on `-distribution.log_prob(action) * reward`"
+_LUA = "read the .t7 file with the `torchfile` package, or convert it once under torch 0.4"
+_PSTRF = "use `scipy.linalg.lapack.dpstrf`, or `torch.linalg.cholesky` if the matrix is positive definite"
+_ITERATOR = "call `iter(loader)`; to change how batches are made, give the DataLoader a `collate_fn`"
+NAMES = {
+    "torch.legacy": "port it to `torch.nn` and `torch.optim`",
+    "torch.utils.serialization.load_lua": _LUA,
+    "torch.utils.serialization.T7Reader": _LUA,
+    "torch.utils.serialization.read_lua_file": _LUA,
+    "torch.utils.ffi": "port the extension to `torch.utils.cpp_extension`; `torchvision.ops` has NMS and RoI pooling",
+    "torch.utils.trainer": "write the training loop out",
+    "torch.autograd.StochasticFunction": _REINFORCE,
+    "torch.autograd.stochastic_function": _REINFORCE,
+    "torch.onnx.set_training": "use `torch.onnx.select_model_mode_for_export`, or call `model.train()` or `model.eval()`",
+    "torch.pstrf": _PSTRF,
+    "torch.zero": "call `tensor.zero_()`",
+    "torch._thnn": "use the functions of `torch.nn.functional`",
+    "torch.nn._functions": "use the functions of `torch.nn.functional`",
+    "torch.nn.modules.loss._assert_no_grad": "delete the check: losses have gradients for their targets now",
+    "torch.utils.data.dataloader.DataLoaderIter": _ITERATOR,
+    "torch.utils.data.dataloader._DataLoaderIter": _ITERATOR,
+    "torch.utils.data.dataloader.numpy_type_map": "use `torch.as_tensor`, which keeps an array's dtype",
+    "torch.utils.data.dataloader._use_shared_memory": "test `torch.utils.data.get_worker_info() is not None`",
+    **{f"torch._six.{name}": "write it as plain Python 3" for name in ("with_metaclass", "raise_from", "exec_")},
+}
+METHODS = {"reinforce": _REINFORCE, "pstrf": _PSTRF, "cat": "call `torch.cat([a, b])`"}
+
+
+def _report(node: ast.AST, name: str, facts: Facts) -> Report | None:
+    return None if calls.is_guarded(node, facts) else manual(node, f"`{name}` is gone", NAMES[name])
+
+
+def _is_only_called(alias: ast.alias, facts: Facts) -> bool:
+    mentions = facts.mentions.get(alias.asname or alias.name, [])
+    return all(uses.is_callee(mention, facts) for mention in mentions)
+
+
+@rule.on(ast.alias)
+def imported(node: ast.alias, facts: Facts) -> Report | None:
+    statement = facts.parents[node]
+    dotted = f"{statement.module}.{node.name}" if isinstance(statement, ast.ImportFrom) else node.name
+    if getattr(statement, "level", 0) or not dotted.startswith("torch."):
+        return None
+    if dotted.endswith("DataLoaderIter") and _is_only_called(node, facts):  # See the rule `data-loading`.
+        return None
+    name = next((name for name in NAMES if f"{dotted}.".startswith(f"{name}.")), None)
+    return _report(statement, name, facts) if name else None
+
+
+@rule.on_name(*NAMES)
+def attribute(node: ast.AST, facts: Facts) -> Report | None:
+    name = facts.name(node)
+    if not isinstance(node, ast.Attribute) or (name.endswith("DataLoaderIter") and uses.is_callee(node, facts)):
+        return None
+    return _report(node, name, facts)
+
+
+@rule.on_method(*METHODS)
+def method(node: ast.Call, facts: Facts) -> Report | None:
+    name = syntax.method_name(node)
+    if not calls.is_tensor_method(node, facts, distinctive=name != "cat" and facts.module.mentions_torch):
+        return None
+    return manual(node, f"`.{name}()` is gone", METHODS[name])
+
+
+@calls.on_arguments(rule, "torch.onnx.export")
+def training_flag(given: calls.Given, facts: Facts) -> Report | None:
+    flag = given.get(5, "training")
+    if flag is None or facts[flag].dtype != "bool":
+        return None
+    return manual(given.node, "`training` is no longer a bool", "pass a `torch.onnx.TrainingMode`, and `dynamo=False`")
+
+
+@calls.on_arguments(rule, "torch.nn.Container")
+def container(given: calls.Given, facts: Facts) -> Report | None:
+    if not given.node.keywords:
+        return None
+    return manual(
+        given.node, "`nn.Container` is now `nn.Module`, which takes no children", "assign each as an attribute"
+    )

@@ -1,0 +1,55 @@
+"""Linear upsampling, `grid_sample` and `affine_grid` aligned the corner pixels; by default they no longer do.
+
+Every interpolated value moves, which spoils trained weights without an error. `align_corners=True` is written out:
+for upsampling in 0.3 code, and for the grid functions in code older than 1.3.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.edits import Arguments, Code
+from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.rules.api.calls import F
+
+rule = Rule(
+    "align-corners",
+    __doc__,
+    example=('nn.Upsample(size, mode="bilinear")', 'nn.Upsample(size, mode="bilinear", align_corners=True)'),
+    errors=(r"Default (grid_sample and affine_grid|upsampling) behavior .*changed to align_corners=False",),
+)
+
+MODE_AT = {F + "upsample": 3, "torch.nn.Upsample": 2}
+FLAG_AT = {F + "grid_sample": 4, F + "affine_grid": 2}
+GRIDS_CHANGED = (1, 3)
+MESSAGE = "this aligned the corners, and no longer does by default"
+HELP = "see that `align_corners=True` is passed, unless the mode is `nearest`"
+
+
+def _is_affected(name: str, facts: Facts) -> bool:
+    return facts.era.legacy if name in MODE_AT else facts.era.release < GRIDS_CHANGED
+
+
+@calls.on_arguments(rule, *MODE_AT, *FLAG_AT)
+def align(given: calls.Given, facts: Facts) -> Report | None:
+    node, name = given.node, given.name
+    if not _is_affected(name, facts) or given.get(FLAG_AT.get(name) or MODE_AT[name] + 1, "align_corners"):
+        return None
+    flag = Code("align_corners=True")
+    if name in MODE_AT:
+        mode = given.get(MODE_AT[name], "mode")
+        if mode is None:
+            return manual(node, MESSAGE, HELP) if given.has_stars else None
+        if syntax.is_constant(mode, "nearest"):
+            return None
+        if not isinstance(mode, ast.Constant):
+            if not syntax.is_repeatable(mode):
+                return manual(node, MESSAGE, HELP)
+            flag = Code('align_corners=None if $0 == "nearest" else True', mode)
+    return safe(node, MESSAGE, Arguments(node, add=[flag]))
+
+
+@rule.on_name(*MODE_AT, *FLAG_AT)
+def as_value(node: ast.AST, facts: Facts) -> Report | None:
+    return manual(node, MESSAGE, HELP) if _is_affected(facts.name(node), facts) and calls.escapes(node, facts) else None

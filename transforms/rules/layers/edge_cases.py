@@ -1,0 +1,66 @@
+"""Results that differ from 0.3 only at the edges, where the old ones are rarely wanted back.
+
+Binary cross-entropy added 1e-12 before the logarithm and now clamps it at -100, so a saturated prediction costs 100
+and not 27.6. A batch whose targets are all ignored gave a loss of 0, and gives NaN. `cosine_similarity` applies `eps`
+to each norm and not to their product. `torch.max(a, b)` splits the gradient of a tie. InstanceNorm no longer keeps
+running statistics, which it never used, so old checkpoints have keys too many. Each is a note.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import placement
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.rule import Report, Rule, note
+from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.rules.api.calls import F
+
+rule = Rule(
+    "edge-cases",
+    __doc__,
+    example=("nn.BCELoss()", "nn.BCELoss()  # a note, and no change"),
+    errors=(r"Unexpected running stats buffer\(s\)",),
+    legacy_only=True,
+)
+
+_BCE = "a prediction of exactly 0 or 1 cost at most 27.6, and now costs 100"
+_COSINE = "`eps` bounded the product of the norms, and now bounds each: vectors near zero give other results"
+ALWAYS = {
+    "torch.nn.BCELoss": _BCE,
+    F + "binary_cross_entropy": _BCE,
+    "torch.nn.CosineSimilarity": _COSINE,
+    F + "cosine_similarity": _COSINE,
+}
+IGNORE_INDEX_AT = {"torch.nn.NLLLoss": 2, "torch.nn.CrossEntropyLoss": 2, F + "nll_loss": 4, F + "cross_entropy": 4}
+
+
+@rule.on_name(*ALWAYS)
+def always(node: ast.AST, facts: Facts) -> Report | None:
+    return note(node, ALWAYS[facts.name(node)]) if calls.is_written_out(node, facts) else None
+
+
+@calls.on_arguments(rule, *IGNORE_INDEX_AT)
+def all_ignored(given: calls.Given, facts: Facts) -> Report | None:
+    position = IGNORE_INDEX_AT[given.name]
+    average = given.get(position - 1, "size_average")
+    if not given.get(position, "ignore_index") or (average and facts[average].truth is False):
+        return None
+    return note(given.node, "a batch whose targets are all ignored gave 0, and now gives NaN", "skip such batches")
+
+
+@rule.on_call("torch.max", "torch.min")
+def ties(node: ast.Call, facts: Facts) -> Report | None:
+    sides = [facts[arg] for arg in node.args]
+    if len(sides) == 2 and all(side.is_tensor for side in sides) and any(side.history for side in sides):
+        return note(node, "where the two are equal, one got the whole gradient; now each gets half")
+    return None
+
+
+@rule.on_name(*(f"torch.nn.InstanceNorm{rank}d" for rank in (1, 2, 3)))
+def running_statistics(node: ast.AST, facts: Facts) -> Report | None:
+    if not calls.is_written_out(node, facts) or not placement.group_mentions(facts, "load_state_dict"):
+        return None
+    return note(
+        node,
+        "checkpoints from 0.3 hold running statistics for this layer, which `load_state_dict` now refuses",
+        "delete its `running_mean` and `running_var` keys; `track_running_stats=True` would change the results",
+    )

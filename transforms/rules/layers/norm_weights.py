@@ -1,0 +1,59 @@
+"""BatchNorm's weights started uniform in (0, 1); now they start at 1.
+
+Training from scratch takes another path, which is rarely a worse one, so by default this is a note. `--exact` draws
+the weights as 0.3 did. The same holds for InstanceNorm with `affine=True`.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.objects import Bound
+from torch_migrate.transforms.rewrite.edits import Helper, Replace
+from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
+from torch_migrate.transforms.rules.api import calls
+
+rule = Rule(
+    "norm-weights",
+    __doc__,
+    example=("nn.BatchNorm2d(64)", "_uniform_weight(nn.BatchNorm2d(64))  # with --exact"),
+    legacy_only=True,
+)
+
+NORMS = tuple(f"torch.nn.{kind}Norm{rank}d" for kind in ("Batch", "Instance") for rank in (1, 2, 3))
+MESSAGE = "this layer's weights started uniform in (0, 1), and now start at 1"
+UNIFORM = Helper(
+    "_uniform_weight",
+    '''
+def $name(norm):
+    """Draw a normalisation layer's weights from (0, 1)."""
+    if norm.affine:
+        ${torch.nn.init.uniform_}(norm.weight)
+    return norm
+''',
+)
+
+
+@rule.on(ast.Call)
+def made(node: ast.Call, facts: Facts) -> Report | None:
+    refs = facts[node.func].refs
+    if not refs or not all((ref.target if isinstance(ref, Bound) else ref) in NORMS for ref in refs):
+        return None
+    affine = syntax.argument(node, 3, "affine")
+    if syntax.is_constant(affine, False) or (
+        not affine and "Instance" in facts.callee(node) and not syntax.has_stars(node)
+    ):
+        return None
+    if getattr(getattr(facts.parents[node], "func", None), "id", "").lower().startswith(UNIFORM.name):
+        return None
+    if not facts.module.project.options.exact:
+        return note(node, MESSAGE, "`--exact` restores that")
+    return safe(node, MESSAGE, Replace(node, "$1($0)", node, UNIFORM))
+
+
+@rule.on_name(*NORMS)
+def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
+    if not isinstance(facts.parents[node], ast.ClassDef) and not calls.escapes(node, facts):
+        return None
+    report = manual if facts.module.project.options.exact else note
+    return report(node, MESSAGE, "call `nn.init.uniform_` on the weight to restore that")

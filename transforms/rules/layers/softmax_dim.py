@@ -1,0 +1,63 @@
+"""Softmax without `dim` is deprecated.
+
+It chose dimension 0 for inputs of rank 1 or 3, and dimension 1 for the rest, so `dim=-1` is not always the same. The
+choice is written out: as a number where the rank is known, and as that very test where it is not.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.values import Value
+from torch_migrate.transforms.rewrite.edits import Arguments, Code
+from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, note, safe
+from torch_migrate.transforms.rules.api import calls
+
+rule = Rule(
+    "softmax-dim",
+    __doc__,
+    example=("F.log_softmax(scores)", "F.log_softmax(scores, dim=1)"),
+    errors=(r"Implicit dimension choice for \w+ has been deprecated",),
+)
+
+FUNCTIONS = tuple(calls.F + name for name in ("softmax", "log_softmax", "softmin"))
+LAYERS = ("torch.nn.Softmax", "torch.nn.LogSoftmax", "torch.nn.Softmin")
+MESSAGE = "leaving out `dim` is deprecated"
+
+
+def _dim(inputs: list[Value]) -> int | None:
+    """The one `dim` that is right for all of these. -1 serves vectors and matrices alike."""
+    ranks = {value.rank for value in inputs}
+    if not ranks or None in ranks:
+        return None
+    if ranks <= {1, 2} and (len(ranks) > 1 or not all(value.sure for value in inputs)):
+        return -1
+    dims = {0 if rank in (0, 1, 3) else 1 for rank in ranks}
+    return dims.pop() if len(dims) == 1 else None
+
+
+def _write(node: ast.Call, inputs: list[Value], source: ast.expr | None = None) -> Report:
+    dim = _dim(inputs)
+    if dim is not None and all(value.sure for value in inputs):
+        return safe(node, MESSAGE, Arguments(node, add=[f"dim={dim}"]))
+    if source and syntax.is_repeatable(source):
+        return safe(node, MESSAGE, Arguments(node, add=[Code("dim=0 if $0.dim() in (1, 3) else 1", source)]))
+    if dim is not None:
+        evidence = f"as far as its origin is known, the input has rank {inputs[0].rank}"
+        return assumed(node, MESSAGE, evidence, Arguments(node, add=[f"dim={dim}"]))
+    return note(
+        node, f"{MESSAGE}; it still works, with a warning", "pass `dim=0` for rank 1 or 3, and otherwise `dim=1`"
+    )
+
+
+@rule.on_call(*FUNCTIONS)
+def function(node: ast.Call, facts: Facts) -> Report | None:
+    source = syntax.argument(node, 0, "input")
+    if source is None or syntax.has_stars(node) or syntax.argument(node, 1, "dim"):
+        return None
+    return _write(node, facts.variants(source), source)
+
+
+@rule.on_call(*LAYERS)
+def layer(node: ast.Call, facts: Facts) -> Report | None:
+    return None if node.args or node.keywords else _write(node, facts.inputs(node))

@@ -1,0 +1,37 @@
+"""Adam's `betas` must both be floats now.
+
+`betas=(0, 0.9)`, which is common in GANs, raises. The whole number is written as a float.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.edits import Replace
+from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.rules.api import calls
+
+rule = Rule(
+    "adam-betas",
+    __doc__,
+    example=("optim.Adam(weights, betas=(0, 0.9))", "optim.Adam(weights, betas=(0.0, 0.9))"),
+    errors=(r"betas must be either both floats or both Tensors",),
+)
+
+MESSAGE = "`betas` must be floats now"
+
+
+@calls.on_arguments(rule, "torch.optim.Adam", "torch.optim.AdamW")
+def to_floats(given: calls.Given, facts: Facts) -> Iterator[Report]:
+    betas = given.get(2, "betas")
+    if isinstance(betas, ast.Tuple | ast.List):
+        for beta in betas.elts:
+            if any(value.is_number and value.dtype == "long" for value in facts.variants(beta)):
+                edit = (
+                    Replace(beta, f"{beta.value!r}.0")
+                    if isinstance(beta, ast.Constant)
+                    else Replace(beta, "float($0)", beta)
+                )
+                yield safe(beta, MESSAGE, edit)
+    elif betas and any(item.dtype == "long" for item in facts[betas].items or ()):
+        yield safe(betas, MESSAGE, Replace(betas, "tuple(map(float, $0))", betas))
