@@ -93,14 +93,6 @@ class Migrator:
             self._analyses.pop(module, None)
             self._plans.pop(module, None)
 
-    def update(self, source: Source) -> None:
-        """Replace or add one file."""
-        old = self.project
-        sources = {path: module.source for path, module in old.files.items() if module.source} | {source.path: source}
-        self.project = Project(sources.values(), old.pins, old.options, old.targets)
-        self._analyses.clear()
-        self._plans.clear()
-
     def _analysis(self, module: Module) -> Analysis:
         if module not in self._analyses:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)

@@ -37,7 +37,8 @@ _REDUCTIONS = frozenset("sum mean std var max min prod median argmax argmin aver
 _SAME = frozenset("abs copy clip triu tril ascontiguousarray sort flip roll round zeros_like ones_like".split())
 _REAL = frozenset("exp log sqrt sin cos tanh floor ceil power".split())
 _OTHER_ARRAYS = frozenset(
-    "dot matmul tile repeat pad cumsum transpose squeeze expand_dims append outer diag loadtxt genfromtxt fromstring frombuffer".split()
+    "dot matmul tile repeat pad cumsum transpose squeeze expand_dims "
+    "append outer diag loadtxt genfromtxt fromstring frombuffer".split()
 )
 
 

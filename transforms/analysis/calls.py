@@ -16,6 +16,7 @@ from torch_migrate.transforms.analysis.values import (
     MAPPING_,
     NONE,
     OBJECT_,
+    PARAMETER,
     SEQUENCE_,
     SOME_TENSOR,
     SWITCH,
@@ -121,9 +122,7 @@ def invoke(m: Machine, function: Function, given: Call, hidden: int = 0) -> Valu
     result = heap.known(frame.result.read(m.frame))
     if frame.trains:
         m.trains()
-    if frame.builds or any(
-        leaf.history and not leaf.volatile and not leaf.tags & tensors.PARAMETER for leaf in leaves(result)
-    ):
+    if frame.builds or any(leaf.history and not leaf.volatile and not leaf.tags & PARAMETER for leaf in leaves(result)):
         m.builds(escapes=frame.builds)
     if frame.consumes and inherited:
         m.uses_parameters(given)

@@ -6,7 +6,7 @@ import ast
 import re
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.analysis import arrays, layers, tensors, volatility
+from torch_migrate.transforms.analysis import arrays, functions, layers, tensors, volatility
 from torch_migrate.transforms.analysis.names import VARIABLE
 from torch_migrate.transforms.analysis.objects import Bound, Call, Made
 from torch_migrate.transforms.analysis.values import (
@@ -95,12 +95,12 @@ def call(m: Machine, name: str, given: Call) -> Value:
 def _torch(m: Machine, name: str, rest: str, given: Call) -> Value | None:
     first = given.get(0, "data") or UNKNOWN
     if name == VARIABLE:
-        return tensors.wrap(m, given)
+        return functions.wrap(m, given)
     if tensors.TYPE_NAME.fullmatch(name):
         dtype, device = tensors.type_named(Value(OBJECT_, refs=(name,))) or (None, None)
         return tensors.construct(m, dtype, device, given)
     if "." not in rest:
-        return tensors.function(m, rest, given)
+        return functions.function(m, rest, given)
     if rest == "nn.Parameter":
         return tensors.parameter(first.shape if first.is_tensor else None)
     if rest.startswith("nn.functional."):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from torch_migrate.transforms.analysis import calls, expressions, heap, statements, volatility
 from torch_migrate.transforms.analysis.objects import (
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 _EXPRESSIONS = expressions.HANDLERS
 _STATEMENTS = statements.HANDLERS
+_OTHER: Callable[[Machine, Any], Value] = expressions.other
 
 
 class Machine:
@@ -45,7 +46,7 @@ class Machine:
         self.analysis = analysis
         self.any_layer = analysis.any_layer
         self.frame = frame
-        self.legacy = frame.module.era.legacy
+        self.legacy: bool = frame.module.era.legacy
         self.python2 = frame.module.floors_division
         self.values = frame.values
         self.env = dict(frame.arguments)
@@ -83,7 +84,7 @@ class Machine:
         return self.result if self.yielded.sort is NOTHING_ else sequence_of(self.yielded)
 
     def evaluate(self, node: ast.expr) -> Value:
-        value = self.values[node] = _EXPRESSIONS.get(type(node), expressions.other)(self, node)
+        value = self.values[node] = _EXPRESSIONS.get(type(node), _OTHER)(self, node)
         return value._replace(sort=NUMBER_) if value[0] is BOXED_ else value
 
     def run(self, body: list[ast.stmt]) -> bool:
@@ -91,7 +92,7 @@ class Machine:
         outer, ended = self.statement, False
         for node in body:
             self.statement, self.ended = node, False
-            _STATEMENTS.get(type(node).__name__, expressions.other)(self, node)
+            _STATEMENTS.get(type(node).__name__, _OTHER)(self, node)
             ended = ended or self.ended
         self.statement, self.ended = outer, False
         return not ended
@@ -102,7 +103,7 @@ class Machine:
 
     @contextmanager
     def branch(self, ruled_out: bool, refinements: dict[str, Value]) -> Iterator[None]:
-        """Run one arm of a choice on a copy of the variables. An arm that is ruled out leaves no trace but its facts."""
+        """Run one arm of a choice on a copy of the variables. One that is ruled out leaves only its facts."""
         saved = self.env, self.values, self.unreached
         self.env = {**self.env, **refinements}
         if ruled_out:

@@ -57,9 +57,9 @@ def test(m: Machine, node: ast.expr) -> tuple[bool | None, Refinements]:
         and isinstance(node.ops[0], ast.Eq | ast.Is | ast.NotEq | ast.IsNot)
     ):
         left = node.left
-        if isinstance(left, ast.Call) and len(left.args) == 1 and isinstance(left.args[0], ast.Name):
-            if m.values.get(left.func, UNKNOWN).refs == ("builtins.type",):
-                shown = _has_type(m, left.args[0], _types(m, node.comparators[0]))
+        match left:
+            case ast.Call(func, [ast.Name() as name]) if m.values.get(func, UNKNOWN).refs == ("builtins.type",):
+                shown = _has_type(m, name, _types(m, node.comparators[0]))
                 return shown if isinstance(node.ops[0], ast.Eq | ast.Is) else _negated(*shown)
     return None, _NOTHING_SHOWN
 

@@ -47,9 +47,7 @@ def is_guarded(node: ast.AST, facts: Facts) -> bool:
             and _is_switch(outer.test, facts)
         ):
             return True
-        if isinstance(outer, ast.BoolOp) and any(
-            _is_switch(value, facts) for value in outer.values[: outer.values.index(inner)]
-        ):  # type: ignore[arg-type]
+        if isinstance(outer, ast.BoolOp) and any(_is_switch(v, facts) for v in outer.values if v is not inner):
             return True
         if isinstance(outer, ast.FunctionDef) and outer.name == "cuda":
             return True

@@ -118,7 +118,8 @@ def indexed(shape: Shape | None, index: Value, several: bool) -> Shape | None:
         )
     if shape is None:
         return None
-    left, result = list(shape), []
+    left = list(shape)
+    result: list[int | None] = []
     picked: Shape | None = None
     for position, part in enumerate(parts):
         name = part.refs[0] if part.sort is OBJECT_ else None

@@ -1,4 +1,4 @@
-"""What tensor methods, torch functions and operators give."""
+"""What tensor methods and operators give."""
 
 from __future__ import annotations
 
@@ -33,7 +33,6 @@ from torch_migrate.transforms.analysis.values import (
     TENSOR_,
     TEXT,
     UNKNOWN,
-    WRAPPED,
     Shape,
     Value,
     join_all,
@@ -75,16 +74,16 @@ POINTWISE = _TO_FLOAT | _words(
     "abs neg sign clamp add sub mul div pow fmod remainder addcmul addcdiv clone masked_fill bernoulli"
 )
 _SAME_SHAPE = _words(
-    "cumsum cumprod tril triu renorm scatter scatter_add index_fill index_add index_copy masked_scatter inverse cross flip potrf potri cholesky"
+    "cumsum cumprod tril triu renorm scatter scatter_add index_fill index_add index_copy "
+    "masked_scatter inverse cross flip potrf potri cholesky"
 )
 _RANDOM = _words("random_ uniform_ normal_ bernoulli_ exponential_ geometric_")
-_FACTORIES = _words("zeros ones empty rand randn")
 # No common type but a tensor has these, so calling one shows that an unknown value is a tensor.
 ONLY_TENSORS = _words(
     "unsqueeze unsqueeze_ squeeze_ view_as expand_as type_as contiguous permute detach index_select masked_fill "
-    "masked_fill_ masked_select topk mm bmm long float double half byte numel nelement dim fill_ zero_ uniform_ normal_ "
-    "bernoulli_ mul_ add_ div_ sub_ clamp clamp_ scatter_ resize_ resize_as_ copy_ narrow multinomial numpy t sigmoid "
-    "addcmul_ addcdiv_ pow chunk neg requires_grad_ reshape_as"
+    "masked_fill_ masked_select topk mm bmm long float double half byte numel nelement dim fill_ zero_ uniform_ "
+    "normal_ bernoulli_ mul_ add_ div_ sub_ clamp clamp_ scatter_ resize_ resize_as_ copy_ narrow multinomial numpy "
+    "t sigmoid addcmul_ addcdiv_ pow chunk neg requires_grad_ reshape_as"
 )
 
 
@@ -460,89 +459,6 @@ def construct(m: Machine, dtype: str | None, device: str | None, call: Call) -> 
         return new(m, shapes.from_sizes(call.args, call.starred), dtype, device)
     data = contents(m, first)
     return new(m, data.shape, dtype, device, data.tags)._replace(sure=data.sure or data.shape is None)
-
-
-def function(m: Machine, name: str, call: Call) -> Value:
-    """`torch.<name>(...)`."""
-    first = call.get(0, "input", "data", "tensors", "tensor") or UNKNOWN
-    if made := _factory(m, name, first, call):
-        dtype, device = type_named(call.keywords.get("dtype")) or (
-            None if "dtype" in call.keywords else made.dtype,
-            None,
-        )
-        if out := call.keywords.get("out"):
-            return made._replace(dtype=out.dtype, device=out.device)
-        made = made._replace(dtype=dtype, device=None if "device" in call.keywords else made.device)
-        return made._replace(variable=True, history=True) if "requires_grad" in call.keywords else made
-    if name in ("cat", "stack"):
-        x = m.element(first)
-        x = x if x.is_tensor else SOME_TENSOR._replace(volatile=x.volatile)
-        dim = call.integer(1, "dim") if call.get(1, "dim") else 0
-        shape = x.shape or (x.shape if x.shape is None else (1,) * m.legacy)
-        shape = shapes.with_size(shape, dim, None) if name == "cat" else shapes.inserted(shape, dim, None)
-        joined = derived(x, shape, x.dtype, *(first.items or ()))
-        return joined._replace(volatile=volatility.of([first, x]))
-    if name in ("is_tensor", "equal"):
-        return BOOL
-    if name == "atleast_1d" and first.is_tensor:
-        return viewed(first, (1,) if first.shape == () else first.shape)
-    if name == "Size":
-        return first
-    if name in ("gesv", "trtrs", "gels", "qr", "symeig", "eig", "svd"):
-        matrix = derived(first if first.is_tensor else SOME_TENSOR, (None, None), first.dtype)
-        vector = matrix._replace(shape=(None,))
-        return tuple_of({"symeig": [vector, matrix], "svd": [matrix, vector, matrix]}.get(name, [matrix, matrix]))
-    if has_method(name):
-        if first.is_number and len(call.args) > 1:  # The old `addmm(beta, ...)`.
-            first, call = call.args[1], call.rest()
-        x = first if first.is_tensor else SOME_TENSOR._replace(volatile=first.volatile, tags=first.tags)
-        return method(m, x, name, call.rest())
-    return m.make("torch.device", call) if name == "device" else UNKNOWN
-
-
-def _factory(m: Machine, name: str, first: Value, call: Call) -> Value | None:
-    if name in _FACTORIES:
-        return new(
-            m, shapes.from_sizes(call.args, call.starred), "float", tags=SAMPLED if name.startswith("rand") else 0
-        )
-    if name.endswith("_like"):
-        return Value(TENSOR_, True, first.shape, first.dtype, first.device, first.variable, False)
-    if name in ("from_numpy", "tensor", "as_tensor"):
-        data = contents(m, first)
-        tags = data.tags | (NUMPY if name == "from_numpy" else 0)
-        return new(m, data.shape, data.dtype, tags=tags)._replace(
-            sure=data.sure or (data.shape is None and data.dtype is None)
-        )
-    if name == "arange":
-        whole = not m.legacy and all(arg.dtype == "long" for arg in call.args)
-        return new(m, (None,), "long" if whole else "float" if m.legacy else None)
-    if name in ("range", "linspace", "logspace"):
-        return new(m, (None,), "float")
-    if name == "randperm":
-        return new(m, (None,), "long", tags=SAMPLED)
-    if name == "randint":
-        return new(m, shapes.from_sizes(call.args[-1:]), "long", tags=SAMPLED)
-    if name == "eye":
-        return new(m, (None, None), "float")
-    if name == "normal":
-        x = next((arg for arg in call.values() if arg.is_tensor), SOME_TENSOR)
-        return derived(x, x.shape, "float", tags=SAMPLED)
-    return None
-
-
-def wrap(m: Machine, call: Call) -> Value:
-    """`Variable(...)`."""
-    x = call.get(0, "data") or UNKNOWN
-    x = x if x.is_tensor else Value(TENSOR_, tags=x.tags)
-    wants_grad = call.flag(1, "requires_grad", False)
-    volatile = None
-    if call.node and (flag := call.get(2, "volatile")) is not None:
-        test = next((k.value for k in call.node.keywords if k.arg == "volatile"), None)
-        test = test or (call.node.args[2] if len(call.node.args) > 2 else None)
-        volatile = test and volatility.on_condition((call.node,), test, flag.truth)
-    return x._replace(
-        variable=True, history=wants_grad, volatile=volatile, tags=x.tags & ~(ELEMENT | PARAMETER) | WRAPPED
-    )
 
 
 def parameter(shape: Shape | None = None, owner: Made | None = None) -> Value:

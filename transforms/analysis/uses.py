@@ -83,9 +83,10 @@ def definitions(name: ast.Name, facts: Facts) -> list[ast.expr]:
     found = []
     for mention in facts.mentions[name.id]:
         assignment = facts.parents[mention]
-        if isinstance(assignment, ast.Assign) and mention in assignment.targets and facts.scope(mention) is scope:
-            if name in reads(mention, facts):
-                found.append(assignment.value)
+        if not isinstance(assignment, ast.Assign) or mention not in assignment.targets:
+            continue
+        if facts.scope(mention) is scope and name in reads(mention, facts):
+            found.append(assignment.value)
     return found
 
 
@@ -169,10 +170,8 @@ def _uses(node: ast.AST, facts: Facts, depth: int) -> Iterator[Use]:
         yield Use.NUMBER
     elif node is getattr(parent, "test", None) or isinstance(parent, ast.Slice | ast.FormattedValue | ast.Expr):
         yield Use.CONVERTED
-    elif isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Not):
-        yield Use.CONVERTED
     elif isinstance(parent, ast.UnaryOp | ast.BoolOp | ast.IfExp):
-        yield from _uses(parent, facts, depth)
+        yield from [Use.CONVERTED] if isinstance(getattr(parent, "op", None), ast.Not) else _uses(parent, facts, depth)
     elif isinstance(parent, ast.AugAssign) and node is parent.value:
         yield from _accumulated(node, parent.target, facts, depth)
     elif isinstance(parent, ast.Assign) and all(

@@ -66,7 +66,7 @@ def across_branches(test: ast.expr, taken: Value, skipped: Value) -> Value:
 def in_one_branch(test: ast.expr, taken: Value, skipped: Value, decided: bool) -> Value:
     """The same, in a call whose arguments decide the test. The code must serve the other calls too."""
     actual, condition = taken if decided else skipped, across_branches(test, taken, skipped).volatile
-    if condition and condition.when is When.IF and condition.test in ast.walk(test) and actual.may_be_tensor:
+    if condition and condition.when is When.IF and condition.test in list(ast.walk(test)) and actual.may_be_tensor:
         return actual._replace(volatile=condition._replace(holds=actual.volatile is not None))
     return actual
 

@@ -48,7 +48,8 @@ def cast(node: ast.Call, facts: Facts) -> Report | None:
                 found.indices, "embedding indices must be long, and these may not be", append(found.indices, ".long()")
             )
     elif losses.is_one_of(node, facts, losses.CLASSIFYING) and (target := syntax.argument(node, 1, "target")):
-        if _may_not_be_long(facts[target], facts) and not _may_be_soft(node, facts[target], facts):
+        classes = facts[target]
+        if _may_not_be_long(classes, facts) and not _may_be_soft(node, classes, facts):
             return safe(target, "class targets must be long, and these may not be", append(target, ".long()"))
     return None
 

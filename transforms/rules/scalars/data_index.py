@@ -1,8 +1,8 @@
 """`x.data[0]` was the number in a loss, the first element of a vector, or the first row of a matrix.
 
-It becomes `x.item()`, `x[0].item()` or `x.detach()[0]`, by the rank of `x`. Where the rank is unknown, how the result is
-used decides; `.item()` raises on more than one element, so a wrong guess is never silent. The same goes for `[0]` on
-a loss that has been through `.numpy()` or `.tolist()`, or added to a running total.
+It becomes `x.item()`, `x[0].item()` or `x.detach()[0]`, by the rank of `x`. Where the rank is unknown, how the result
+is used decides; `.item()` raises on more than one element, so a wrong guess is never silent. The same goes for `[0]`
+on a loss that has been through `.numpy()` or `.tolist()`, or added to a running total.
 """
 
 import ast

@@ -64,13 +64,8 @@ def concatenate(node: ast.Call, facts: Facts) -> Iterator[Report]:
     elif isinstance(parts, ast.List | ast.Tuple):
         yield from filter(None, (_restore(item, facts) for item in parts.elts if facts[item].is_scalar))
     elif part.is_tensor and part.tags & SQUEEZED and part.rank in (None, 1) and facts.era.legacy:
-        if not (isinstance(parts, ast.Call) and facts.callee(parts) == "torch.atleast_1d"):
-            yield fix(
-                parts,
-                "some of these may now have no dimensions",
-                None,
-                Replace(parts, "[${torch.atleast_1d}(part) for part in $0]", parts),
-            )
+        edit = Replace(parts, "[${torch.atleast_1d}(part) for part in $0]", parts)
+        yield fix(parts, "some of these may now have no dimensions", None, edit)
 
 
 def _shape_is_ignored(node: ast.AST, facts: Facts) -> bool:
