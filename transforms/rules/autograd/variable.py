@@ -209,7 +209,7 @@ def other_mention(node: ast.AST, facts: Facts) -> Iterator[Report]:
     parent = facts.parents[node]
     if isinstance(node, ast.alias):
         yield safe(node, f"{MESSAGE}, so it need not be imported", DropImport(node))
-    elif uses.is_callee(node, facts) or is_type_test(node, facts):
+    elif uses.is_callee(node, facts) or is_type_test(node, facts) or getattr(parent, "attr", "") == "_execution_engine":
         return
     elif isinstance(parent, ast.ClassDef | ast.Attribute):
         yield manual(node, f"{MESSAGE}, so it cannot be extended", "use `torch.Tensor`, or a plain function")

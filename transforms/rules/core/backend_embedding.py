@@ -48,11 +48,8 @@ def replace(node: ast.Attribute, facts: Facts) -> Report | None:
             )
     elif isinstance(parent, ast.Call) and isinstance(outer := facts.parents[parent], ast.Call) and outer.func is parent:
         # The older spelling: `Embedding(padding_idx, ...)(input, weight)`.
-        if (
-            len(outer.args) == 2
-            and parent.args
-            and not any(syntax.has_stars(call) or call.keywords for call in (outer, parent))
-        ):
+        plain = not any(syntax.has_stars(call) or call.keywords for call in (outer, parent))
+        if len(outer.args) == 2 and parent.args and plain:
             holes = [*outer.args, *parent.args]
             whole = Replace(outer, f"{EMBEDDING}({', '.join(f'${at}' for at in range(len(holes)))})", *holes)
             return safe(node, MESSAGE, whole, *_no_padding(parent.args[0], facts))

@@ -94,6 +94,8 @@ def statement(node: ast.Call, facts: Facts) -> Report | None:
     whole = facts.parents[node]
     if not isinstance(whole, ast.Expr) or not _applies(node, facts):
         return None
+    if not facts.era.legacy and not placement.group_mentions(facts, ".cuda()"):
+        return None  # The rest of it places its tensors in some other way, and still needs a GPU.
     if facts.callee(node).endswith("type") and not any("cuda" in ast.unparse(arg) for arg in node.args):
         return None
     return safe(node, MESSAGE, Enclose(whole, whole, IF_AVAILABLE))
