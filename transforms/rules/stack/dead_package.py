@@ -1,0 +1,107 @@
+"""A package that no longer installs or imports, such as bcolz or the old torchtext, stops every import of the file.
+
+Usually few functions need it. The import is put under `try`, and when it fails the name gets a stand-in. That can be
+passed on by a star import and be named as a base class. Calling it, or anything in it, raises an ImportError that
+says what to install. Where the program is seen to call the package, there is work left and the rule says so.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.objects import Frame
+from torch_migrate.transforms.rewrite.edits import Code, Helper
+from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
+from torch_migrate.transforms.rewrite.spelling import local_name
+from torch_migrate.transforms.rules.stack import context
+
+rule = Rule(
+    "dead-package",
+    __doc__,
+    example=(
+        "import bcolz",
+        "try:\n    import bcolz\nexcept (ImportError, OSError):\n"
+        '    bcolz = _unavailable("bcolz", "install bcolz-zipline, which provides it")',
+    ),
+    errors=(
+        r"No module named '(bcolz|torchtext|sklearn_pandas|pandas_summary|torchqrnn|MulticoreTSNE)'",
+        r"libtorchtext\.so",
+        r"cannot import name 'tosequence' from 'sklearn\.utils'",
+        r"module 'torchtext\.data' has no attribute '(Field|Dataset|\w*Iterator)'",
+    ),
+)
+
+DEAD = {
+    "bcolz": "install bcolz-zipline, which provides it",
+    "torchtext": "install torchtext==0.6.0, which has Field and the iterators",
+    "sklearn_pandas": "use sklearn.compose.ColumnTransformer",
+    "pandas_summary": "use DataFrame.describe",
+    "torchqrnn": "use nn.LSTM or nn.GRU",
+    "MulticoreTSNE": "use sklearn.manifold.TSNE",
+}
+
+STAND_IN = Helper(
+    "_unavailable",
+    '''
+def $name(name, advice):
+    """Stands in for what could not be imported. It can be named and subclassed; calling it raises."""
+    class Unavailable(type):
+        def __getattr__(cls, attribute):
+            if attribute.startswith("_"):
+                raise AttributeError(attribute)
+            return Unavailable(attribute, (), {})
+
+        def __call__(cls, *args, **kwargs):
+            raise ImportError("this needs {}, which could not be imported: {}".format(name, advice))
+
+    return Unavailable(name, (), {})
+''',
+)
+
+
+def _package(dotted: str) -> str:
+    top = dotted.partition(".")[0]
+    return top if top in DEAD else ""
+
+
+@rule.on(ast.Import, ast.ImportFrom)
+def guard(node: context.Import, facts: Facts) -> Iterator[Report]:
+    dead = {alias: package for alias in node.names if (package := _package(context.imported(alias, facts)))}
+    if not dead or facts.parents[node] is not facts.tree:
+        return  # In a function or on a condition, it stops only those who need it.
+    packages = ", ".join(dict.fromkeys(dead.values()))
+    message = f"{packages} no longer installs or imports beside today's libraries"
+    needed = next((package for package in dead.values() if _is_called(package, facts)), None)
+    if needed or node.names[0].name == "*":
+        yield manual(node, f"{message}, and this program needs it", DEAD[needed or packages])
+        return
+    source = "\n".join(_guarded(node, group) for group in _groups(node, dead))
+    yield safe(node, message, *context.bind_otherwise(node, list(dead), Code(source, STAND_IN)))
+
+
+def _groups(node: context.Import, dead: dict[ast.alias, str]) -> list[dict[ast.alias, str]]:
+    return [dead] if isinstance(node, ast.ImportFrom) else [{alias: package} for alias, package in dead.items()]
+
+
+def _guarded(node: context.Import, dead: dict[ast.alias, str]) -> str:
+    statement = ast.Import(list(dead)) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, list(dead), 0)
+    names, package = " = ".join(map(local_name, dead)), next(iter(dead.values()))
+    stand_in = f'${{{STAND_IN.name}}}("{package}", "{DEAD[package]}")'
+    return f"try:\n    {ast.unparse(statement)}\nexcept (ImportError, OSError):\n    {names} = {stand_in}"
+
+
+def _is_called(package: str, facts: Facts) -> bool:
+    """Running this file as a script reaches a call of something in the package."""
+    frames: list[Frame] = [facts.analysis.module_frame(facts.module)]
+    for frame in frames:
+        frames += [callee for callee in frame.callees if callee not in frames and callee.module is facts.module]
+    calls = (node for frame in frames for node in frame.values if isinstance(node, ast.Call))
+    return any(_package(facts.callee(call)) == package for call in calls)
+
+
+@rule.on(ast.Call)
+def use(node: ast.Call, facts: Facts) -> Report | None:
+    package = _package(facts.callee(node))
+    if not package:
+        return None
+    return note(node, f"this raises an ImportError unless {package} can be imported", DEAD[package])

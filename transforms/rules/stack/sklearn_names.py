@@ -1,0 +1,114 @@
+"""scikit-learn's moved modules, removed classes and changed arguments.
+
+`cross_validation` and `grid_search` became `model_selection`, `Imputer` became `SimpleImputer`, and most arguments
+must now be passed by keyword. The old splitters, such as `KFold(n, n_folds)`, have other arguments and are no longer
+iterated directly, so they are reported. The estimators' own results change between releases, which no rewrite undoes.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.edits import Arguments, Rename, Splice, append
+from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, safe
+from torch_migrate.transforms.rules.stack import context, signatures
+from torch_migrate.transforms.rules.stack.names import Names, gone, modules, moved
+from torch_migrate.transforms.rules.stack.signatures import Signature
+
+rule = Rule(
+    "sklearn-names",
+    __doc__,
+    example=(
+        "from sklearn.cross_validation import train_test_split",
+        "from sklearn.model_selection import train_test_split",
+    ),
+    errors=(
+        r"No module named 'sklearn\.\w+",
+        r"cannot import name '\w+' from 'sklearn\.(preprocessing|ensemble|externals|datasets)'",
+        r"has no attribute 'get_feature_names'",
+        r"Solver lbfgs supports only",
+        r"fbeta_score\(\) takes 2 positional arguments|TSNE\.__init__\(\) got an unexpected keyword argument 'n_iter'",
+    ),
+)
+
+_SELECTION = "sklearn.model_selection"
+_SPLITTERS = """KFold StratifiedKFold ShuffleSplit StratifiedShuffleSplit LeaveOneOut LeavePOut LabelKFold
+LeaveOneLabelOut LeavePLabelOut LabelShuffleSplit PredefinedSplit"""
+TABLE = {
+    **modules("sklearn", cross_validation=_SELECTION, grid_search=_SELECTION, learning_curve=_SELECTION),
+    **gone("sklearn.cross_validation", _SPLITTERS, f"use {_SELECTION}'s, and iterate over its `.split(X, y)`"),
+    **modules("sklearn.externals", joblib="joblib", six="six"),
+    **modules("sklearn.ensemble", forest="sklearn.ensemble._forest"),
+    **modules("sklearn.datasets", samples_generator="sklearn.datasets"),
+    **modules("sklearn.linear_model", logistic="sklearn.linear_model"),
+    **moved("sklearn.preprocessing", "sklearn.impute", Imputer="SimpleImputer"),
+    **gone("sklearn.datasets", "fetch_mldata load_boston", "use `fetch_openml`"),
+    **gone("sklearn.utils", "linear_assignment_", "use `scipy.optimize.linear_sum_assignment`"),
+    **gone("sklearn.decomposition", "RandomizedPCA", 'use `PCA(svd_solver="randomized")`'),
+    **gone("sklearn.mixture", "GMM", "use `GaussianMixture`"),
+    **gone("sklearn.metrics", "jaccard_similarity_score", "use `jaccard_score`, which averages differently"),
+}
+Names(rule, TABLE)
+
+_SCORES = "y_true y_pred * labels pos_label average sample_weight"
+SIGNATURES = {
+    "sklearn.preprocessing.Imputer": Signature(
+        "* missing_values strategy axis verbose copy",
+        dropped={"axis": 0, "verbose": signatures.ANY},
+        values={"missing_values": {"NaN": "${numpy.nan}"}},
+        advice="impute the transposed array",
+    ),
+    "sklearn.preprocessing.OneHotEncoder": Signature(
+        renamed={"sparse": "sparse_output"},
+        dropped={"n_values": "auto", "categorical_features": "all"},
+        advice="pass `categories`, and choose columns with a ColumnTransformer",
+    ),
+    "sklearn.manifold.TSNE": Signature("n_components * perplexity", renamed={"n_iter": "max_iter"}),
+    "sklearn.metrics.fbeta_score": Signature("y_true y_pred * beta labels pos_label average sample_weight"),
+    **{f"sklearn.metrics.{name}_score": Signature(_SCORES) for name in ("f1", "precision", "recall")},
+    "sklearn.metrics.confusion_matrix": Signature("y_true y_pred * labels sample_weight"),
+    "sklearn.metrics.classification_report": Signature("y_true y_pred * labels target_names sample_weight digits"),
+    "sklearn.utils.class_weight.compute_class_weight": Signature("class_weight * classes y"),
+    "sklearn.cluster.KMeans": Signature(dropped={"n_jobs": signatures.ANY, "precompute_distances": signatures.ANY}),
+    "sklearn.ensemble.RandomForestClassifier": Signature(values={"max_features": {"auto": '"sqrt"'}}),
+    "sklearn.ensemble.RandomForestRegressor": Signature(
+        values={"max_features": {"auto": "1.0"}, "criterion": {"mse": '"squared_error"', "mae": '"absolute_error"'}}
+    ),
+}
+signatures.register(rule, SIGNATURES)
+
+
+@rule.on_call("sklearn.linear_model.LogisticRegression")
+def old_solver(node: ast.Call, facts: Facts) -> Report | None:
+    """Only liblinear, the default until 0.22, accepts these."""
+    dual, penalty = syntax.argument(node, 1, "dual"), syntax.argument(node, 0, "penalty")
+    if syntax.has_stars(node) or syntax.argument(node, None, "solver"):
+        return None
+    if not (syntax.is_constant(dual, True) or syntax.is_constant(penalty, "l1")):
+        return None
+    return safe(
+        node, "the default solver was liblinear, and today's refuses this", Arguments(node, add=['solver="liblinear"'])
+    )
+
+
+@rule.on_method("get_feature_names")
+def feature_names(node: ast.Call, facts: Facts) -> Report | None:
+    owner = syntax.receiver(node)
+    known = facts.is_a(owner, "sklearn.")
+    if context.is_projects_method("get_feature_names", facts) or not (known or facts[owner].is_unknown):
+        return None
+    if not known and not context.sees("sklearn", facts):
+        return None
+    edits = Rename(syntax.method_of(node), "get_feature_names_out"), append(node, ".tolist()")
+    return fix(node, "`get_feature_names` is gone", None if known else "the file imports scikit-learn", *edits)
+
+
+@rule.on_attribute("_generate_sample_indices")
+def patched_sampler(node: ast.Attribute, facts: Facts) -> Report | None:
+    """Replacing this function was the way to subsample before forests had `max_samples`."""
+    function = getattr(facts.parents[node], "value", None)
+    if facts.name(node.value) != "sklearn.ensemble.forest" or not isinstance(function, ast.Lambda):
+        return None
+    if len(function.args.args) != 2 or function.args.vararg or function.args.defaults:
+        return None
+    return safe(node, "forests now pass it more arguments", Splice(function.args.args[-1], ", *_", after=True))
