@@ -62,7 +62,7 @@ def _given(node: ast.Call, facts: Facts) -> Given:
     if facts.callee(owner) != "builtins.super":
         return Given(facts.name(owner), node, node.args[1:])
     inherited = cls and not any(isinstance(base, Class) and base.member("__init__") for base in cls.bases)
-    return Given(next(iter(cls.outside_bases()), "") if cls and inherited else "", node, node.args)
+    return Given(next(iter(cls.outside_bases), "") if cls and inherited else "", node, node.args)
 
 
 def escapes(node: ast.AST, facts: Facts) -> bool:

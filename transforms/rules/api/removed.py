@@ -37,7 +37,7 @@ NAMES = {
     "torch.utils.trainer": "write the training loop out",
     "torch.autograd.StochasticFunction": _REINFORCE,
     "torch.autograd.stochastic_function": _REINFORCE,
-    "torch.onnx.set_training": "use `torch.onnx.select_model_mode_for_export`, or call `model.train()` or `model.eval()`",
+    "torch.onnx.set_training": "use `torch.onnx.select_model_mode_for_export`, or `model.train(mode)`",
     "torch.pstrf": _PSTRF,
     "torch.zero": "call `tensor.zero_()`",
     "torch._thnn": "use the functions of `torch.nn.functional`",

@@ -94,13 +94,13 @@ def arguments(given: calls.Given, facts: Facts) -> Report | None:
 
 def _is_torch_loss(ref: object) -> bool:
     if isinstance(ref, Instance):
-        return any(base in PARAMETERS for base in ref.cls.outside_bases())
+        return any(base in PARAMETERS for base in ref.cls.outside_bases)
     return isinstance(ref, Made) and is_loss(ref.name)
 
 
 def _keeps_its_own(cls: Class, name: str) -> bool:
     """The class sets this attribute itself, and reads it."""
-    found = (node for own in cls.lineage() for node in ast.walk(own.node) if isinstance(node, ast.Attribute))
+    found = (node for own in cls.lineage for node in ast.walk(own.node) if isinstance(node, ast.Attribute))
     return len({type(node.ctx) for node in found if node.attr == name}) > 1
 
 

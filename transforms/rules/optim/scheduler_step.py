@@ -51,7 +51,7 @@ def $name(scheduler):
 
 
 def _is_scheduler(ref: object) -> bool:
-    names = ref.outside_bases() if isinstance(ref, Class) else [ref]
+    names = ref.outside_bases if isinstance(ref, Class) else [ref]
     return any(name in (BASE, *CLASSES) for name in names)
 
 
