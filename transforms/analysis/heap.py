@@ -165,6 +165,8 @@ def set_attribute(m: Machine, owner: Value, name: str, value: Value) -> None:
             _keep(m, ref.cls.attributes[name], value._replace(tags=value.tags & ~FRESH) if value.tags else value, True)
         elif isinstance(ref, Module) and ref.source:
             _keep(m, m.analysis.module_frame(ref).shared[name], value, True)
+        elif isinstance(ref, Made) and name in ("reduce", "reduction") and layers.is_loss(ref.name):
+            ref.call = ref.call._replace(keywords={**ref.call.keywords, name: value})
         elif isinstance(ref, Made) and ref.name == OPTIONS:
             _keep(m, m.analysis.command_line[name], value._replace(const=None), True)
 

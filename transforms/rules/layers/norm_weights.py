@@ -34,10 +34,14 @@ def $name(norm):
 )
 
 
+def _makes_norm(node: ast.Call, facts: Facts) -> bool:
+    refs = facts[node.func].refs
+    return bool(refs) and all((ref.target if isinstance(ref, Bound) else ref) in NORMS for ref in refs)
+
+
 @rule.on(ast.Call)
 def made(node: ast.Call, facts: Facts) -> Report | None:
-    refs = facts[node.func].refs
-    if not refs or not all((ref.target if isinstance(ref, Bound) else ref) in NORMS for ref in refs):
+    if not _makes_norm(node, facts):
         return None
     affine = syntax.argument(node, 3, "affine")
     if syntax.is_constant(affine, False) or (
@@ -54,6 +58,9 @@ def made(node: ast.Call, facts: Facts) -> Report | None:
 @rule.on_name(*NORMS)
 def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
     if not isinstance(facts.parents[node], ast.ClassDef) and not calls.escapes(node, facts):
+        return None
+    indirect = (n for n in facts.nodes if isinstance(n, ast.Call) and not calls.is_written_out(n.func, facts))
+    if any(facts.name(node) in facts[call.func].refs and _makes_norm(call, facts) for call in indirect):
         return None
     report = manual if facts.module.project.options.exact else note
     return report(node, MESSAGE, "call `nn.init.uniform_` on the weight to restore that")

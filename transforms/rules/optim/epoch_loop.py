@@ -79,8 +79,10 @@ def _is_seen_afterwards(loop: ast.stmt, optimizer: ast.Name, watched: set[str], 
     """After the loop the rate will be one step further, so nothing may use it there."""
     scope, end = facts.scope(loop), loop.end_lineno or 0
     mentions = [mention for name in watched for mention in facts.mentions[name]]
-    if any(m.lineno > end and facts.scope(m) is scope for m in mentions) or not uses.definitions(optimizer, facts):
+    if any(m.lineno > end and facts.scope(m) is scope for m in mentions):
         return True
+    if not any(isinstance(m.ctx, ast.Store) and facts.scope(m) is scope for m in facts.mentions[optimizer.id]):
+        return True  # The optimizer is the caller's.
     if all(facts.scope(m) is scope for m in mentions):
         return False
     later = (n for n in facts.nodes if isinstance(n, ast.Call) and n.lineno > end and facts.scope(n) is scope)
