@@ -3,7 +3,7 @@ VENV ?= .venv
 TYPES ?= build/types
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: install test lint types
+.PHONY: install demo test lint types docs
 
 install: $(VENV)/installed
 
@@ -11,6 +11,16 @@ $(VENV)/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[test]'
 	touch $@
+
+# `diff` exits with 1 when there are changes, as there are here.
+demo: install
+	rm -rf build/demo && mkdir -p build && cp -R fixtures/demo build/demo
+	cd fixtures/demo && $(BIN)/torch-migrate diff . 2>/dev/null || test $$? = 1
+	$(BIN)/torch-migrate fix build/demo
+	$(BIN)/torch-migrate verify fixtures/demo build/demo --run train.py
+
+docs: install
+	$(BIN)/python docs/generate_rules.py
 
 test: lint types
 	$(BIN)/python -m pytest --numprocesses auto --quiet

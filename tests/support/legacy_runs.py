@@ -119,13 +119,17 @@ def _write_text(folder):
         (folder / f"{name}.txt").write_text("\n".join(lines) + "\n")
 
 
-def training_difference(program, source, scratch):
-    """Train the unmigrated code in `source` as it was recorded. What went wrong, or None."""
+def training_difference(program, source, scratch, migrated=False):
+    """Train the code in `source` as it was recorded. What went wrong, or None."""
     drivers, log = FIXTURES / "training", scratch / "losses"
     _write_text(scratch / "text")
     words = [word.format(text=scratch / "text", drivers=drivers) for word in shlex.split(program["run"])]
     folder = source / program.get("in", ".")
-    run = legacy_run(drivers / "log_losses.py", log, program["stop"], *words, cwd=folder, path=[source])
+    logger, args = drivers / "log_losses.py", [log, program["stop"], *words]
+    if migrated:
+        run = legacy_run(*args, cwd=folder, path=[drivers, source], under=logger)
+    else:
+        run = legacy_run(logger, *args, cwd=folder, path=[source])
     if run.status:
         return run.stderr
     losses = [float(line) for line in log.read_text().split()]

@@ -1,0 +1,44 @@
+"""Write docs/rules.md and docs/rules/TOPIC.md from the rules themselves: `make docs`."""
+
+import importlib
+from itertools import groupby
+from pathlib import Path
+
+from torch_migrate.transforms.rewrite.rule import Rule, all_rules
+
+DOCS = Path(__file__).resolve().parent
+NOTICE = "<!-- Generated from the rules by `make docs`. -->\n"
+INTRODUCTION = """# Rules
+
+A rule marked 0.3 pins an old behaviour, so it applies only to code that was [written for 0.3](eras.md).
+The others repair something that fails or warns today. `torch-migrate explain RULE` prints the same text.
+"""
+
+
+def section(rule: Rule) -> str:
+    before, after = (part.splitlines() for part in rule.example)
+    example = "\n".join([*(f"-{line}" for line in before), *(f"+{line}" for line in after)])
+    scope = "\n\nIt applies only to code written for 0.3." if rule.legacy_only else ""
+    return f"\n## {rule.name}\n\n{rule.summary}\n\n{rule.explanation}{scope}\n\n```diff\n{example}\n```\n"
+
+
+def pages() -> dict[Path, str]:
+    index, found = NOTICE + INTRODUCTION, {}
+    ordered = sorted(all_rules().values(), key=lambda rule: (rule.topic != "core", rule.topic, rule.name))
+    for topic, group in groupby(ordered, lambda rule: rule.topic):
+        rules = list(group)
+        title = importlib.import_module(f"torch_migrate.transforms.rules.{topic}").__doc__.splitlines()[0].rstrip(".")
+        found[DOCS / "rules" / f"{topic}.md"] = f"{NOTICE}# {title}\n" + "".join(map(section, rules))
+        index += f"\n## {title}\n\n| rule | | what changed |\n| --- | --- | --- |\n"
+        for rule in rules:
+            link = f"[{rule.name}](rules/{topic}.md#{rule.name})"
+            summary = rule.summary.replace("|", "\\|")
+            index += f"| {link} | {'0.3' if rule.legacy_only else ''} | {summary} |\n"
+    return {DOCS / "rules.md": index, **found}
+
+
+if __name__ == "__main__":
+    for stale in (DOCS / "rules").glob("*.md"):
+        stale.unlink()
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,78 @@
+import textwrap
+
+import pytest
+
+from support.rule_fixtures import migrator
+
+HEADER = "import numpy as np, torch, torch.nn as nn\nfrom torch.autograd import Variable\n"
+
+
+def belief(code, **others):
+    """What is believed of the variable `it`, where it is last mentioned in main.py."""
+    files = {"main.py": HEADER + textwrap.dedent(code)}
+    files |= {name.replace("__", "/") + ".py": textwrap.dedent(text) for name, text in others.items()}
+    rows = [text for _, _, source, text in migrator(files).facts("main.py") if source == "it"]
+    return rows[-1] if rows else "unknown"
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("it = torch.zeros(2, 3).t()[0]", "plain tensor, shape (2), float, cpu"),
+        ("it = Variable(torch.zeros(2, 3)).sum()", "Variable, shape (), float"),
+        ("it = torch.LongTensor([1, 2]).max()", "number, long"),
+        ("it = nn.Linear(3, 1)(Variable(torch.ones(5, 3)))", "Variable, shape (5, 1), float, cpu, has history"),
+        ("it = torch.from_numpy(np.zeros((2, 4), 'int32')).cuda()", "plain tensor, shape (2, 4), int, gpu"),
+        ("it = torch.ones(3) > 0", "plain tensor, shape (3), bool"),
+        ("rows = []\nrows.append(torch.ones(2))\nit = rows[0]", "plain tensor, shape (2)"),
+        ("kept = {'n': 1, 'x': torch.ones(2)}\nit = kept['x']", "plain tensor, shape (2)"),
+        ("for _, (it, _) in enumerate(zip([torch.ones(4)], [1])): pass", "plain tensor, shape (4)"),
+        ("def same(x): return x\nsame(1)\nit = same(torch.ones(2))", "plain tensor, shape (2)"),
+        ("def rows():\n    yield torch.ones(2)\nit = next(rows())", "plain tensor, shape (2)"),
+        ("it = torch.ones(2) if input() else mystery()", "probably plain tensor"),
+        ("it = torch.ones(2) if input() else 'text'", "unknown"),
+        ("import collections\nP = collections.namedtuple('P', 'a b')\nit = P(1, torch.ones(2)).b", "plain tensor"),
+    ],
+)
+def test_facts_flow(code, expected):
+    assert belief(code).startswith(expected)
+
+
+def test_facts_cross_files_through_attributes_and_star_imports():
+    model = """
+        from .base import *
+        class Net(Base):
+            def forward(self, x):
+                return self.head(x).mean(), x
+    """
+    base = """
+        from torch import nn as layers
+        class Base(layers.Module):
+            def __init__(self):
+                self.head = layers.Linear(2, 2)
+    """
+    code = "from kit.model import *\nit, _ = Net()(Variable(torch.ones(3, 2)))"
+    assert belief(code, kit__model=model, kit__base=base).startswith("Variable, shape ()")
+
+
+def test_a_volatile_flag_is_restated_in_the_callers_terms():
+    data = "from torch.autograd import Variable\ndef batch(x, test=False): return Variable(x, volatile=test)"
+    code = "from data import batch\ndef run(training):\n    it = batch(torch.ones(1), not training)"
+    assert belief(code, data=data).endswith("volatile if not training")
+
+
+def test_import_cycles_and_recursion_end():
+    first = "import second\ndef down(x): return second.up([x, x]) if x else x"
+    second = "import first\ndef up(x): return first.down((x, lambda: up(x)))"
+    assert belief("import first\nfirst.down(1)\nit = 1", first=first, second=second) == "number, long"
+
+
+def test_one_file_is_analysed_with_its_callers():
+    files = {
+        "util.py": "def first(batch):\n    return batch.data[0]\n",
+        "glue.py": "from util import first\ndef head(x): return first(x)\n",
+        "main.py": HEADER + "from glue import head\nhead(Variable(torch.ones(3)))\n",
+    }
+    alone = migrator(files, targets={"util.py"}).migrate("util.py").text
+    assert alone == migrator(files).migrate("util.py").text
+    assert "batch[0].item()" in alone
