@@ -76,6 +76,18 @@ def test_python_2_divides_integers_by_flooring_unless_it_opted_out(printed):
     assert printed(script, files={"modern.py": modern}) == ["-4 [3, 8] 3 3.5 [0, 0, 1] 3.5"]
 
 
+def test_python_2_iterators_have_next_and_other_objects_keep_their_own(printed):
+    script = """
+        import torch
+        class Playlist(object):
+            def next(self): return 'track'
+        numbers = (n for n in [1, 2])
+        print numbers.next(), numbers.next(), iter('ab').next(), Playlist().next()
+        print torch.nn.Linear(3, 2).parameters().next().numel()
+    """
+    assert printed(script) == ["1 2 a track", "6"]
+
+
 def test_python_2_keeps_its_line_numbers(run):
     result = run("import os\nprint reduce(max, [1, 2])\nprint {}.has_key(1)\nraise ValueError, 'here'\n")
     assert 'main.py", line 4' in result.stderr

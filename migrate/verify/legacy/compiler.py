@@ -24,7 +24,7 @@ def _is_integral(value: Any) -> bool:
 
 
 class Classic:
-    """Python 2's `/`. Compiled code reaches it as a builtin."""
+    """Python 2's `/` and `.next()`. Compiled code reaches it as a builtin."""
 
     NAME = "__classic_division__"
     key: Any = np.s_
@@ -48,6 +48,10 @@ class Classic:
     @staticmethod
     def update_attribute(owner: Any, name: str, right: Any) -> None:
         setattr(owner, name, Classic.update(getattr(owner, name), right))
+
+    @staticmethod
+    def advance(owner: Any) -> Any:
+        return next(owner) if hasattr(owner, "__next__") and not hasattr(owner, "next") else owner.next()
 
 
 def _helper(name: str) -> ast.expr:
@@ -75,6 +79,16 @@ class _ClassicDivision(ast.NodeTransformer):
             key = ast.Subscript(_helper("key"), target.slice, ast.Load())
             call = ast.Call(_helper("update_item"), [target.value, key, node.value], [])
         return ast.copy_location(ast.Expr(call), node)
+
+
+class _ClassicNext(ast.NodeTransformer):
+    """Every iterator of Python 2 had `.next()`. Only at run time is it known whether the owner is an iterator."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Attribute) and node.func.attr == "next" and not node.args and not node.keywords:
+            return ast.copy_location(ast.Call(_helper("advance"), [node.func.value], []), node)
+        return node
 
 
 def _own_nodes(function: ast.FunctionDef) -> Iterator[ast.AST]:
@@ -131,6 +145,7 @@ def compile_source(text: str, filename: str) -> CodeType:
         tree = ast.parse(repaired.text, filename)
         if repaired.python2:
             _restore_line_numbers(tree, text, repaired.text)
+            _ClassicNext().visit(tree)
         if repaired.python2 and not _has_true_division(tree):
             _ClassicDivision().visit(tree)
         if "yield" in text:
