@@ -17,6 +17,8 @@ from torch_migrate.verify import printed, values
 from torch_migrate.verify.model import Divergence, Mismatch, Tolerance
 from torch_migrate.verify.trace import Event, Trace
 
+MOST_SLACK = 10  # Rounding errors add up in training, so the default tolerances grow with the step, up to this.
+
 Entry = dict[str, Any]  # A tensor's names and its value.
 Found = tuple[str, Mismatch] | None
 
@@ -149,6 +151,7 @@ class _Comparer:
                 position = (event["step"], old["order"] if old else math.inf)
                 if position >= order:
                     break
+                self.tolerance = replace(self.tolerance, slack=min(max(event["step"], 1), MOST_SLACK))
                 if found := compare(old, new) if old and new else self._unmatched(old, new):
                     name, mismatch = found
                     places = self.before.place_of(old), self.after.place_of(new)

@@ -47,7 +47,7 @@ def _by_ending(before: Trace, after: Trace, compared: bool) -> tuple[Result, str
     if after.job.device == "imitated" and needs_cuda(after):
         return Result.UNKNOWN, "after uses a part of CUDA that is not imitated; try --device cpu"
     if _misplaced(after):
-        return Result.DIFFERS, "after mixes devices"
+        return Result.DIFFERS, "after mixes devices" + ", as before did" * _misplaced(before)
     if before.complete and after.complete:
         if before.count("used the gpu") and not after.count("used the gpu"):
             return Result.DIFFERS, "before computes on the GPU, and after leaves it idle"

@@ -12,6 +12,7 @@ from torch_migrate.verify.model import Settings, VerifyError
 from torch_migrate.verify.workspace import Program
 
 ASKED_FOR_ERA = 3
+ERRORS_SHOWN = 3
 
 
 def configured(program: Program, settings: Settings) -> Settings:
@@ -51,6 +52,8 @@ def migrate(program: Program, settings: Settings) -> tuple[Program, list[str]]:
     migrated = {file.path: file.after for file in report.changed}
     replaced = {path: text for path in program.code if (text := migrated.get((program.folder / path).resolve()))}
     notes = [f"{file.name} was not migrated: {file.error.message}" for file in report.files if file.error]
+    if len(notes) > ERRORS_SHOWN + 1:
+        notes[ERRORS_SHOWN:] = [f"nor were {len(notes) - ERRORS_SHOWN} more files: see `torch-migrate check`"]
     if left := sum(located.is_left for _, located in report.findings()):
         notes.append(f"the migration leaves {left} finding{'s' * (left > 1)} for you: see `torch-migrate check`")
     if not replaced:

@@ -29,6 +29,7 @@ class Tolerance:
 
     rtol: float | None = None
     atol: float | None = None
+    slack: float = 1.0  # Multiplies the defaults.
 
 
 @dataclass(frozen=True)

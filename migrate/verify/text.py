@@ -34,6 +34,7 @@ SUBJECTS = {
 
 def plain(text: str, width: int = 400) -> str:
     """The user's text, with nothing in it that a terminal would obey."""
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # Some of torch's own messages are coloured.
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
     return text if len(text) <= width else text[:width] + "..."
 

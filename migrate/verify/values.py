@@ -37,7 +37,7 @@ class Numbers:
 def limits(dtype: str, tolerance: Tolerance) -> tuple[float, float]:
     if dtype not in DEFAULTS:
         return 0.0, 0.0
-    rtol, atol = DEFAULTS[dtype]
+    rtol, atol = (default * tolerance.slack for default in DEFAULTS[dtype])
     return rtol if tolerance.rtol is None else tolerance.rtol, atol if tolerance.atol is None else tolerance.atol
 
 

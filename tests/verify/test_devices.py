@@ -55,7 +55,8 @@ def test_a_placement_error_that_is_cured(check):
     verdict = check(code, code + ".to(device)")
     assert (verdict.result, verdict.devices[1].result) == (Result.EQUIVALENT, Result.REPAIRED)
     assert verdict.devices[1].notes == ["after gives the numbers that before gives on the CPU"]
-    assert check(code).result is Result.DIFFERS
+    left = check(code)
+    assert (left.result, left.devices[1].reason) == (Result.DIFFERS, "after mixes devices, as before did")
 
 
 def test_only_the_cpu(check):

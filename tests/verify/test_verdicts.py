@@ -2,7 +2,7 @@
 
 import pytest
 
-from torch_migrate.verify.model import Result, Settings
+from torch_migrate.verify.model import Result, Settings, Tolerance
 
 TRAINING = """
 model = nn.Linear(2, 1)
@@ -174,3 +174,11 @@ def test_training_in_a_child_process_is_not_seen(check):
         torch.ones(1, requires_grad=True).backward()
     """
     assert "child process" in check(code).devices[0].reason
+
+
+def test_the_default_tolerance_allows_for_drift_but_a_given_one_does_not(check):
+    code = "for step in range(1, 9):\n    (torch.ones(1, requires_grad=True) * {}).backward()"
+    drifting = code.format("(1 + 4e-5 * step)")
+    assert check(code.format(1), drifting).result is Result.EQUIVALENT
+    assert check(code.format(1), drifting, tolerance=Tolerance(rtol=1e-4)).divergence.step == 3
+    assert check(code.format(1), code.format("1.0003")).divergence.step == 1

@@ -63,6 +63,19 @@ def _prepare_device(job: Job, recorder: Recorder) -> None:
             steady.ignore_cuda_calls()
 
 
+def _install_legacy(job: Job) -> Any:
+    """It must be imported after the hooks, so by each job anew. Compiling it would take longer than most jobs do."""
+    prefix = sys.pycache_prefix
+    if sys.dont_write_bytecode:
+        sys.dont_write_bytecode, sys.pycache_prefix = False, os.path.join(os.path.dirname(job["logs"]), "bytecode")
+    try:
+        legacy = importlib.import_module("torch_migrate.verify.legacy")
+        legacy.install(exact=job["exact"])
+        return legacy
+    finally:
+        sys.pycache_prefix = prefix
+
+
 def _prepare(job: Job, recorder: Recorder) -> Any:
     """Returns the module of the 0.3 semantics if this job runs under them."""
     if job["device"] != "cuda":
@@ -79,8 +92,7 @@ def _prepare(job: Job, recorder: Recorder) -> Any:
     output.unify_printing(draws.TENSOR_CLASSES, torch.nn)
     legacy = None
     if job["legacy"]:
-        legacy = importlib.import_module("torch_migrate.verify.legacy")
-        legacy.install(exact=job["exact"])
+        legacy = _install_legacy(job)
         tensors.admit(legacy.TENSOR_CLASSES, legacy.unwrap, legacy.old_torch().nn.Module)
         output.unify_printing(legacy.TENSOR_CLASSES, legacy.old_torch().nn)
     return legacy
