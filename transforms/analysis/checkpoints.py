@@ -26,9 +26,11 @@ _DEEPEST = 4
 
 class Save(NamedTuple):
     place: str
+    path: str  # As it is written.
     file_name: str | None
     keys: frozenset[object] | None  # If it writes a dict that is spelled out.
     pickled: str  # The first thing in it that is neither a tensor nor plain data, or ''.
+    variable: str  # What it writes, if that is just a variable of unknown kind.
 
 
 def file_name(path: ast.expr | None) -> str | None:
@@ -39,12 +41,12 @@ def file_name(path: ast.expr | None) -> str | None:
 
 
 def saves_near(facts: Facts) -> list[Save]:
-    """Those in the files that this one is joined to by imports, and in its folder and below."""
+    """Its own first; then those in files that it is joined to by imports, and in folders above or below it."""
     here = facts.module
     group, folder = here.project.group(here.path), posixpath.join(here.folder, "")
     found: list[Save] = []
-    for module in here.project.files.values():
-        near = module.path.startswith(folder) or module in group
+    for module in sorted(here.project.files.values(), key=lambda other: other is not here):
+        near = module.path.startswith(folder) or folder.startswith(posixpath.join(module.folder, "")) or module in group
         if near and module.source and ".save(" in module.source.raw and module.mentions_torch:
             try:
                 found += _Reader(module, facts).saves()
@@ -73,14 +75,17 @@ class _Reader:
                 syntax.method_name(call) == "save" and getattr(syntax.receiver(call), "id", "") == "torch"
             )
             if is_save and (payload := syntax.argument(call, 0, "obj")):
-                name = file_name(syntax.argument(call, 1, "f"))
-                for source in [part for part in self._sources(payload) if isinstance(part, ast.Dict)] or [payload]:
+                place, path = f"{self.module.path}:{call.lineno}", syntax.argument(call, 1, "f")
+                dicts: list[ast.expr] = [part for part in self._sources(payload) if isinstance(part, ast.Dict)]
+                for source in dicts or [payload]:
                     keys = (
                         frozenset(getattr(key, "value", None) for key in source.keys)
                         if isinstance(source, ast.Dict)
                         else None
                     )
-                    yield Save(f"{self.module.path}:{call.lineno}", name, keys, self._pickled(source, 0))
+                    variable = getattr(source, "id", "") if self.facts[source].is_unknown else ""
+                    written = ast.unparse(path) if path else ""
+                    yield Save(place, written, file_name(path), keys, self._pickled(source, 0), variable)
 
     def _sources(self, node: ast.expr) -> list[ast.expr]:
         """What a variable is assigned, or what the calls of its function pass for it."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from torch_migrate.transforms.analysis import syntax
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.model import Release
-from torch_migrate.transforms.rewrite.edits import Arguments
+from torch_migrate.transforms.rewrite.edits import Arguments, Code
 from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, safe
 from torch_migrate.transforms.rules.api import calls
 from torch_migrate.transforms.rules.api.calls import F, Given
@@ -82,7 +82,6 @@ FUNCTIONS = {
         order="model args f | export_params verbose training input_names output_names", until=(2, 5)
     ),
     "torch.split": Change({"split_size": "split_size_or_sections"}),
-    "torch.typename": Change({"o": "obj"}),
     "torch.cat": Change({"seq": "tensors"}),
     "torch.stack": Change({"sequence": "tensors", "seq": "tensors"}),
     "torch.normal": Change({"means": "mean"}),
@@ -119,8 +118,10 @@ def _adapt(given: Given, change: Change, facts: Facts) -> Report | None:
     node = given.node
     steady, _, moved = (part.split() for part in change.order.partition("|"))
     passed = {keyword.value: keyword.arg for keyword in node.keywords if keyword.arg}
-    late = given.args[len(steady) :] if moved and facts.era.release < change.until else []
-    if len(late) > len(moved):  # More than the old signature took, so it is the new one.
+    late = given.args[len(steady) :]
+    shows_old_order = late and moved[:1] == [change.silent] and facts[late[0]].dtype == "bool"
+    # With more arguments than the old signature took, it is the new one.
+    if len(late) > len(moved) or not (shows_old_order or facts.era.release < change.until):
         late = []
     if any(isinstance(arg, ast.Starred) for arg in given.args):
         if late and facts.era.legacy and change.until < (3, 0):
@@ -182,3 +183,11 @@ def current_device(given: Given, facts: Facts) -> Report | None:
         return None
     names: dict[ast.AST, str] = dict.fromkeys(given.args[position + 1 :], "priority")
     return safe(given.node, "-1 no longer stands for the current device", Arguments(given.node, [device], names))
+
+
+@rule.on_call("torch.typename")
+def typename(node: ast.Call, facts: Facts) -> Report | None:
+    value = syntax.argument(node, None, "o")
+    if value is None:
+        return None
+    return safe(node, "`typename` takes no keyword now", Arguments(node, [value], add=[Code("$0", value)]))

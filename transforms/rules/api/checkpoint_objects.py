@@ -41,13 +41,19 @@ def _is_used_as_object(use: ast.AST, facts: Facts) -> bool:
 def _candidates(given: calls.Given, reads: list[ast.AST], facts: Facts) -> list[Save]:
     """The saves that may have written what is loaded here."""
     saves = checkpoints.saves_near(facts)
-    name = checkpoints.file_name(given.get(0, "f"))
+    path = given.get(0, "f")
+    name = checkpoints.file_name(path)
+    if isinstance(path, ast.Attribute) and (same := [save for save in saves if save.path == ast.unparse(path)]):
+        return same
     if name and (named := [save for save in saves if save.file_name == name]):
         return named
     saves = [save for save in saves if not (name and save.file_name)]
     indices = (getattr(facts.parents[read], "slice", None) for read in reads)
     keys = {index.value for index in indices if isinstance(index, ast.Constant) and isinstance(index.value, str)}
-    return [save for save in saves if save.keys and keys & save.keys] if keys else saves
+    if not keys:
+        return saves
+    most = max((len(keys.intersection(save.keys or ())) for save in saves), default=0)
+    return [save for save in saves if most and len(keys.intersection(save.keys or ())) == most]
 
 
 @calls.on_arguments(rule, "torch.load")
@@ -56,17 +62,13 @@ def allow_objects(given: calls.Given, facts: Facts) -> Report | None:
     if given.get(None, "weights_only") or given.has_stars or "safe_globals" in facts.module.parsed.text:
         return None
     reads = uses.aliases(node, facts)
-    if any(_is_state_dict(read, facts) for read in reads) and not any(
-        _is_used_as_object(read, facts) for read in reads
-    ):
+    is_model = any(_is_used_as_object(read, facts) for read in reads)
+    if not is_model and any(_is_state_dict(read, facts) for read in reads):
         return None
-    if save := next((save for save in _candidates(given, reads, facts) if save.pickled), None):
-        evidence = f"{save.place} saves `{save.pickled}`"
-        return assumed(node, MESSAGE, evidence, Arguments(node, add=["weights_only=False"]))
-    if any(_is_used_as_object(read, facts) for read in reads):
-        return manual(
-            node,
-            "this loads a whole model, which `torch.load` refuses now",
-            "if you trust the file, pass `weights_only=False`",
-        )
+    for save in _candidates(given, reads, facts):
+        if saved := save.pickled or (save.variable if is_model else ""):
+            return assumed(node, MESSAGE, f"{save.place} saves `{saved}`", Arguments(node, add=["weights_only=False"]))
+    if is_model:
+        help = "if you trust the file, pass `weights_only=False`"
+        return manual(node, "this loads a whole model, which `torch.load` refuses now", help)
     return None

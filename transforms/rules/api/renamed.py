@@ -182,7 +182,7 @@ def sample_n(node: ast.Call, facts: Facts) -> Report | None:
 @rule.on_attribute("saved_variables")
 def saved_variables(node: ast.Attribute, facts: Facts) -> Report | None:
     cls = facts.enclosing_class(node)
-    owners = [ref.cls for ref in facts[node.value].refs if isinstance(ref, Instance)] or [cls] * bool(cls)
-    if not isinstance(node.ctx, ast.Load) or not any(owner and owner.inherits("torch.autograd.") for owner in owners):
+    owners = [ref.cls for ref in facts[node.value].refs if isinstance(ref, Instance)] or ([cls] if cls else [])
+    if not isinstance(node.ctx, ast.Load) or not any(owner.inherits("torch.autograd.") for owner in owners):
         return None
     return safe(node, "`saved_variables` is now `saved_tensors`", Rename(node, "saved_tensors"))

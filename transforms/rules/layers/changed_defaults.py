@@ -2,6 +2,7 @@
 
 `F.avg_pool2d` and `F.avg_pool3d` left padding out of the count, although the layers did not. `pairwise_distance` gave
 shape `(n, 1)`, and `(n,)` broadcasts differently. LBFGS stopped at a gradient of 1e-5. The old value is written out.
+A distance can still move by about `eps` (1e-6) an element, which is now added before the absolute value is taken.
 """
 
 import ast

@@ -66,6 +66,8 @@ def made(node: ast.Call, facts: Facts) -> Iterator[Report]:
         yield manual(node, MESSAGE, "subtract 1 from `last_epoch` after construction, and check what `get_lr` inherits")
         return
     steps = epoch_loop.steps_of(node, facts)
+    if steps == [] and facts.scope(node) is not facts.tree:
+        return
     resumes = syntax.has_stars(node) or syntax.argument(
         node, 2 if facts.callee(node).endswith(("LambdaLR", "ExponentialLR")) else 3, "last_epoch"
     )
