@@ -61,8 +61,8 @@ def without_sources(notebook: bytes) -> object:
 def leftovers(tree: ast.Module) -> list[ast.AST]:
     def is_left(node: ast.AST) -> bool:
         match node:
-            case ast.keyword("volatile") | ast.Attribute(attr="volatile"):
-                return True
+            case ast.Attribute(owner, "volatile"):  # As a keyword of torch's, it stands in a call of Variable.
+                return ast.unparse(owner) != "self"
             case ast.Call(ast.Name("Variable") | ast.Attribute(ast.Name("autograd") | ast.Attribute(), "Variable")):
                 return True
             case ast.Subscript(ast.Attribute(owner, "data"), ast.Constant(0), ast.Load()):

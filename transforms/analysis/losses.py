@@ -33,6 +33,8 @@ def called(call: ast.Call, facts: Facts) -> set[str]:
 
 def is_one_of(call: ast.Call, facts: Facts, losses: frozenset[str]) -> bool:
     """It computes one of these losses. Making the loss's module does not count."""
+    if not facts[call.func].refs:
+        return False
     names = called(call, facts)
     makes = any(isinstance(ref, str) and ".functional." not in ref for ref in facts[call.func].refs)
     return bool(names) and names <= losses and not makes

@@ -97,6 +97,9 @@ class Lookup(NamedTuple):
 def lookup(call: ast.Call, facts: Facts) -> Lookup | None:
     """What this call indexes, and with what, if it is an embedding, a gather or the like."""
     func, name = call.func, facts.callee(call)
+    method = syntax.method_name(call)
+    if method != "apply" and method not in _TAKE_INDICES and not name.startswith("torch.") and not facts.made(func):
+        return None
     first, second = syntax.argument(call, 0, "input"), syntax.argument(call, 1, "weight", "embedding_matrix")
     if first and facts.is_a(func, "torch.nn.Embedding"):
         return Lookup(first, func, is_layer=True) if facts.made(func) else None

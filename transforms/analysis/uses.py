@@ -280,6 +280,8 @@ def sign_of_a_loss(node: ast.AST, source: ast.expr, facts: Facts) -> str | None:
     statement = facts.statement(node)
     if isinstance(statement, ast.AugAssign) and facts[statement.target].is_number:
         return "it is added to a Python number"
+    if any(node is getattr(outer, "slice", None) for outer in facts.ancestors(node)):
+        return "it is used as an index"
     if _LOSS_NAME.search(ast.unparse(source)):
         return "it is named like a loss, and no tensor's method is called on the result"
     return None

@@ -10,10 +10,12 @@ from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.model import Options, SourceError
 from torch_migrate.transforms.rewrite.rule import Check, Report, Rule, all_rules
 
+Checks = list[tuple[Rule, Check]]
+
 
 @cache
-def _table(options: Options, legacy: bool) -> dict[object, list[tuple[Rule, Check]]]:
-    table: dict[object, list[tuple[Rule, Check]]] = {}
+def _table(options: Options, legacy: bool) -> dict[object, Checks]:
+    table: dict[object, Checks] = {}
     for rule in all_rules().values():
         if options.enables(rule.name) and (legacy or not rule.legacy_only):
             for key, check in rule.checks:
@@ -21,27 +23,33 @@ def _table(options: Options, legacy: bool) -> dict[object, list[tuple[Rule, Chec
     return table
 
 
-def _keys(node: ast.AST, facts: Facts) -> tuple[object, ...]:
-    kind = type(node)
-    if type(node) is ast.Name:
-        name = facts.name(node) if type(node.ctx) is ast.Load else ""
-        return (kind, ("name", name)) if name else (kind,)
-    if type(node) is ast.Attribute:
-        return kind, ("attribute", node.attr), ("name", type(node.ctx) is ast.Load and facts.name(node))
-    if type(node) is ast.Call:
-        return kind, ("call", facts.name(node.func)), ("method", getattr(node.func, "attr", None))
-    return (kind, ("name", facts.name(node))) if kind is ast.alias else (kind,)
+def _checks(facts: Facts) -> Iterator[tuple[ast.AST, Checks]]:
+    asked = _table(facts.module.project.options, facts.era.legacy).get
+    name_of = facts.name
+    for node in facts.nodes:
+        if checks := asked(type(node)):
+            yield node, checks
+        if type(node) is ast.Call:
+            if checks := asked(("call", name_of(node.func))):
+                yield node, checks
+            if type(node.func) is ast.Attribute and (checks := asked(("method", node.func.attr))):
+                yield node, checks
+            continue
+        if type(node) is ast.Attribute and (checks := asked(("attribute", node.attr))):
+            yield node, checks
+        is_read = (type(node) is ast.Name or type(node) is ast.Attribute) and type(node.ctx) is ast.Load
+        if (is_read or type(node) is ast.alias) and (name := name_of(node)) and (checks := asked(("name", name))):
+            yield node, checks
 
 
 def reports(facts: Facts) -> Iterator[tuple[Rule, Report]]:
-    table = _table(facts.module.project.options, facts.era.legacy)
-    for node in facts.nodes:
-        for key in _keys(node, facts):
-            for rule, check in table.get(key, ()):
-                try:
-                    found = check(node, facts)
-                    if found is not None:
-                        yield from ((rule, report) for report in ([found] if isinstance(found, Report) else found))
-                except Exception as error:
-                    message = f"the rule {rule.name} failed ({type(error).__name__}: {error}); --ignore it to go on"
-                    raise SourceError(message, getattr(node, "lineno", None)) from error
+    for node, checks in _checks(facts):
+        for rule, check in checks:
+            try:
+                found = check(node, facts)
+                if found is not None:
+                    for report in [found] if isinstance(found, Report) else found:
+                        yield rule, report
+            except Exception as error:
+                message = f"the rule {rule.name} failed ({type(error).__name__}: {error}); --ignore it to go on"
+                raise SourceError(message, getattr(node, "lineno", None)) from error

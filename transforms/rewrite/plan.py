@@ -16,6 +16,7 @@ from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Enclose, Ren
 from torch_migrate.transforms.rewrite.imports import Imports, names_used
 from torch_migrate.transforms.rewrite.render import Renderer
 from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, manual
+from torch_migrate.transforms.rewrite.templates import Piece
 from torch_migrate.transforms.rewrite.text import Text
 
 Key = tuple[str, int, int, int, int]
@@ -108,12 +109,7 @@ class Plan:
         for key, report in sorted(self.reports.items(), key=lambda item: item[0][1:]):
             applied = key in chosen and any(id(edit) in done for edit in report.edits)
             if applied or key not in chosen:  # Otherwise an edit around it made it needless.
-                shown = (
-                    report.edits
-                    and isinstance(report.edits[0], Replace | Rename | Arguments)
-                    and pieces.get(report.edits[0].node)
-                )
-                help = report.help or _help(report, shown.text if shown else "")
+                help = report.help or _help(report, self._rewritten(report, pieces))
                 findings.append(
                     Finding(key[0], report.kind, *key[1:], report.message, help, bool(report.edits), applied)
                 )
@@ -127,6 +123,16 @@ class Plan:
         if code != self.text.code:
             _check_syntax(code)
         return Outcome(code, self.facts.era, findings)
+
+    def _rewritten(self, report: Report, pieces: dict[ast.AST, Piece]) -> str:
+        """The new text of the expression that a report is about."""
+        edit = report.edits[0] if report.edits else None
+        if not isinstance(edit, Replace | Rename | Arguments) or edit.node not in pieces:
+            return ""
+        parent = self.facts.parents[edit.node]
+        if not isinstance(parent, ast.Call) or parent.func is not edit.node:
+            return pieces[edit.node].text
+        return pieces[parent].text if parent in pieces else f"{pieces[edit.node].text}(...)"
 
     @staticmethod
     def _marked(code: str) -> str:

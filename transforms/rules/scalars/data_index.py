@@ -128,12 +128,10 @@ def _by_use(node: ast.Subscript, core: ast.expr, facts: Facts) -> Report | None:
     if report := _maybe_scalar(node, core, facts):
         return report
     if Use.TENSOR in asked:
+        if not direct or facts[core].is_tensor or not (facts[node.value].is_tensor or facts[node].is_tensor):
+            return None
         detach = Replace(node.value, "$0.detach()", core)
-        return (
-            assumed(node, "`.data` is a view without history", f"it is a row: {Use.TENSOR.value}", detach)
-            if direct and not facts[core].is_tensor and facts[node.value].is_tensor
-            else None
-        )
+        return assumed(node, "`.data` is a view without history", f"it is a row: {Use.TENSOR.value}", detach)
     if Use.CONVERTED in asked or Use.NUMBER in asked:
         return assumed(
             node, MESSAGE, f"it holds one element: {(Use.NUMBER if Use.NUMBER in asked else Use.CONVERTED).value}", item
