@@ -44,7 +44,8 @@ class LiveAnalysis(Analysis):
     def revise(self, module: Module, source: Source) -> None:
         """Raises SourceError, before anything is changed, if the source does not parse."""
         parsed, tree, era = source.parse(), module.parsed.tree, module.era
-        graft = _Graft()
+        graft = _Graft(module.parsed.text, parsed.text)
+        bindings = _bindings(tree)
         graft.node(tree, parsed.tree, tree)
         _forget_cached(module)
         _forget_cached(self)
@@ -56,14 +57,14 @@ class LiveAnalysis(Analysis):
         for function, by_signature in self._calls.items():
             if function.scope.module is module:
                 frames += (frame for same in by_signature.values() for frame in same)
-        everything = tree in graft.changed or module.era.legacy != era.legacy
+        everything = bindings != _bindings(tree) or module.era.legacy != era.legacy
         for frame in frames:
             frame.runs = min(frame.runs, 1)
             if everything or frame.node in graft.changed:
                 _match_parameters(frame)
                 frame.trains = frame.builds = frame.consumes = False
                 self.stale[frame] = None
-        if tree in graft.changed:
+        if everything:
             top.imported.clear()
             self._stars.pop(module, None)
             self._all_stars.clear()
@@ -89,6 +90,15 @@ def _forget_cached(owner: object) -> None:
         delattr(owner, name)
 
 
+def _bindings(tree: ast.Module) -> list[str]:
+    """What decides the meaning of names in every function."""
+    return [
+        _name(node) or ast.dump(node)
+        for node in tree.body
+        if isinstance(node, ast.Import | ast.ImportFrom | ast.Try | ast.FunctionDef | ast.ClassDef)
+    ]
+
+
 def _match_parameters(frame: Frame) -> None:
     if not isinstance(frame.node, ast.Module):
         spec = frame.node.args
@@ -99,7 +109,8 @@ def _match_parameters(frame: Frame) -> None:
 class _Graft:
     """Makes an old tree equal to a new one, keeping as many of its nodes as it can."""
 
-    def __init__(self) -> None:
+    def __init__(self, old: str, new: str) -> None:
+        self._old_lines, self._new_lines = old.split("\n"), new.split("\n")
         self.changed: set[ast.AST] = set()  # The functions, and perhaps the module, whose own code differs.
 
     def node(self, old: Any, new: Any, scope: ast.AST) -> Any:
@@ -109,15 +120,18 @@ class _Graft:
             return new
         if not isinstance(old, ast.AST):
             return old
+        if isinstance(old, ast.stmt) and _written(old, self._old_lines) == _written(new, self._new_lines):
+            _move(old, new.lineno - old.lineno)
+            return old
         for name in old._attributes:
             setattr(old, name, getattr(new, name))
         is_function = isinstance(old, FunctionNode)
+        if is_function and ast.dump(old.args) != ast.dump(new.args):  # type: ignore[attr-defined]
+            self.changed.add(old)
         for name in old._fields:
             before, after = getattr(old, name), getattr(new, name)
             inner = old if is_function and name == "body" else scope
             setattr(old, name, (self._items if type(before) is list else self.node)(before, after, inner))
-        if is_function and scope in self.changed:
-            self.changed.add(old)  # Its parameters may be what changed.
         return old
 
     def _items(self, old: list[Any], new: list[Any], scope: ast.AST) -> list[Any]:
@@ -128,6 +142,26 @@ class _Graft:
         for item in reversed(old):
             unused.setdefault(_likeness(item), []).append(item)
         return [self.node(same.pop(), item, scope) if (same := unused.get(_likeness(item))) else item for item in new]
+
+
+def _written(node: ast.stmt, lines: list[str]) -> tuple[object, ...]:
+    decorators = getattr(node, "decorator_list", None)
+    first = decorators[0].lineno if decorators else node.lineno
+    return node.col_offset, node.end_col_offset, lines[first - 1 : node.end_lineno]
+
+
+def _move(statement: ast.stmt, lines: int) -> None:
+    todo: list[Any] = [statement] if lines else []
+    for node in todo:
+        fields = vars(node)
+        for value in fields.values():
+            if type(value) is list:
+                todo += (item for item in value if isinstance(item, ast.AST))
+            elif isinstance(value, ast.AST):
+                todo.append(value)
+        if "lineno" in fields:
+            node.lineno += lines
+            node.end_lineno += lines
 
 
 def _name(item: object) -> str:

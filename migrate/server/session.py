@@ -1,0 +1,153 @@
+"""The open documents and their projects. Everything here runs on the worker's thread."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pygls import uris
+
+from torch_migrate.config import ConfigError
+from torch_migrate.pipeline import Key
+from torch_migrate.results import FileResult
+from torch_migrate.server import steps
+from torch_migrate.server.folder import Folder
+from torch_migrate.sources import discovery
+from torch_migrate.sources.document import Remark
+from torch_migrate.sources.text import Text
+from torch_migrate.transforms.analysis.incremental import Interrupted
+from torch_migrate.transforms.model import Options, SourceError
+
+
+@dataclass(frozen=True)
+class Buffer:
+    uri: str
+    version: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A new text for one file. A file that is not open has no version."""
+
+    uri: str
+    version: int | None
+    before: str
+    after: str
+
+
+class Session:
+    def __init__(self, options: Options, publish: Callable[[Buffer, FileResult], None]) -> None:
+        self._options = options
+        self._publish = publish
+        self._folders: dict[Path | str, Folder] = {}
+        self._open: dict[str, tuple[Buffer, Folder, str]] = {}
+        self._unsettled: set[Folder] = set()  # What was last published for these may be a draft, or out of date.
+
+    def edit(self, buffer: Buffer, interrupted: Callable[[], bool]) -> None:
+        """A document was opened or changed."""
+        is_new = buffer.uri not in self._open
+        folder, path = self._locate(buffer.uri) if is_new else self._open[buffer.uri][1:]
+        self._open[buffer.uri] = buffer, folder, path
+        folder.buffers[path] = buffer.text
+        self._unsettled.add(folder)
+        if is_new:
+            self.settle(interrupted)
+        elif result := folder.draft(path):
+            self._publish(buffer, result)
+
+    def close(self, uri: str) -> None:
+        if uri in self._open:
+            _, folder, path = self._open.pop(uri)
+            folder.close(path)
+            self._unsettled.add(folder)
+            self._folders = {root: folder for root, folder in self._folders.items() if folder.buffers}
+
+    def touch(self) -> None:
+        """Files may have changed on disk."""
+        self._unsettled.update(self._folders.values())
+
+    def settle(self, interrupted: Callable[[], bool] = bool) -> None:
+        """Analyse in full whatever changed, and publish the findings of all its open files."""
+        self._unsettled.intersection_update(self._folders.values())
+        for folder in list(self._unsettled):
+            try:
+                with _without_collection():
+                    folder.refresh(interrupted)
+                    results = {path: folder.findings(path) for path in folder.buffers}
+            except Interrupted:
+                return
+            except Exception as error:
+                failed = FileResult(folder.root, folder.root, error=Remark(describe(error)))
+                results = dict.fromkeys(folder.buffers, failed)
+            self._unsettled.discard(folder)
+            for buffer, owner, path in self._open.values():
+                if owner is folder:
+                    self._publish(buffer, results[path])
+
+    def fix(self, uri: str, version: int, keys: Collection[Key] | None) -> tuple[list[Rewrite], steps.Step]:
+        """Edits always come from a full analysis. Raises SourceError and ConfigError."""
+        if uri not in self._open or self._open[uri][0].version != version:
+            raise SourceError("the file has changed since this fix was offered")
+        _, folder, path = self._open[uri]
+        self._unsettled.add(folder)
+        with _without_collection():
+            folder.refresh()
+            if path in folder.errors:
+                raise folder.errors[path]
+            step = steps.step(folder, path, keys) if path in folder.targets else steps.Step()
+        if keys and not step.changes:
+            raise SourceError("a closer look shows that there is nothing to fix here")
+        buffers = {name: buffer for buffer, owner, name in self._open.values() if owner is folder}
+        rewrites = []
+        for name, contents in step.changes.items():
+            if buffer := buffers.get(name):
+                rewrites.append(Rewrite(buffer.uri, buffer.version, buffer.text, _decoded(contents[1], "utf-8")))
+            else:
+                before, after = (_decoded(text.body, text.encoding) for text in map(Text.decode, contents))
+                rewrites.append(Rewrite((folder.root / name).as_uri(), None, before, after))
+        return rewrites, step
+
+    def _locate(self, uri: str) -> tuple[Folder, str]:
+        if not uri.startswith("file:"):
+            self._folders[uri] = Folder(Path.cwd(), self._options, on_disk=False)
+            return self._folders[uri], "untitled.py"
+        location = Path(os.path.realpath(uris.to_fs_path(uri) or ""))
+        root = discovery.find_root(location)
+        if root not in self._folders:
+            self._folders[root] = Folder(root, self._options)
+        return self._folders[root], location.relative_to(root).as_posix()
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, SourceError):
+        return error.message
+    if isinstance(error, ConfigError):
+        return str(error)
+    return f"internal error, which is a bug in torch-migrate: {type(error).__name__}: {error}"
+
+
+def _decoded(data: bytes, encoding: str) -> str:
+    return data.decode(encoding, "surrogatepass")
+
+
+def collect_garbage() -> None:
+    """Free the analyses that were replaced, and keep the collector from walking the live ones during a keystroke."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """An analysis makes very many objects, and all of them stay alive."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -1,0 +1,49 @@
+"""The one thread on which all analysis runs, so that the server goes on reading messages meanwhile."""
+
+from __future__ import annotations
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from torch_migrate.sources import limits
+
+T = TypeVar("T")
+
+IDLE_SECONDS = 0.4
+
+
+class Worker:
+    """Runs jobs in order. `when_idle` runs once after each burst of them, and should give way when `is_wanted`."""
+
+    def __init__(self, when_idle: Callable[[], None]) -> None:
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._when_idle = when_idle
+        threading.Thread(target=limits.with_deep_stack, args=(self._serve,), daemon=True).start()
+
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._jobs.put((job, future))
+        return future
+
+    def is_wanted(self) -> bool:
+        return not self._jobs.empty()
+
+    def _serve(self) -> None:
+        patience: float | None = None
+        while True:
+            try:
+                job, future = self._jobs.get(timeout=patience)
+                patience = IDLE_SECONDS
+            except queue.Empty:
+                job, future, patience = self._when_idle, Future(), None
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except Exception as error:
+                    # Nobody waits for the result of a notification. Standard error is the editor's log.
+                    logging.getLogger(__name__).warning("%s: %s", type(error).__name__, error)
+                    future.set_exception(error)
