@@ -36,7 +36,7 @@ def test_objects_are_allowed_only_where_a_neighbouring_script_saves_them(saver, 
 
 def test_scheduler_that_is_stepped_in_another_file_keeps_its_sequence():
     files = {
-        "rates.py": "from torch.optim.lr_scheduler import *\ndef make(optimizer):\n    return ExponentialLR(optimizer, 0.5)\n",
+        "rates.py": "from torch.optim.lr_scheduler import *\ndef make(opt):\n    return ExponentialLR(opt, 0.5)\n",
     }
     names = {}
     exec(migrated(files, "rates.py"), names)

@@ -96,7 +96,10 @@ class _Reader:
             if node.id in names and function.lineno <= node.lineno <= (function.end_lineno or 0):
                 callers = (call for call in self.calls if getattr(call.func, "id", "") == function.name)
                 return [arg for call in callers if (arg := syntax.argument(call, names.index(node.id), node.id))]
-        return self.assigned.get(node.id, [])
+        values = self.assigned.get(node.id, [])
+        last = max((value for value in values if value.lineno < node.lineno), key=lambda v: v.lineno, default=None)
+        is_converted = isinstance(last, ast.Call) and any(syntax.same(node, arg) for arg in last.args)
+        return [last] if last and is_converted else values  # As in `state = asdict(state)`.
 
     def _pickled(self, node: ast.expr, depth: int) -> str:
         if isinstance(node, ast.Dict | ast.List | ast.Tuple | ast.IfExp):

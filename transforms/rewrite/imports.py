@@ -51,8 +51,12 @@ class Imports:
             self._add(need, at)
         for statement in dict.fromkeys([*self.changes, *self.additions, *self.followers]):
             self._rewrite(statement)
+        together: dict[int, list[tuple[str, ast.AST]]] = {}  # By the number of imports that precede them.
         for text, at in definitions:
-            self._define(text, at)
+            together.setdefault(sum(isinstance(node, Import) for node in self._before(at)), []).append((text, at))
+        for group in together.values():
+            first = min((at for _, at in group), key=lambda at: getattr(at, "lineno", 0))
+            self._define("\n\n\n".join(text for text, _ in group), first)
 
     def _drop_and_move(self, edits: list[Edit], used: set[str], exported: Callable[[str], bool]) -> None:
         asked = {edit.node: edit for edit in edits if isinstance(edit, DropImport | MoveImport)}
