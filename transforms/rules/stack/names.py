@@ -98,6 +98,7 @@ class Names:
                 yield fix(alias, _message(old, fate.target), fate.doubt, MoveImport(alias, fate.target))
         if rebuilt:
             source = "\n\n".join(fate.source.strip().replace("$name", local_name(a)) for a, fate in rebuilt.items())
+            source = f"\n{source}\n" if facts.parents[node] is facts.tree else source
             message = ", ".join(f"`{context.imported(alias, facts)}`" for alias in rebuilt) + " is gone: defined here"
             doubt = next(iter(rebuilt.values())).doubt
             yield fix(node, message, doubt, *context.bind_otherwise(node, list(rebuilt), Code(source)))

@@ -29,7 +29,8 @@ class Signature:
         if any(isinstance(arg, ast.Starred) for arg in call.args):
             positional = {}
         given = positional | {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
-        drop, names, reasons = [], {}, []
+        drop, reasons = [], []
+        names: dict[ast.AST, str] = {}
         edits: list[Edit] = []
         for name, value in given.items():
             if name in self.dropped:
@@ -38,6 +39,8 @@ class Signature:
                 drop.append(value)
                 reasons.append(f"no longer takes `{name}`")
                 continue
+            if name in self.renamed and name in self.values and not syntax.is_constant(value, *self.values[name]):
+                return manual(value, f"`{label}` no longer takes `{name}`", f"say it with `{self.renamed[name]}`")
             if name in self.renamed and (name not in positional or name in rest):
                 if self.renamed[name] in given:
                     return manual(value, f"`{label}` no longer takes `{name}`", f"pass only `{self.renamed[name]}`")
@@ -51,7 +54,7 @@ class Signature:
                     edits.append(Replace(value, template))
                     reasons.append(f"no longer takes `{name}={old!r}`")
         if drop or names:
-            edits.insert(0, Arguments(call, drop, dict(names.items())))
+            edits.insert(0, Arguments(call, drop, names))
         return fix(call, f"`{label}` " + " and ".join(reasons), doubt, *edits) if edits else None
 
     def _is_needless(self, name: str, value: ast.expr) -> bool:

@@ -1,0 +1,110 @@
+"""What Pillow, matplotlib, seaborn, tqdm and IPython removed or renamed.
+
+Pillow's `ANTIALIAS` is the same filter as `LANCZOS`. `Axes3D(fig)` still runs, but no longer adds itself to the
+figure, which stays blank.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.edits import Rename, Replace
+from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.rules.stack import context, signatures
+from torch_migrate.transforms.rules.stack.names import Names, gone, modules, moved
+from torch_migrate.transforms.rules.stack.signatures import ANY, Signature
+
+rule = Rule(
+    "display-names",
+    __doc__,
+    example=("image.resize(size, Image.ANTIALIAS)", "image.resize(size, Image.LANCZOS)"),
+    errors=(
+        r"module '(PIL|matplotlib|IPython)[\w.]*' has no attribute",
+        r"cannot import name '\w+' from '(PIL|matplotlib|IPython)[\w.]*'",
+        r"unexpected keyword argument '(normed|axisbg|base[xy]|nonpos[xy]|stat_func|projection)'",
+    ),
+)
+
+TABLE = {
+    **moved("PIL.Image", ANTIALIAS="LANCZOS", LINEAR="BILINEAR", CUBIC="BICUBIC"),
+    **moved("PIL", PILLOW_VERSION="__version__"),
+    **moved("matplotlib.cm", "matplotlib.pyplot", "get_cmap"),
+    **moved("matplotlib.pyplot.cm", "matplotlib.pyplot", "get_cmap"),
+    **moved("matplotlib.cm", spectral="nipy_spectral"),
+    **moved("matplotlib.pyplot.cm", spectral="nipy_spectral"),
+    **gone("matplotlib.pyplot", "hold ishold", "plots are always held: remove it, or call `cla()` first"),
+    **gone("matplotlib.mlab", "normpdf bivariate_normal griddata", "use scipy.stats or scipy.interpolate"),
+    **gone("seaborn", "tsplot factorplot", "use `lineplot` or `catplot`"),
+    **moved("tqdm", "tqdm.notebook", tqdm_notebook="tqdm", tnrange="trange"),
+    **modules("tqdm", _tqdm_notebook="tqdm.notebook"),
+    **moved("IPython.core.display", "IPython.display", "display clear_output"),
+    **gone("IPython.core.debugger", "Tracer", "use `set_trace`"),
+}
+Names(rule, TABLE)
+
+_SCALE = Signature(
+    renamed={f"{name}{axis}": name for name in ("base", "subs") for axis in "xy"}
+    | {"nonposx": "nonpositive", "nonposy": "nonpositive"}
+)
+_AXES = Signature(renamed={"axisbg": "facecolor"})
+_PLOTS = {
+    "hist": Signature(renamed={"normed": "density"}),
+    "annotate": Signature(renamed={"s": "text"}),
+    "bar": Signature(renamed={"left": "x"}),
+    "grid": Signature(renamed={"b": "visible"}),
+    "savefig": Signature(dropped={"frameon": ANY, "papertype": ANY}),
+    **dict.fromkeys(("xscale", "yscale", "set_xscale", "set_yscale", "semilogx", "semilogy"), _SCALE),
+    **dict.fromkeys(("subplot", "axes", "add_subplot"), _AXES),
+}
+signatures.register(
+    rule,
+    {
+        **{f"matplotlib.pyplot.{name}": signature for name, signature in _PLOTS.items()},
+        "matplotlib.use": Signature(dropped={"warn": ANY}),
+    },
+)
+_EVIDENCE = "the file uses matplotlib, and the project has no such method"
+
+
+def _is_matplotlibs(node: ast.Call, facts: Facts) -> bool:
+    if not facts[syntax.receiver(node)].is_unknown or context.is_projects_method(syntax.method_name(node), facts):
+        return False
+    return context.sees("matplotlib", facts)
+
+
+@rule.on_method(*_PLOTS)
+def axes_method(node: ast.Call, facts: Facts) -> Report | None:
+    name = syntax.method_name(node)
+    return _PLOTS[name].repair(node, name, _EVIDENCE) if node.keywords and _is_matplotlibs(node, facts) else None
+
+
+@rule.on_method("set_axis_bgcolor", "gca")
+def renamed_method(node: ast.Call, facts: Facts) -> Report | None:
+    name = syntax.method_name(node)
+    if (name == "gca" and not node.keywords) or not _is_matplotlibs(node, facts):
+        return None
+    new = "add_subplot" if name == "gca" else "set_facecolor"
+    return assumed(node, f"this `{name}` is now `{new}`", _EVIDENCE, Rename(syntax.method_of(node), new))
+
+
+@rule.on_call("mpl_toolkits.mplot3d.Axes3D", "mpl_toolkits.mplot3d.axes3d.Axes3D")
+def detached_axes(node: ast.Call, facts: Facts) -> Report | None:
+    is_added = any(syntax.method_name(other) == "add_axes" for other in ast.walk(facts.scope(node)))
+    if is_added or not node.args or not syntax.is_repeatable(node.args[0]):
+        return None
+    edit = Replace(node, "$1.add_axes($0)", node, node.args[0])
+    return safe(node, "`Axes3D` no longer adds itself to the figure", edit)
+
+
+@rule.on_call(*(f"seaborn.{name}" for name in ("jointplot", "regplot", "barplot", "boxplot", "violinplot", "lmplot")))
+def seaborn_axes(node: ast.Call, facts: Facts) -> Report | None:
+    order = "* x y data" if facts.callee(node).endswith(("jointplot", "regplot", "lmplot")) else "* x y hue data"
+    signature = Signature(order if len(node.args) > 1 else "", dropped={"stat_func": None})
+    return signature.repair(node, facts.callee(node))
+
+
+@rule.on_method("textsize", "multiline_textsize")
+def text_size(node: ast.Call, facts: Facts) -> Report | None:
+    if not context.sees("PIL.ImageDraw", facts) or context.is_projects_method(syntax.method_name(node), facts):
+        return None
+    return manual(node, "Pillow has no `textsize`", "use the last two numbers of `textbbox((0, 0), text, font)`")

@@ -1,0 +1,25 @@
+"""How sure it is that a value belongs to pandas. Most frames reach a function as a parameter of unknown type."""
+
+from __future__ import annotations
+
+import ast
+
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.edits import Edit
+from torch_migrate.transforms.rewrite.rule import Report, fix
+from torch_migrate.transforms.rules.stack import context
+
+
+def may_be(value: ast.expr, member: str, facts: Facts) -> bool:
+    """`value.member` may be pandas' own."""
+    if facts.is_a(value, "pandas."):
+        return True
+    return facts[value].is_unknown and context.sees("pandas", facts) and not context.is_projects_method(member, facts)
+
+
+def doubt(value: ast.expr, facts: Facts) -> str | None:
+    return None if facts.is_a(value, "pandas.") else "the file uses pandas, and the project has no such method"
+
+
+def repair(node: ast.AST, value: ast.expr, message: str, facts: Facts, *edits: Edit) -> Report:
+    return fix(node, message, doubt(value, facts), *edits)

@@ -1,0 +1,27 @@
+"""`pd.get_dummies` gave uint8 columns; since pandas 2 it gives bool.
+
+A frame that mixes them with numbers then turns into an array of objects, which torch refuses, and sums of two columns
+stop at 1. The old default is written out.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis import syntax
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.edits import Arguments
+from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+
+rule = Rule(
+    "pandas-dummies",
+    __doc__,
+    example=("pd.get_dummies(df)", 'pd.get_dummies(df, dtype="uint8")'),
+    errors=(r"can't convert np\.ndarray of type numpy\.object_",),
+    legacy_only=True,
+)
+
+
+@rule.on_call("pandas.get_dummies")
+def check(node: ast.Call, facts: Facts) -> Report | None:
+    if syntax.argument(node, 7, "dtype") or syntax.has_stars(node):
+        return None
+    return safe(node, "the columns were uint8 and are now bool", Arguments(node, add=['dtype="uint8"']))

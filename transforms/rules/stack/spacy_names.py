@@ -1,0 +1,77 @@
+"""spaCy 3 has no shortcuts such as `spacy.load("en")`, and its tokens have no `.string`.
+
+A shortcut becomes the small model that it stood for. If only the tokenizer is used, it becomes `spacy.blank`, which
+needs no download. spaCy's tokenizer and models have changed since, so some texts are split differently: keep your
+saved token ids with their vocabulary.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from torch_migrate.transforms.analysis import syntax, uses
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.rewrite.edits import Rename, Replace
+from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual
+from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.rules.stack.names import Names, gone
+
+rule = Rule(
+    "spacy-names",
+    __doc__,
+    example=('nlp = spacy.load("en")', 'nlp = spacy.load("en_core_web_sm")'),
+    errors=(
+        r"\[E941\] Can't find model",
+        r"No module named 'spacy\.(en|de)'",
+        r"'spacy\.tokens\.\w+\.\w+' object has no attribute 'string'",
+    ),
+)
+
+Names(rule, gone("spacy", "en de", 'use `spacy.load("en_core_web_sm")` or the like, or `spacy.blank`'))
+
+SHORTCUTS = {"en": "en_core_web_sm", **{code: f"{code}_core_news_sm" for code in ("de", "es", "fr", "it", "nl", "pt")}}
+MESSAGE = "spaCy no longer loads a model by its language"
+
+
+@rule.on_call("spacy.load")
+def shortcut(node: ast.Call, facts: Facts) -> Report | None:
+    name = syntax.argument(node, 0, "name")
+    code = name and next((code for code in _values(name, facts) if code in SHORTCUTS), None)
+    if name is None or not code:
+        return None
+    users = [facts.parents[use] for use in _uses(node, facts)]
+    if users and not node.keywords and all(getattr(user, "attr", "") == "tokenizer" for user in users):
+        evidence = "only its tokenizer is used, and it is given a language's code"
+        return assumed(node, MESSAGE, evidence, Replace(node.func, "${spacy.blank}"))
+    if not isinstance(name, ast.Constant):
+        return manual(node, MESSAGE, f"pass a model's full name, such as `{SHORTCUTS[code]}`")
+    evidence = f"`{code}` stood for the small model; get it with `python -m spacy download {SHORTCUTS[code]}`"
+    return assumed(node, MESSAGE, evidence, Replace(name, f'"{SHORTCUTS[code]}"'))
+
+
+def _values(name: ast.expr, facts: Facts) -> Iterator[str]:
+    """What it is seen to be, and its default if it is a parameter."""
+    yield from (value.const for value in facts.variants(name) if isinstance(value.const, str))
+    function = facts.analysis.functions.get(facts.scope(name))
+    default = function.defaults.get(name.id) if function and isinstance(name, ast.Name) else None
+    if default and isinstance(default.const, str):
+        yield default.const
+
+
+def _uses(node: ast.Call, facts: Facts) -> list[ast.AST]:
+    parent = facts.parents[node]
+    if not isinstance(parent, ast.Assign):
+        return [node]
+    target = parent.targets[0]
+    if isinstance(target, ast.Name) and facts.scope(node) is not facts.tree:
+        return list(uses.reads(target, facts))
+    alike = (other for other in facts.nodes if type(other) is type(target) and other is not target)
+    return [other for other in alike if syntax.same(other, target)]
+
+
+@rule.on_attribute("string")
+def token_text(node: ast.Attribute, facts: Facts) -> Report | None:
+    if not facts[node.value].is_unknown or not context.sees("spacy", facts) or uses.next_method(node, facts) != "strip":
+        return None
+    if context.sees("bs4", facts):
+        return None
+    return assumed(node, "a token's `.string` is gone", "the file uses spaCy", Rename(node, "text_with_ws"))
