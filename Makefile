@@ -45,3 +45,17 @@ test-old-python: install
 	$(OLD_VENV)/bin/python -m pip install --quiet pip==21.3.1
 	$(OLD_VENV)/bin/python -m pip install --quiet torch==1.0.0 numpy==1.19.5
 	TORCH_MIGRATE_OLD_PYTHON=$(abspath $(OLD_VENV))/bin/python $(BIN)/python -m pytest --quiet tests/verify/test_old_python.py
+
+# fastai 0.7 and the rules for the libraries around torch, with those libraries installed. About 7 GB.
+FASTAI_VENV ?= build/fastai
+FASTAI_PACKAGES := torch==2.14.1 torchvision==0.29.1 pandas scikit-learn scipy matplotlib seaborn pillow spacy \
+	opencv-python-headless ipython ipykernel ipywidgets graphviz isoweek tqdm pytest
+
+$(FASTAI_VENV)/installed: pyproject.toml
+	test -x $(FASTAI_VENV)/bin/python || $(PYTHON) -m venv $(FASTAI_VENV)
+	$(FASTAI_VENV)/bin/python -m pip install --quiet $(FASTAI_PACKAGES) --editable .
+	touch $@
+
+.PHONY: test-fastai
+test-fastai: $(FASTAI_VENV)/installed
+	TORCH_MIGRATE_REAL_STACK=1 $(FASTAI_VENV)/bin/python -m pytest --quiet -rP tests/stack
