@@ -11,7 +11,7 @@ from torch_migrate.transforms.model import CELL_BREAK
 from torch_migrate.transforms.rewrite.edits import Code, DropImport, Edit, Helper, MoveImport
 from torch_migrate.transforms.rewrite.render import Renderer
 from torch_migrate.transforms.rewrite.spelling import Need, local_name
-from torch_migrate.transforms.rewrite.text import STRING_OR_COMMENT
+from torch_migrate.transforms.rewrite.text import STRING_OR_COMMENT, lost_comments
 
 Import = ast.Import | ast.ImportFrom
 _IMPORT_LINE = re.compile(r"\b(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([^)]*\)|(?:\\\n|[^\n;])*)")
@@ -153,6 +153,8 @@ class Imports:
                 from torch_migrate.transforms.rewrite import lists
 
                 new = lists.edit_import(text.of(statement), changes, added)
+            for comment in lost_comments(text.of(statement), new):
+                renderer.insert(statement, partial(str, comment), after=False)
             renderer.add(text.start(statement), text.end(statement), renderer.depth(statement), partial(str, new))
         for line in followers:
             renderer.insert(statement, partial(str, line), after=True)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
 
 from torch_migrate.transforms.analysis.facts import Facts
@@ -25,70 +23,45 @@ from torch_migrate.transforms.rewrite.edits import (
     Splice,
 )
 from torch_migrate.transforms.rewrite.spelling import Speller
+from torch_migrate.transforms.rewrite.statements import Statements
 from torch_migrate.transforms.rewrite.templates import Piece
-from torch_migrate.transforms.rewrite.text import Text, comments, indent
+from torch_migrate.transforms.rewrite.text import (
+    STRING_OR_COMMENT,
+    Text,
+    comments,
+    indent,
+    lost_comments,
+    without_comments,
+)
 
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
 _TOP_LEVEL = re.compile(r"(torch|numpy)\.(\w+|Tensor\.\w+)")
 _SIGN = re.compile(r"(?:[\s)\\]|#[^\n]*)*([-+*/%@&|^<>]+)")
 
 
-@dataclass
-class Site:
-    """A span of the old text, and what is to stand there. Of two with one span, the deeper is the inner."""
-
-    start: int
-    end: int
-    depth: float
-    produce: Callable[[], str]
-
-
-class Renderer:
+class Renderer(Statements):
     def __init__(self, facts: Facts, text: Text, edits: Iterable[Edit]) -> None:
-        self.facts = facts
-        self.text = text
+        super().__init__(facts, text)
         self.speller = Speller(facts)
         self.done: set[int] = set()  # The ids of the edits that are in the output; an outer edit can swallow an inner.
         self.pieces: dict[ast.AST, Piece] = {}
-        self.sites: list[Site] = []
         self._edits: dict[ast.AST, list[Edit]] = {}
-        self._unfolded: set[ast.stmt] = set()
-        self._deleted: set[ast.stmt] = set()
         for edit in edits:
             self._plan(edit)
         for node in self._edits:
             own = self._has_own_parentheses(node)
             self.add(text.start(node) - own, text.end(node) + own, self.depth(node), partial(self._in_place, node, own))
 
-    def add(self, start: int, end: int, depth: float, produce: Callable[[], str]) -> None:
-        self.sites.append(Site(start, end, depth, produce))
-
-    def depth(self, node: ast.AST) -> int:
-        return sum(1 for _ in self.facts.ancestors(node))
-
-    def module(self) -> str:
-        self.sites.sort(key=lambda site: (site.start, site.end > site.start, -site.end, site.depth))
-        self._starts = [site.start for site in self.sites]
-        return self._splice(0, len(self.text.code), -1)
-
-    def _splice(self, start: int, end: int, depth: float) -> str:
-        """The old text of a span, with the outermost of the sites in it filled in."""
-        parts, at = [], start
-        for index in range(bisect_left(self._starts, start), len(self.sites)):
-            site = self.sites[index]
-            if site.start > end:
-                break
-            if site.start >= at and site.end <= end and site.depth > depth:
-                parts += self.text.code[at : site.start], site.produce()
-                at = site.end
-        return "".join(parts) + self.text.code[at:end]
-
-    # Statements
-
     def _plan(self, edit: Edit) -> None:
+        if isinstance(edit, Replace | Rename | Arguments | Operator | Splice):
+            self.keep_aligned(edit.node)
         if isinstance(edit, Replace | Rename | Arguments):
             self._edits.setdefault(edit.node, []).append(edit)
-            if isinstance(edit, Replace) and isinstance(edit.node, ast.stmt) and "\n" in edit.code.template:
+            if (
+                isinstance(edit, Replace)
+                and isinstance(edit.node, ast.stmt)
+                and ("\n" in edit.code.template or comments(self.text.of(edit.node)))
+            ):
                 self.unfold(edit.node)
         elif isinstance(edit, Operator):
             left = edit.node.left if isinstance(edit.node, ast.BinOp) else edit.node.target
@@ -107,7 +80,7 @@ class Renderer:
         elif isinstance(edit, Enclose):
             self.unfold(edit.node)
             self.unfold(edit.last)
-            start, end = self.text.statement_start(edit.node), self._end_of(edit.last)
+            start, end = self.text.statement_start(edit.node), self.end_of(edit.last)
             depth = self.depth(edit.node) - 0.5 - (end - start) / len(self.text.code) / 4
             self.add(start, end, depth, partial(self._enclose, edit, start, end, depth))
 
@@ -120,82 +93,8 @@ class Renderer:
         return self.fill(code, edit.node).text
 
     def _enclose(self, edit: Enclose, start: int, end: int, depth: float) -> str:
-        body = f"\n{self.margin(edit.node)}{self._splice(start, end, depth)}"
+        body = f"\n{self.margin(edit.node)}{self.splice(start, end, depth)}"
         return self._lines(edit, edit.header) + indent(body, self.text.unit)
-
-    def insert(self, node: ast.stmt, produce: Callable[[], str], after: bool) -> None:
-        self.unfold(node)
-        margin, depth = self.margin(node), self.depth(node) - 0.9
-        if after:
-            self.add(self._end_of(node), self._end_of(node), depth, lambda: f"\n{margin}{produce()}")
-        else:
-            start = self.text.statement_start(node)
-            self.add(start, start, depth, lambda: f"{produce()}\n{margin}")
-
-    def delete(self, node: ast.stmt) -> None:
-        if node in self._deleted:
-            return
-        self._deleted.add(node)
-        text, block, depth = self.text, self.facts.block(node), self.depth(node) - 0.1
-        start, end = text.statement_start(node), text.end(node)
-        place = block.index(node)
-        remarks = comments(text.code[start : self._end_of(node)])
-        parent = self.facts.parents[node]
-        is_last = all(other in self._deleted for other in block) and parent is not self.facts.tree
-        if (
-            is_last
-            and isinstance(parent, ast.If)
-            and block is parent.orelse
-            and len(block) == 1
-            and not comments(text.code[self._end_of(parent.body[-1]) : self._end_of(node)])
-        ):
-            self.add(self._end_of(parent.body[-1]), self._end_of(node), depth, str)
-        elif is_last:
-            self.add(start, end, depth, lambda: "pass")
-        elif self._shares_line(node, block[place + 1 : place + 2]):
-            self.add(start, text.start(block[place + 1]), depth, str)
-        elif not text.starts_line(start):
-            self.add(text.end(block[place - 1]), end, depth, str)
-        elif remarks and not isinstance(node, ast.Import | ast.ImportFrom):
-            self.add(start, self._end_of(node), depth, lambda: f"\n{self.margin(node)}".join(remarks))
-        else:
-            stop = min(text.line_end(end) + 1, len(text.code))
-            if isinstance(node, ast.FunctionDef) and place + 1 < len(block):
-                stop += len(re.match(r"(?:[ \t]*\n)*", text.code[stop : stop + 200])[0])  # type: ignore[index]
-            self.add(text.line_start(start), stop, depth, str)
-
-    def _shares_line(self, node: ast.stmt, following: list[ast.stmt]) -> bool:
-        return bool(following) and not self.text.starts_line(self.text.statement_start(following[0]))
-
-    def _end_of(self, node: ast.stmt) -> int:
-        """Past its comment, unless another statement follows on the line."""
-        block = self.facts.block(node)
-        end = self.text.end(node)
-        return end if self._shares_line(node, block[block.index(node) + 1 :][:1]) else self.text.line_end(end)
-
-    def margin(self, node: ast.stmt) -> str:
-        """The indentation that the statement has, or would have on a line of its own."""
-        start = self.text.statement_start(self.facts.block(node)[0])
-        parent = self.facts.parents[node]
-        if self.text.starts_line(start) or isinstance(parent, ast.Module):
-            return self.text.margin(start)
-        return self.text.margin(self.text.start(parent)) + self.text.unit
-
-    def unfold(self, node: ast.stmt) -> None:
-        """Give each statement of a one-line body, or of a line with semicolons, a line of its own."""
-        text, block = self.text, self.facts.block(node)
-        first = block.index(node)
-        while first and not text.starts_line(text.statement_start(block[first])):
-            first -= 1
-        for place in range(first, len(block)):
-            start = text.statement_start(block[place])
-            if text.starts_line(start):
-                if place > first:
-                    return
-            elif block[place] not in self._unfolded:
-                self._unfolded.add(block[place])
-                gap = text.end(block[place - 1]) if place else text.code.rindex(":", 0, start) + 1
-                self.add(gap, start, self.depth(node), partial("\n{}".format, self.margin(node)))
 
     # Expressions
 
@@ -227,9 +126,10 @@ class Renderer:
             node = parent
 
     def _with_comments(self, node: ast.AST, new: str) -> str:
-        """Keep the comments that stood between dropped parts of an expression."""
+        """Keep the comments that stood between dropped parts of an expression, and copy none with a repeated part."""
         old = self.text.of(node)
-        lost = [comment for comment in comments(old) if comment not in new] if "\n" in old else []
+        lost = lost_comments(old, new)
+        new = without_comments(new, [copy for copy in lost_comments(new, old) if copy in self.text.code])
         if not lost:
             return new
         margin = self.text.margin(self.text.start(node))
@@ -267,7 +167,7 @@ class Renderer:
         if changes:
             self.done.update(map(id, changes))
             return self._call(changes[0].node, changes, depth)
-        own = self._splice(start, end, depth)
+        own = self.splice(start, end, depth)
         rename = next((edit for edit in edits if isinstance(edit, Rename)), None)
         if rename is None:
             return own
@@ -291,8 +191,8 @@ class Renderer:
         if inner and text.start(inner[0]) == opening:  # A lone generator shares the call's parentheses.
             values, skeleton, at = [self.piece(inner[0]).text], "f(_value0_)", text.end(node)
         for number, value in enumerate(inner if not values else ()):
-            values.append("" if number in drop else self._splice(text.start(value), text.end(value), depth))
-            skeleton += f"{text.code[at : text.start(value)]}_value{number}_"
+            values.append("" if number in drop else self.splice(text.start(value), text.end(value), depth))
+            skeleton += f"{self.marked(at, text.start(value))}_value{number}_"
             at = text.end(value)
         added = []
         for code in (Code(code) if isinstance(code, str) else code for change in changes for code in change.add):
@@ -301,8 +201,8 @@ class Renderer:
             value_code = Code(code.template[keyword.end() if keyword else 0 :], *code.holes)
             values.append(self.fill(value_code, node).placed(precedence.LAMBDA, True))
         names = {place[part]: name for change in changes for part, name in change.name.items()}
-        edited = lists.edit_arguments(skeleton + text.code[at : text.end(node)], drop, names, added)
-        return self._splice(text.start(node), opening, depth) + re.sub(
+        edited = lists.edit_arguments(skeleton + self.marked(at, text.end(node)), drop, names, added)
+        return self.splice(text.start(node), opening, depth) + re.sub(
             r"_value(\d+)_", lambda m: values[int(m[1])], edited[1:]
         )
 
@@ -339,4 +239,7 @@ class Renderer:
         string = next((outer for outer in self.facts.ancestors(at) if isinstance(outer, ast.JoinedStr)), None)
         if string is None:
             return self.text.quote
-        return "'" if self.text.of(string).endswith('"') else '"'
+        # It may be one of several literals side by side, each with its own quotes.
+        literals = STRING_OR_COMMENT.finditer(self.text.code, self.text.start(string), self.text.end(string))
+        own = next((literal[0] for literal in literals if literal.end() > self.text.start(at)), "")
+        return "'" if own.endswith('"') else '"'

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -15,6 +16,18 @@ STRING_OR_COMMENT = re.compile(
 
 def comments(code: str) -> list[str]:
     return [match[0] for match in STRING_OR_COMMENT.finditer(code) if match[0][0] == "#"] if "#" in code else []
+
+
+def lost_comments(old: str, new: str) -> list[str]:
+    return list((Counter(comments(old)) - Counter(comments(new))).elements()) if "#" in old else []
+
+
+def without_comments(code: str, unwanted: list[str]) -> str:
+    """Drop the last occurrence of each."""
+    for comment in unwanted:
+        last = [match for match in STRING_OR_COMMENT.finditer(code) if match[0] == comment][-1]
+        code = code[: last.start()].rstrip() + code[last.end() :]
+    return code
 
 
 def indent(code: str, unit: str) -> str:
@@ -64,9 +77,14 @@ class Text:
 
     def starts_line(self, offset: int) -> bool:
         start = self.line_start(offset)
-        return not self.code[start:offset].strip() and not self.code.endswith(
-            (":\\\n", ": \\\n", ";\\\n", "; \\\n"), 0, start
-        )
+        if self.code[start:offset].strip():
+            return False
+        return not self.code.endswith("\\\n", 0, start) or start - 1 in self._comment_ends
+
+    @cached_property
+    def _comment_ends(self) -> set[int]:
+        """A backslash at the end of a comment continues nothing."""
+        return {match.end() for match in STRING_OR_COMMENT.finditer(self.code) if match[0][0] == "#"}
 
     def is_parenthesized(self, node: ast.AST) -> bool:
         before, after = self.start(node) - 1, self.end(node)
