@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from torch_migrate.cli import ERROR
 from torch_migrate.cli.options import Request, common
 
+if TYPE_CHECKING:
+    from torch_migrate.results import Report
+
 _patch = click.option("--patch", is_flag=True, help="Diff a notebook's JSON, for `git apply`, and not its cells.")
+_verify = click.option(
+    "--verify",
+    is_flag=True,
+    help="Run each edit's own code before and after on generated inputs, and withhold an edit that differs. "
+    "Needs torch; this is not a sandbox.",
+)
 
 
 @click.command()
 @common
 @click.option("--dry-run", is_flag=True, help="Write nothing: the same as `diff`.")
 @_patch
-def fix(dry_run: bool, patch: bool, **given: Any) -> None:
+@_verify
+def fix(dry_run: bool, patch: bool, verify: bool, **given: Any) -> None:
     """Rewrite Python files and notebooks in place, without importing or running them.
 
     With `-`, read standard input and write standard output; the report goes to standard error.
@@ -27,46 +37,68 @@ def fix(dry_run: bool, patch: bool, **given: Any) -> None:
     if patch and not dry_run:
         raise click.UsageError("--patch goes with --dry-run, or with the command `diff`.")
     request = Request(**given)
-    sys.exit(_diff(request, patch) if dry_run else _fix(request))
+    sys.exit(_diff(request, patch, verify) if dry_run else _fix(request, verify))
 
 
 @click.command()
 @common
 @_patch
-def diff(patch: bool, **given: Any) -> None:
+@_verify
+def diff(patch: bool, verify: bool, **given: Any) -> None:
     """Print what `fix` would change, as a unified diff, and write nothing. The report goes to standard error.
 
     Exit status: 0 no change, 1 changes, 2 error.
     """
-    sys.exit(_diff(Request(**given), patch))
+    sys.exit(_diff(Request(**given), patch, verify))
 
 
-def _fix(request: Request) -> int:
+def _run(request: Request, write: bool, verify: bool) -> Report:
+    if not verify:
+        return request.run(write=write)
+    from torch_migrate.cli.verify import CannotVerify
+    from torch_migrate.verify.edits.reviewer import EditVerifier
+    from torch_migrate.verify.model import VerifyError
+
+    try:
+        verifier = EditVerifier(request.jobs)
+    except VerifyError as error:
+        if write and (request.stdin_filename or request.paths == ("-",)):  # The editor must get its buffer back.
+            sys.stdout.buffer.write(sys.stdin.buffer.read())
+            sys.stdout.buffer.flush()
+        raise CannotVerify(str(error)) from error
+    request.jobs = 1  # The processes go to the trials, and one import of torch serves them all.
+    try:
+        return request.run(write=write, reviewer=verifier)
+    finally:
+        verifier.close()
+
+
+def _fix(request: Request, verify: bool) -> int:
     from torch_migrate.report import terminal
     from torch_migrate.report.style import Console
 
-    report = request.run(write=True)
+    report = _run(request, True, verify)
     if request.stdin is not None:  # An editor replaces its buffer with the output, so a failure gives the input back.
         after = report.files[0].after
         sys.stdout.buffer.write(request.stdin if after is None else after)
         sys.stdout.buffer.flush()
     console = Console(sys.stdout if request.stdin is None else sys.stderr)
-    terminal.summary(console, report, done=True, verbose=request.verbose)
+    terminal.summary(console, report, done=True, verbose=request.verbose, verified=verify)
     return ERROR if report.errors else int(report.work_left)
 
 
-def _diff(request: Request, patch: bool) -> int:
+def _diff(request: Request, patch: bool, verify: bool) -> int:
     from torch_migrate.report import terminal
     from torch_migrate.report.diff import file_diff
     from torch_migrate.report.style import Console, wants_colour
     from torch_migrate.sources.files import is_notebook
 
-    report = request.run()
+    report = _run(request, False, verify)
     for file in report.changed:
         sys.stdout.buffer.write(file_diff(file, by_cell=not patch, colour=wants_colour(sys.stdout)))
     sys.stdout.buffer.flush()
     console = Console(sys.stderr)
     if not patch and any(is_notebook(file.path.name) for file in report.changed):
         console.line("Notebooks are shown by cell; for `git apply`, use --patch.")
-    terminal.summary(console, report, done=False, verbose=request.verbose)
+    terminal.summary(console, report, done=False, verbose=request.verbose, verified=verify)
     return ERROR if report.errors else int(bool(report.changed))

@@ -14,6 +14,7 @@ Entry = tuple[FileResult, Located]
 
 _COLOURS = {Kind.SAFE: "green", Kind.ASSUMED: "yellow", Kind.MANUAL: "red", Kind.NOTE: "blue"}
 _FRAME_WIDTH = 140
+_REASONS_SHOWN = 5
 
 
 def where(name: str, cell: int | None, line: int | None, column: int | None = None) -> str:
@@ -55,7 +56,7 @@ def findings(console: Console, report: Report, *, verbose: bool) -> None:
     console.line(console.paint(text + _failed(report), "bold"))
 
 
-def summary(console: Console, report: Report, *, done: bool, verbose: bool) -> None:
+def summary(console: Console, report: Report, *, done: bool, verbose: bool, verified: bool = False) -> None:
     """What `fix` ends with; or `diff`, for which nothing is `done`."""
     entries = [entry for entry in report.findings() if entry[1].finding.kind is not Kind.NOTE]
     applied = [entry for entry in entries if entry[1].finding.applied]
@@ -71,6 +72,8 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool) -> N
             _frame(console, file, located)
     _table(console, entries)
     _closing_notes(console, report, verbose)
+    if verified:
+        _trials(console, entries, verbose)
     if report.changed:
         text = f"{'Changed' if done else 'Would change'} {len(report.changed):,} of {_files(report)}: "
         text += count(len(applied), "edit") + (f", {len(assumed):,} of them assumed." if assumed else ".")
@@ -78,6 +81,31 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool) -> N
         text = f"Nothing {'changed' if left or report.errors else 'to change'} in {_files(report)}."
     text += f" {count(len(left), 'finding')} left for you." if left else ""
     console.line(console.paint(text + _failed(report), "bold"))
+
+
+def _trials(console: Console, entries: list[Entry], verbose: bool) -> None:
+    """What `--verify` found. Every edit counts, also one that had no trial, such as a repair of syntax."""
+    from torch_migrate.verify.edits.model import Status, not_exercised
+
+    counts: Counter[Status] = Counter()
+    reasons: Counter[str] = Counter()
+    for file, located in entries:
+        verdicts = file.review if isinstance(file.review, dict) else {}
+        verdict = verdicts.get(located.finding.key) or not_exercised("it changes syntax or a comment")
+        if located.finding.applied or verdict.status is Status.DIFFERS:
+            counts[verdict.status] += 1
+            if verdict.status is Status.NOT_EXERCISED:
+                reasons[verdict.reason] += 1
+                if verbose:
+                    place = where(file.name, located.place.cell, located.place.line, located.place.column)
+                    console.line(printable(f"{place}: not exercised[{located.finding.rule}] {verdict.reason}"))
+    for reason, number in () if verbose else reasons.most_common(_REASONS_SHOWN):
+        console.line(console.paint(f"Not exercised, {number:,}: {printable(reason)}", "dim"))
+    if not verbose and len(reasons) > _REASONS_SHOWN:
+        console.line(console.paint("Not exercised for other reasons: --verbose lists them", "dim"))
+    if counts:
+        parts = ", ".join(f"{counts[status]:,} {status.value}" for status in Status)
+        console.line(console.paint(f"Of {count(counts.total(), 'edit')}: {parts}.", "bold"))
 
 
 def facts(console: Console, name: str, era: Era, beliefs: Iterable[tuple[Place, str, str]]) -> None:
