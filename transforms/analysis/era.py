@@ -28,6 +28,7 @@ _ONLY_OLD = re.compile(
     r"volatile\s*=(?!=)|\.data\[0\](?<!self\.data\[0\])(?!\s*(?:[-+*/]?=(?!=)|[\[.]))|async\s*=(?!=)"
     r"|\._backend\.|\.reinforce\(|== *Variable\b|retain_variables|import .*\bconv_learner\b"
     r"|fastai\.(?:conv_learner|column_data|structured|lm_rnn|nlp|torch_imports|sgdr|dataset)\b"
+    r"|\b(?:RNN_Learner|LanguageModelData|get_rnn_classifer|use_clr(?:_beta)?(?==))\b"
 )
 _OLD = re.compile(r"Variable\((?<!tf\.Variable\()|import Variable\b")
 _NEW = re.compile(

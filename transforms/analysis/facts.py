@@ -85,6 +85,15 @@ class Facts:
             return False
         return not any(isinstance(mention.ctx, ast.Store) for mention in self.mentions[node.id])
 
+    def only_passes_on(self, alias: ast.alias) -> bool:
+        """A module of a package imports it without using it, and is itself star-imported: it is part of an API."""
+        module, analysis = self.module, self.analysis
+        if (alias.asname or alias.name) in self.mentions or f"{module.folder}/__init__.py" not in module.project.files:
+            return False
+        others = [other.name for other in self.nodes if type(other) is ast.alias and not other.asname]
+        is_hub = sum(name not in self.mentions for name in others) > len(others) / 2
+        return is_hub and any(module in analysis.stars_of(other) for other in analysis.modules)
+
     def has_device(self, node: ast.AST) -> bool:
         """The module's variable `device` is a `torch.device`, set before this place and not hidden here."""
         stores = [mention for mention in self.mentions.get("device", ()) if isinstance(mention.ctx, ast.Store)]

@@ -3,6 +3,7 @@
 It becomes `x`. It becomes `x.detach()` where the wrapper mattered: in code for 0.4 or later, where `x` may carry
 history, and where the Variable is later changed in place while `x` lives on. With `requires_grad=True` it becomes a
 fresh leaf that shares its memory, as it was. An assignment that is left doing nothing is removed.
+A wrapper that passes on `**kwargs` calls a small function instead.
 """
 
 import ast
@@ -13,8 +14,8 @@ from torch_migrate.transforms.analysis import syntax, uses, volatility
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.names import VARIABLE
 from torch_migrate.transforms.analysis.tensors import TYPE_NAME
-from torch_migrate.transforms.rewrite.edits import Delete, DropImport, Edit, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.rewrite.edits import Delete, DropImport, Edit, Helper, Replace
+from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
     "variable",
@@ -24,6 +25,14 @@ rule = Rule(
 )
 
 MESSAGE = "`Variable` is merged into `Tensor`"
+_AS_LEAF = Helper(
+    "_as_leaf",
+    '''
+def $name(data, requires_grad=False, volatile=False):
+    """A tensor without history that shares data's memory. In place of `volatile`, use torch.no_grad()."""
+    return data.detach().requires_grad_(requires_grad)
+''',
+)
 _TAKE_REQUIRES_GRAD = frozenset(f"torch.{name}" for name in ("zeros", "ones", "rand", "randn", "eye"))
 _MAKE_TENSORS = _TAKE_REQUIRES_GRAD | {
     f"torch.{name}" for name in ("from_numpy", "arange", "linspace", "cat", "stack", "tensor")
@@ -33,17 +42,14 @@ _MAKE_TENSORS = _TAKE_REQUIRES_GRAD | {
 @rule.on_call(VARIABLE)
 def unwrap(node: ast.Call, facts: Facts) -> Report | None:
     data = syntax.argument(node, 0, "data")
-    unknown = [keyword for keyword in node.keywords if keyword.arg not in ("data", "requires_grad", "volatile")]
-    if syntax.has_stars(node) or unknown:
-        return manual(
-            node,
-            f"{MESSAGE}, but these arguments cannot be read",
-            "pass the tensor on; use `requires_grad_()` or `torch.no_grad()` if asked to",
-        )
-    if data is None:
-        return safe(node, MESSAGE, Replace(node, "${torch.empty}(0)"))
+    if any(keyword.arg not in ("data", "requires_grad", "volatile", None) for keyword in node.keywords):
+        return manual(node, f"{MESSAGE}, and it has an argument that is not known", "pass the tensor on as it is")
     if waiting := _waits_for(node, facts):
         return manual(node, "`volatile` is ignored now", waiting)
+    if syntax.has_stars(node):
+        return safe(node, MESSAGE, Replace(node.func, "${_as_leaf}", _AS_LEAF))
+    if data is None:
+        return safe(node, MESSAGE, Replace(node, "${torch.empty}(0)"))
     if is_repackaging(node, facts) and facts.module.project.options.enables("repackage-hidden"):
         return None
     edit = _removal(facts.statement(node), facts) or _unwrapped(node, data, facts)
@@ -80,7 +86,7 @@ def _is_accounted_for(node: ast.Call, facts: Facts) -> bool:
 
 def _waits_for(node: ast.Call, facts: Facts) -> str | None:
     """`volatile` must stay until the code that it affects has its `no_grad`."""
-    if not _is_volatile(node) or not facts.era.legacy:
+    if not facts.era.legacy:
         return None
     project = facts.module.project
     files = facts.analysis.volatile_consumers.get(node, set())
@@ -207,7 +213,9 @@ def merge_branches(node: ast.If, facts: Facts) -> Report | None:
 @rule.on_name(VARIABLE)
 def other_mention(node: ast.AST, facts: Facts) -> Iterator[Report]:
     parent = facts.parents[node]
-    if isinstance(node, ast.alias):
+    if isinstance(node, ast.alias) and facts.only_passes_on(node):
+        yield note(node, f"{MESSAGE}; this import stays for scripts outside the tree that get it by a star import")
+    elif isinstance(node, ast.alias):
         yield safe(node, f"{MESSAGE}, so it need not be imported", DropImport(node))
     elif uses.is_callee(node, facts) or is_type_test(node, facts) or getattr(parent, "attr", "") == "_execution_engine":
         return

@@ -9,7 +9,6 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Frame
 from torch_migrate.transforms.rewrite.edits import Code, Helper
 from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
 from torch_migrate.transforms.rewrite.spelling import local_name
@@ -71,12 +70,18 @@ def guard(node: context.Import, facts: Facts) -> Iterator[Report]:
         return  # In a function or on a condition, it stops only those who need it.
     packages = ", ".join(dict.fromkeys(dead.values()))
     message = f"{packages} no longer installs or imports beside today's libraries"
-    needed = next((package for package in dead.values() if _is_called(package, facts)), None)
+    needed = next((package for package in dead.values() if _is_called_on_import(package, facts)), None)
     if needed or node.names[0].name == "*":
-        yield manual(node, f"{message}, and this program needs it", DEAD[needed or packages])
+        if not needed or node is next(s for s in _imports(needed, facts) if facts.parents[s] is facts.tree):
+            yield manual(node, f"{message}, and this program needs it", DEAD[needed or packages])
         return
     source = "\n".join(_guarded(node, group) for group in _groups(node, dead))
     yield safe(node, message, *context.bind_otherwise(node, list(dead), Code(source, STAND_IN)))
+
+
+def _imports(package: str, facts: Facts) -> list[ast.AST]:
+    aliases = (node for node in facts.nodes if type(node) is ast.alias)
+    return [facts.parents[alias] for alias in aliases if _package(context.imported(alias, facts)) == package]
 
 
 def _groups(node: context.Import, dead: dict[ast.alias, str]) -> list[dict[ast.alias, str]]:
@@ -90,12 +95,19 @@ def _guarded(node: context.Import, dead: dict[ast.alias, str]) -> str:
     return f"try:\n    {ast.unparse(statement)}\nexcept (ImportError, OSError):\n    {names} = {stand_in}"
 
 
-def _is_called(package: str, facts: Facts) -> bool:
-    """Running this file as a script reaches a call of something in the package."""
-    frames: list[Frame] = [facts.analysis.module_frame(facts.module)]
+def _reached(facts: Facts) -> set[ast.AST]:
+    """The expressions that the top level of some file of the project gets to."""
+    frames = [facts.analysis.module_frame(module) for module in facts.analysis.modules]
+    seen = set(frames)
     for frame in frames:
-        frames += [callee for callee in frame.callees if callee not in frames and callee.module is facts.module]
-    calls = (node for frame in frames for node in frame.values if isinstance(node, ast.Call))
+        new = [callee for callee in frame.callees if callee not in seen]
+        seen.update(new)
+        frames += new
+    return {node for frame in frames if frame.module is facts.module for node in frame.values}
+
+
+def _is_called_on_import(package: str, facts: Facts) -> bool:
+    calls = (node for node in facts.analysis.module_frame(facts.module).values if isinstance(node, ast.Call))
     return any(_package(facts.callee(call)) == package for call in calls)
 
 
@@ -104,4 +116,9 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     package = _package(facts.callee(node))
     if not package:
         return None
-    return note(node, f"this raises an ImportError unless {package} can be imported", DEAD[package])
+    at_top = [facts.parents[statement] is facts.tree for statement in _imports(package, facts)]
+    if any(at_top) and _is_called_on_import(package, facts):
+        return None  # Its import is reported.
+    is_optional = bool(at_top) and not any(at_top)
+    message = f"this raises an ImportError unless {package} can be imported"
+    return (manual if not is_optional and node in _reached(facts) else note)(node, message, DEAD[package])

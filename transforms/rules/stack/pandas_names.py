@@ -149,3 +149,11 @@ def removed_method(node: ast.Call, facts: Facts) -> Report | None:
         return None
     advice = "use `.at`, `infer_objects`, `reindex` or `sort_index`"
     return manual(node, f"`{syntax.method_name(node)}` is gone", advice)
+
+
+@rule.on_method("astype")
+def python_dates(node: ast.Call, facts: Facts) -> Report | None:
+    dtype = syntax.argument(node, 0, "dtype")
+    if dtype is None or facts.name(dtype) != "pandas.datetime" or len(node.args) + len(node.keywords) > 1:
+        return None
+    return safe(node, "as a dtype, `pd.datetime` meant `object`", Replace(node, "$0(${builtins.object})", node.func))

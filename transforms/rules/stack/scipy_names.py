@@ -29,21 +29,19 @@ def $name(name, flatten=False, mode=None):
     image = image.convert(mode or image.mode)
     return np.array(image.convert("F") if flatten else image.convert("L") if image.mode == "1" else image)
 """
-_TO_IMAGE = """    import numpy as np
+_TO_BYTES = """    import numpy as np
     from PIL import Image
     arr = np.asarray(arr)
     if arr.dtype != np.uint8:  # SciPy stretched the values to 0..255.
         low, high = float(arr.min()), float(arr.max())
         arr = (((arr - low) * (255.0 / (high - low or 1))).clip(0, 255) + 0.5).astype(np.uint8)
-    if arr.ndim == 3:
+"""
+_IMSAVE = f"def $name(name, arr, format=None):\n{_TO_BYTES}    Image.fromarray(arr).save(name, format)"
+_IMRESIZE = f"""def $name(arr, size, interp="bilinear"):
+{_TO_BYTES}    if arr.ndim == 3:
         arr = np.moveaxis(arr, arr.shape.index(3 if 3 in arr.shape else 4), 2)
     image = Image.fromarray(arr)
-"""
-_IMSAVE = f"def $name(name, arr, format=None):\n{_TO_IMAGE}    image.save(name, format)".replace(
-    "arr.ndim == 3:", "arr.ndim == 3 and arr.shape[2] not in (3, 4):"
-)
-_IMRESIZE = f"""def $name(arr, size, interp="bilinear"):
-{_TO_IMAGE}    if np.ndim(size) == 0:
+    if np.ndim(size) == 0:
         scale = size / 100 if isinstance(size, (int, np.integer)) else size
         size = image.height * scale, image.width * scale
     resample = dict(nearest=0, lanczos=1, bilinear=2, bicubic=3, cubic=3)[interp]

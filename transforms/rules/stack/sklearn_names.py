@@ -37,7 +37,8 @@ LeaveOneLabelOut LeavePLabelOut LabelShuffleSplit PredefinedSplit"""
 TABLE = {
     **modules("sklearn", cross_validation=_SELECTION, grid_search=_SELECTION, learning_curve=_SELECTION),
     **gone("sklearn.cross_validation", _SPLITTERS, f"use {_SELECTION}'s, and iterate over its `.split(X, y)`"),
-    **modules("sklearn.externals", joblib="joblib", six="six"),
+    **modules("sklearn.externals", joblib="joblib"),
+    **gone("sklearn.externals", "six", "install six, and import it by itself"),
     **modules("sklearn.ensemble", forest="sklearn.ensemble._forest"),
     **modules("sklearn.datasets", samples_generator="sklearn.datasets"),
     **modules("sklearn.linear_model", logistic="sklearn.linear_model"),

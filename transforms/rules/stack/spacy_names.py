@@ -75,3 +75,14 @@ def token_text(node: ast.Attribute, facts: Facts) -> Report | None:
     if context.sees("bs4", facts):
         return None
     return assumed(node, "a token's `.string` is gone", "the file uses spaCy", Rename(node, "text_with_ws"))
+
+
+@rule.on(ast.Call)
+def pipeline_switches(node: ast.Call, facts: Facts) -> Report | None:
+    if len(node.keywords) < 2 or not {keyword.arg for keyword in node.keywords} <= {"tag", "parse", "entity"}:
+        return None
+    if not facts[node.func].is_unknown:
+        return None
+    return manual(
+        node, "a spaCy pipeline no longer takes these switches", 'pass `disable=["parser", "ner"]` or the like'
+    )

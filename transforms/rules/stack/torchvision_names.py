@@ -86,6 +86,8 @@ def pretrained(node: ast.Call, facts: Facts) -> Report | None:
         or context.has_fallback(node, facts)
     ):
         return None
+    if isinstance(node.func, ast.Name) and not facts.is_imported(node.func):
+        return None  # A variable may also hold a builder of the project's own, and the old spelling only warns.
     if node.args and not (facts[flag].dtype == "bool" or facts.era.legacy):
         return None  # It may already be a set of weights.
     template = '"IMAGENET1K_V1" if $0 else None'
