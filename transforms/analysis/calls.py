@@ -158,7 +158,8 @@ def bind(function: Function, given: Call) -> dict[str, Value]:
         extra = given.args[len(positional) :]
         bound[spec.vararg.arg] = sequence_of(join_all([*extra, given.spread])) if given.spread else tuple_of(extra)
     if spec.kwarg:
-        bound[spec.kwarg.arg] = UNKNOWN
+        others = {name: value for name, value in given.keywords.items() if name not in bound}
+        bound[spec.kwarg.arg] = Value(MAPPING_, const=tuple(others), items=tuple_of(others.values()).items)
     return bound
 
 

@@ -94,7 +94,9 @@ def _arguments(m: Machine, node: ast.Call) -> Call:
         if keyword.arg:
             keywords[keyword.arg] = value
         else:
-            starred = True
+            starred = True  # Even where a `**kwargs` is known, the function may have added to it.
+            if value.sort is MAPPING_ and value.items and value.const:
+                keywords.update(zip(value.const, value.items, strict=True))
     return Call(args, keywords, node, starred, spread)
 
 

@@ -17,6 +17,8 @@ from torch_migrate.transforms.analysis.values import (
     UNKNOWN,
     WRAPPED,
     Value,
+    Volatility,
+    When,
     tuple_of,
 )
 
@@ -55,8 +57,9 @@ def function(m: Machine, name: str, call: Call) -> Value:
         return first
     if name in ("gesv", "trtrs", "gels", "qr", "symeig", "eig", "svd"):
         matrix = tensors.derived(first if first.is_tensor else SOME_TENSOR, (None, None), first.dtype)
+        solution = matrix._replace(shape=first.shape) if name in ("gesv", "trtrs") and first.rank == 2 else matrix
         vector = matrix._replace(shape=(None,))
-        return tuple_of({"symeig": [vector, matrix], "svd": [matrix, vector, matrix]}.get(name, [matrix, matrix]))
+        return tuple_of({"symeig": [vector, matrix], "svd": [matrix, vector, matrix]}.get(name, [solution, matrix]))
     if tensors.has_method(name):
         if first.is_number and len(call.args) > 1:  # The old `addmm(beta, ...)`.
             first, call = call.args[1], call.rest()
@@ -104,7 +107,10 @@ def wrap(m: Machine, call: Call) -> Value:
     if call.node and (flag := call.get(2, "volatile")) is not None:
         test = next((k.value for k in call.node.keywords if k.arg == "volatile"), None)
         test = test or (call.node.args[2] if len(call.node.args) > 2 else None)
-        volatile = volatility.on_condition((call.node,), test, flag.truth) if test else None
+        if test:
+            volatile = volatility.on_condition((call.node,), test, flag.truth)
+        elif flag.truth is not False:  # It came in `**kwargs`.
+            volatile = Volatility(When.ALWAYS if flag.truth else When.SOMETIMES, (call.node,))
     return x._replace(
         variable=True, history=wants_grad, volatile=volatile, tags=x.tags & ~(ELEMENT | PARAMETER) | WRAPPED
     )

@@ -228,7 +228,7 @@ def _part_of_unknown(value: Value) -> Value:
 
 def _element_of_referent(m: Machine, ref: object) -> Value:
     if isinstance(ref, Made):
-        return layers.element(m, ref)
+        return TEXT if ref.name == layers.STATE_DICT else layers.element(m, ref)
     if not isinstance(ref, Instance):
         return UNKNOWN
     for name in ("__next__", "__iter__", "__getitem__"):

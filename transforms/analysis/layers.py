@@ -158,7 +158,7 @@ def attribute(layer: Made, name: str) -> Value:
         return tensors.parameter(shapes.of_rank(rank), layer)
     if name.startswith(("bias", "weight_")):
         return tensors.parameter((None,) if name.startswith("bias") else (None, None), layer)
-    return Value(TENSOR_, shape=(None,), dtype="float") if name.startswith("running_") else UNKNOWN
+    return Value(TENSOR_, shape=(None,), dtype="float", variable=False) if name.startswith("running_") else UNKNOWN
 
 
 def module_method(m: Machine, receiver: Value, name: str, call: Call) -> Value | None:
@@ -197,6 +197,8 @@ def method(m: Machine, made: Made, name: str, call: Call) -> Value:
         if name == "append" and made.call.args:
             m.store(made.call.args[0], None, call.get(0) or UNKNOWN)
         return module_method(m, thing(made), name, call) or UNKNOWN
+    if made.name == STATE_DICT and name in ("items", "values"):
+        return sequence_of(element(m, made) if name == "values" else tuple_of([TEXT, element(m, made)]))
     if made.name.startswith("torch.distributions."):
         x = next((arg for arg in made.call.values() if arg.is_tensor), Value(TENSOR_, False))
         categorical = made.name.endswith("Categorical")
@@ -220,6 +222,8 @@ def element(m: Machine, made: Made) -> Value:
             batch = m.call(collate, Call([sequence_of(sample)], {}))
             return UNKNOWN._replace(tags=LOADER) if batch.is_unknown else batch
         return _collated(m, sample)
+    if made.name == STATE_DICT:
+        return tensors.new(m, None, None, None)._replace(tags=0)
     if made.name == "torch.utils.data.TensorDataset":
         return tuple_of(
             tensors.element(m, x) if x.is_tensor else tensors.new(m, None, None) for x in made.call.values()
@@ -241,7 +245,7 @@ def _collated(m: Machine, sample: Value) -> Value:
     elif sample.sort in (TENSOR_, ARRAY_):
         batch = tensors.new(m, shapes.inserted(sample.shape, 0, None), sample.dtype)
     elif sample.is_unknown or sample.sort in (SEQUENCE_, MAPPING_):
-        return UNKNOWN._replace(tags=LOADER)
+        return UNKNOWN._replace(tags=LOADER, variable=False if m.legacy else None)
     else:
         return UNKNOWN
     return batch._replace(sure=sample.sure or sample.sort is NUMBER_, tags=LOADER)

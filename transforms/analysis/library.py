@@ -101,6 +101,8 @@ def _torch(m: Machine, name: str, rest: str, given: Call) -> Value | None:
         return tensors.construct(m, dtype, device, given)
     if "." not in rest:
         return functions.function(m, rest, given)
+    if rest.startswith("sparse.") and rest.endswith("Tensor"):
+        return tensors.new(m, None, None)
     if rest == "nn.Parameter":
         return tensors.parameter(first.shape if first.is_tensor else None)
     if rest.startswith("nn.functional."):

@@ -114,7 +114,7 @@ def indexed(shape: Shape | None, index: Value, several: bool) -> Shape | None:
         return (
             (None,)
             if shape is None or index.rank in (None, len(shape))
-            else of_rank(len(shape) - len(index.shape or ()) + 1)
+            else of_rank(max(len(shape) - len(index.shape or ()), 0) + 1)
         )
     if shape is None:
         return None

@@ -15,7 +15,17 @@ from torch_migrate.transforms.analysis.focus import Focus
 from torch_migrate.transforms.analysis.machine import Machine
 from torch_migrate.transforms.analysis.objects import Call, Cell, Class, Frame, Function, FunctionNode, Instance, Made
 from torch_migrate.transforms.analysis.project import Module
-from torch_migrate.transforms.analysis.values import NONE_, OBJECT_, SEQUENCE_, UNKNOWN, Value, join, leaves, thing
+from torch_migrate.transforms.analysis.values import (
+    MAPPING_,
+    NONE_,
+    OBJECT_,
+    SEQUENCE_,
+    UNKNOWN,
+    Value,
+    join,
+    leaves,
+    thing,
+)
 from torch_migrate.transforms.model import SourceError
 
 MOST_RUNS = 8
@@ -31,6 +41,8 @@ def _signature(arguments: dict[str, Value]) -> tuple[object, ...]:
     def essence(value: Value) -> object:
         if value.sort is OBJECT_:
             return tuple(ref.name if isinstance(ref, Made) else ref for ref in value.refs)
+        if value.sort is MAPPING_ and value.items:
+            return value.const, tuple(map(essence, value.items))
         if value.sort is SEQUENCE_:
             return any(leaf.volatile for leaf in leaves(value))
         return value.const if value.dtype == "bool" else value.sort is NONE_ or (value.volatile and value.volatile.when)

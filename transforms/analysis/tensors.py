@@ -24,6 +24,7 @@ from torch_migrate.transforms.analysis.values import (
     NUMPY,
     ORIGIN,
     PARAMETER,
+    REDUCED,
     SAMPLED,
     SEQUENCE_,
     SOME_TENSOR,
@@ -75,7 +76,7 @@ POINTWISE = _TO_FLOAT | _words(
 )
 _SAME_SHAPE = _words(
     "cumsum cumprod tril triu renorm scatter scatter_add index_fill index_add index_copy "
-    "masked_scatter inverse cross flip potrf potri cholesky"
+    "masked_scatter inverse cross flip potrf potri potrs cholesky"
 )
 _RANDOM = _words("random_ uniform_ normal_ bernoulli_ exponential_ geometric_")
 # No common type but a tensor has these, so calling one shows that an unknown value is a tensor.
@@ -128,7 +129,7 @@ def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, ta
 
 
 def viewed(x: Value, shape: Shape | None, tags: int = 0) -> Value:
-    return x._replace(shape=shape, tags=x.tags & ~(PARAMETER | SQUEEZED | ELEMENT) | tags)
+    return x._replace(shape=shape, tags=x.tags & ~(PARAMETER | SQUEEZED | REDUCED | ELEMENT) | tags)
 
 
 def number_from(x: Value, boxed: bool = False) -> Value:
@@ -149,7 +150,9 @@ def pointwise(x: Value, dtype: str | None, *others: Value) -> Value:
         elif other.is_unknown:
             # A value that has dimensions keeps its rank in nearly all code; a scalar takes the other side's.
             shape, x = shapes.of_rank(len(shape)) if shape else None, x._replace(sure=False)
-    tags = (CARRIED if strided & (STRIDED | CARRIED) else 0) | (x.tags & (ELEMENT | SQUEEZED) if shape is None else 0)
+    tags = (CARRIED if strided & (STRIDED | CARRIED) else 0) | (x.tags & (ELEMENT | REDUCED) if shape is None else 0)
+    if all(not other.is_tensor or other.shape == () or other.tags & SQUEEZED for other in others):
+        tags |= x.tags & SQUEEZED
     return derived(x, shape, dtype, *others, tags=tags)
 
 
@@ -183,8 +186,10 @@ def arithmetic(m: Machine, op: type[ast.AST], a: Value, b: Value) -> Value:
 
 
 def element(m: Machine, x: Value, index: Value = INT, several: bool = False) -> Value:
+    if m.legacy and index.is_scalar and x.rank != 1:
+        index = index._replace(shape=(1,))  # As it was, and as it is made again.
     shape = shapes.indexed(x.shape, index, several)
-    if shape == () and x.variable is False and m.legacy:
+    if shape == () and x.variable is False and m.legacy and not index.is_tensor:
         return number_from(x, boxed=True)
     parts = index.items if several and index.items else (index,)
     numbered = all(part.is_number or part.is_unknown or part.tags & ELEMENT for part in parts)
@@ -245,7 +250,12 @@ def _reduce(m: Machine, x: Value, name: str, call: Call) -> Value:
         result = to_scalar(m, x, dtype)
         return result._replace(dtype="bool") if dtype == "bool" else result
     keep = call.flag(at + 1 + (name in ("std", "var")), "keepdim", False)
-    return derived(x, shapes.reduced(x.shape, dim.integer, keep) if dim.sort is not SEQUENCE_ else None, dtype)
+    shape = shapes.reduced(x.shape, dim.integer, keep) if dim.sort is not SEQUENCE_ else None
+    return derived(x, shape, dtype, tags=_reduction_tag(x, dim, keep))
+
+
+def _reduction_tag(x: Value, dim: Value, keep: bool | None) -> int:
+    return REDUCED if x.shape is None and dim.integer in (0, -1) and not keep else 0
 
 
 def _extreme(m: Machine, x: Value, call: Call) -> Value:
@@ -256,12 +266,13 @@ def _extreme(m: Machine, x: Value, call: Call) -> Value:
         return pointwise(x, x.dtype, dim)
     if dim.is_unknown and "dim" not in call.keywords and len(call.args) < 2:
         return UNKNOWN
-    return _with_indices(x, shapes.reduced(x.shape, dim.integer, call.flag(1, "keepdim", False)))
+    keep = call.flag(1, "keepdim", False)
+    return _with_indices(x, shapes.reduced(x.shape, dim.integer, keep), _reduction_tag(x, dim, keep))
 
 
-def _with_indices(x: Value, shape: Shape | None) -> Value:
-    indices = derived(x, shape, "long")
-    return tuple_of([derived(x, shape, x.dtype), indices._replace(tags=indices.tags & ~(LOADER | NUMPY))])
+def _with_indices(x: Value, shape: Shape | None, tags: int = 0) -> Value:
+    indices = derived(x, shape, "long", tags=tags)
+    return tuple_of([derived(x, shape, x.dtype, tags=tags), indices._replace(tags=indices.tags & ~(LOADER | NUMPY))])
 
 
 def _size(m: Machine, x: Value, call: Call) -> Value:
@@ -350,9 +361,16 @@ def _select(m: Machine, x: Value, call: Call) -> Value:
     return to_scalar(m, x, x.dtype) if shape == () else viewed(x, shape)
 
 
+def is_column(x: Value) -> bool:
+    """Its shape is sure to be (n, 1), where n is not known."""
+    return x.sort is TENSOR_ and x.sure and x.shape == (None, 1)
+
+
 def _squeeze(m: Machine, x: Value, call: Call) -> Value:
     shape = shapes.squeezed(x.shape, call)
-    keeps_one = bool(call.values()) or any(size not in (1, None) for size in x.shape or ())
+    keeps_one = (
+        bool(call.values()) or (m.legacy and is_column(x)) or any(size not in (1, None) for size in x.shape or ())
+    )
     return viewed(x, shape, 0 if keeps_one or shape == () else SQUEEZED)
 
 
@@ -413,7 +431,7 @@ _METHODS: dict[str, Callable[[Machine, Value, Call], Value]] = {
     "cpu": lambda m, x, c: x._replace(device="cpu", tags=x.tags & ~(FRESH | ELEMENT | PARAMETER)),
     "pin_memory": lambda m, x, c: x,
     "detach": lambda m, x, c: viewed(x, x.shape, x.tags & SQUEEZED)._replace(
-        variable=True if m.legacy else None, history=False
+        variable=True if m.legacy and not m.frame.module.idioms.new else None, history=False
     ),
     "requires_grad_": lambda m, x, c: x._replace(variable=True, history=True),
     "item": lambda m, x, c: number_from(x),

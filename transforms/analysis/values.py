@@ -51,12 +51,17 @@ class Tag(enum.IntFlag):
     PARAMETER = enum.auto()
     SQUEEZED = enum.auto()  # It may be 0-d today: it was squeezed, or is a scalar on some path.
     SWITCH = enum.auto()  # It tells whether there is a GPU.
+    REDUCED = (
+        enum.auto()
+    )  # A tensor of unknown rank lost its first or last dimension, which may have been its only one.
     VERSION = enum.auto()  # It comes from `torch.__version__`.
     WRAPPED = enum.auto()  # It is, or is computed from, a `Variable(...)` that needs no gradient.
 
 
 # Plain ints: arithmetic on enum members is too slow for the interpreter's inner loop.
-LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, VERSION, WRAPPED = map(int, Tag)
+LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, REDUCED, VERSION, WRAPPED = map(
+    int, Tag
+)
 ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED
 
 
@@ -209,7 +214,7 @@ def join(a: Value, b: Value) -> Value:
     if a == b:
         return a
     refs = a.refs + tuple(ref for ref in b.refs if ref not in a.refs) if b.refs else a.refs
-    items, element = _join_contents(a, b) if a.sort is SEQUENCE_ else (None, None)
+    items, element = _join_contents(a, b) if a.sort is SEQUENCE_ or (a.items and a.const == b.const) else (None, None)
     return Value(
         a.sort,
         a.sure and b.sure and len(refs) <= MOST_REFERENTS,

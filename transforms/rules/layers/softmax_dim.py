@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.analysis import syntax
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.values import Value
-from torch_migrate.transforms.rewrite.edits import Arguments, Code
+from torch_migrate.transforms.rewrite.edits import Arguments, Code, Helper, Replace
 from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, note, safe
 from torch_migrate.transforms.rules.api import calls
 
@@ -23,6 +23,14 @@ rule = Rule(
 FUNCTIONS = tuple(calls.F + name for name in ("softmax", "log_softmax", "softmin"))
 LAYERS = ("torch.nn.Softmax", "torch.nn.LogSoftmax", "torch.nn.Softmin")
 MESSAGE = "leaving out `dim` is deprecated"
+_ON_OLD_DIM = Helper(
+    "_on_old_dim",
+    '''
+def $name(softmax, x):
+    """Apply a softmax along the dimension that it used to choose by itself."""
+    return softmax(x, dim=0 if x.dim() in (1, 3) else 1)
+''',
+)
 
 
 def _dim(inputs: list[Value]) -> int | None:
@@ -42,6 +50,8 @@ def _write(node: ast.Call, inputs: list[Value], source: ast.expr | None = None) 
         return safe(node, MESSAGE, Arguments(node, add=[f"dim={dim}"]))
     if source and syntax.is_repeatable(source):
         return safe(node, MESSAGE, Arguments(node, add=[Code("dim=0 if $0.dim() in (1, 3) else 1", source)]))
+    if source and dim is None and len(node.args) + len(node.keywords) == 1:
+        return safe(node, MESSAGE, Replace(node, "${_on_old_dim}($0, $1)", node.func, source, _ON_OLD_DIM))
     if dim is not None:
         evidence = f"as far as its origin is known, the input has rank {inputs[0].rank}"
         return assumed(node, MESSAGE, evidence, Arguments(node, add=[f"dim={dim}"]))
@@ -55,7 +65,10 @@ def function(node: ast.Call, facts: Facts) -> Report | None:
     source = syntax.argument(node, 0, "input")
     if source is None or syntax.has_stars(node) or syntax.argument(node, 1, "dim"):
         return None
-    return _write(node, facts.variants(source), source)
+    inputs = facts.variants(source)
+    if isinstance(source, ast.BinOp) and facts[source.right].is_number and syntax.is_repeatable(source.left):
+        return _write(node, inputs, source.left)  # Scaling keeps the rank.
+    return _write(node, inputs, source)
 
 
 @rule.on_call(*LAYERS)

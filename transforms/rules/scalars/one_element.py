@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from torch_migrate.transforms.analysis import losses, syntax, uses
 from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.tensors import REDUCTIONS
-from torch_migrate.transforms.analysis.values import SQUEEZED, Sort, Value
+from torch_migrate.transforms.analysis.tensors import REDUCTIONS, is_column
+from torch_migrate.transforms.analysis.values import REDUCED, SQUEEZED, Sort, Value
 from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Rename, Replace, append
 from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, fix
 
@@ -21,6 +21,7 @@ rule = Rule(
     errors=(
         r"zero-dimensional tensor \(at position \d+\) cannot be concatenated",
         r"len\(\) of a 0-d tensor",
+        r"output with shape \[\] doesn't match the broadcast shape",
         r"Mismatch in shape: grad_output\[0\]",
         r"invalid gradient at index 0 - expected shape \[\]",
         r"[Dd]imension specified as -?\d but tensor has no dimensions",
@@ -29,6 +30,7 @@ rule = Rule(
 )
 
 MESSAGE = "this had shape (1,), and now has no dimensions"
+_SIGNS: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _NEED_A_DIMENSION = ("tolist", "unsqueeze", "size", "dim", "shape", "repeat", "index_select", "narrow", "transpose")
 
 
@@ -126,6 +128,45 @@ def method(node: ast.Attribute, facts: Facts) -> Report | None:
     ):
         return None
     return _restore(node.value, facts)
+
+
+@rule.on_method("squeeze")
+def squeeze_column(node: ast.Call, facts: Facts) -> Report | None:
+    if facts.era.legacy and not node.args and not node.keywords and is_column(facts[syntax.receiver(node)]):
+        return fix(node, "with one row, this would now give a scalar", None, Arguments(node, add=["1"]))
+    return None
+
+
+@rule.on(ast.Subscript)
+def indexing(node: ast.Subscript, facts: Facts) -> Report | None:
+    indexed, index = facts[node.value], facts[node.slice]
+    if not facts.era.legacy or not indexed.is_tensor:
+        return None
+    if index.is_tensor and index.dtype not in ("bool", "uint8") and not (index.is_scalar and indexed.rank == 1):
+        return _restore(node.slice, facts) if index.variable is not None else None
+    is_first = (
+        syntax.is_constant(node.slice, 0)
+        and isinstance(node.ctx, ast.Load)
+        and getattr(node.value, "attr", "") != "data"
+    )
+    if is_first and indexed.tags & (REDUCED | SQUEEZED) and indexed.rank in (None, 1):
+        edit = Replace(node.value, "${torch.atleast_1d}($0)", node.value)
+        return fix(node.value, "with one element, this now has no dimensions", None, edit)
+    return None
+
+
+@rule.on(ast.AugAssign)
+def accumulate(node: ast.AugAssign, facts: Facts) -> Report | None:
+    sign, total = _SIGNS.get(type(node.op)), facts[node.target]
+    if (
+        sign
+        and total.is_scalar
+        and facts[node.value].is_tensor
+        and facts[node.value].rank
+        and isinstance(node.target, ast.Name)
+    ):
+        return _report(node, total, Replace(node, f"$0 = $0 {sign} $1", node.target, node.value))
+    return None
 
 
 @rule.on(ast.Call)

@@ -2,7 +2,7 @@
 
 Those are wrong as dictionary keys and set members, in `round`, JSON and printing, in swaps (they are views), and in
 running totals. `.item()` or `.tolist()` is added, except where a 0-d tensor does just as well, as in `x / x.sum()`
-or `if x.max() > 1`.
+or `if x.max() > 1`. Where the rank is unknown, a small function decides at run time.
 """
 
 import ast
@@ -12,7 +12,7 @@ from torch_migrate.transforms.analysis import syntax, uses
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.uses import Use
 from torch_migrate.transforms.analysis.values import ELEMENT, Sort, Value
-from torch_migrate.transforms.rewrite.edits import append
+from torch_migrate.transforms.rewrite.edits import Helper, Replace, append
 from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, fix
 
 rule = Rule(
@@ -28,6 +28,14 @@ rule = Rule(
 )
 
 MESSAGE = "this was a Python number, and is now a 0-d tensor"
+_UNBOX = Helper(
+    "_unbox",
+    '''
+def $name(x):
+    """One element as a Python number; anything larger as it is."""
+    return x.item() if x.dim() == 0 else x
+''',
+)
 _NEED_NUMBERS = frozenset({Use.NUMBER, Use.SHOWN, Use.KEPT})
 _ITERATE = frozenset(
     f"builtins.{name}"
@@ -94,6 +102,9 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
         return AMBIGUOUS_AFTERWARDS
     if value.variable is not True and Use.NUMBER in asked:
         return assumed(node, MESSAGE, Use.NUMBER.value, append(node, ".item()"))
+    if _may_have_been_number(node, value, asked, facts):
+        message = "this was a Python number if it is one element, and is now a 0-d tensor"
+        return fix(node, message, None, Replace(node, "${_unbox}($0)", node, _UNBOX))
     if all(_has_no_gradient(variant) for variant in variants) and Use.OPERAND not in asked:
         return assumed(
             node,
@@ -102,6 +113,21 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
             append(node, ".item()"),
         )
     return None
+
+
+def _may_have_been_number(node: ast.AST, value: Value, asked: set[Use], facts: Facts) -> bool:
+    """It is taken from a plain tensor of unknown rank, and is an id or is printed. A dataset's items are collated."""
+    if (
+        not value.tags & ELEMENT
+        or value.variable is not False
+        or Use.OPERAND in asked
+        or not isinstance(node, ast.Subscript)
+    ):
+        return False
+    user = facts.parents[node]
+    if isinstance(user, ast.Call) and ast.unparse(user.func).startswith(_UNBOX.name):
+        return False
+    return (value.dtype == "long" or Use.SHOWN in asked) and getattr(facts.scope(node), "name", "") != "__getitem__"
 
 
 def _has_no_gradient(value: Value) -> bool:
@@ -136,16 +162,30 @@ def add_tolist(node: ast.AST, facts: Facts) -> Iterator[Report]:
         elif value.rank == 1 and value.variable is False:
             doubt = None if value.sure else "as far as its origin is known, it is a plain vector"
             yield fix(source, message, doubt, append(source, ".tolist()"))
-        elif value.rank in (None, 1) and _items_are_numbers(node, facts):
+        elif value.rank in (None, 1) and _items_are_numbers(source, facts):
             yield assumed(
                 source, message, "its items are used as keys or as Python numbers", append(source, ".tolist()")
             )
 
 
-def _items_are_numbers(node: ast.AST, facts: Facts) -> bool:
-    if isinstance(node, ast.For | ast.comprehension) and isinstance(node.target, ast.Name):
-        loop = node if isinstance(node, ast.For) else facts.parents[node]
-        reads = [m for m in facts.mentions[node.target.id] if m is not node.target and loop in facts.ancestors(m)]
-        asked = {use for read in reads for use in uses.uses(read, facts)}
-        return Use.NUMBER in asked and Use.TENSOR not in asked
-    return facts.callee(node) in ("builtins.set", "builtins.sorted", "collections.Counter")
+def _items_are_numbers(source: ast.expr, facts: Facts) -> bool:
+    """Follow it through `zip` and `enumerate` to the loop's variable, and see how that is used."""
+    user, path = facts.parents[source], []
+    if facts.callee(user) in ("builtins.set", "builtins.sorted", "collections.Counter"):
+        return True
+    while isinstance(user, ast.Call) and facts.callee(user) in ("builtins.zip", "builtins.enumerate"):
+        path.append(1 if facts.callee(user).endswith("enumerate") else user.args.index(source))
+        source, user = user, facts.parents[user]
+    if not isinstance(user, ast.For | ast.comprehension):
+        return False
+    target = user.target
+    for place in reversed(path):
+        target = (
+            target.elts[place] if isinstance(target, ast.Tuple) and place < len(target.elts) else ast.Constant(None)
+        )
+    if not isinstance(target, ast.Name):
+        return False
+    loop = user if isinstance(user, ast.For) else facts.parents[user]
+    reads = [m for m in facts.mentions[target.id] if m is not target and loop in facts.ancestors(m)]
+    asked = {use for read in reads for use in uses.uses(read, facts)}
+    return Use.NUMBER in asked and Use.TENSOR not in asked
