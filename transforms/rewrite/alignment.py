@@ -1,7 +1,7 @@
 """Keeps continuation lines aligned with their opening bracket when an edit moves that bracket.
 
-Before the edits, the last leading space of each such line is swapped for a form feed. That moves nothing, Python and libcst
-take it for whitespace, and a parsed text has none of its own. Afterwards the marked lines are indented anew.
+Before the edits, the last leading space of each such line is swapped for a form feed. That moves nothing, Python and
+libcst take it for whitespace, and a parsed text has none of its own. Afterwards those lines are indented anew.
 """
 
 from __future__ import annotations

@@ -94,7 +94,7 @@ class Renderer(Statements):
 
     def _enclose(self, edit: Enclose, start: int, end: int, depth: float) -> str:
         body = f"\n{self.margin(edit.node)}{self.splice(start, end, depth)}"
-        return self._lines(edit, edit.header) + indent(body, self.text.unit)
+        return self._lines(edit, edit.header) + indent(body, self.text.unit_at(self.margin(edit.node)))
 
     # Expressions
 
@@ -135,7 +135,7 @@ class Renderer(Statements):
         margin = self.text.margin(self.text.start(node))
         if isinstance(node, ast.stmt):
             return "".join(f"{comment}\n{margin}" for comment in lost) + new
-        return "(" + "".join(f"\n{margin}{self.text.unit}{line}" for line in (*lost, new)) + f"\n{margin})"
+        return "(" + "".join(f"\n{margin}{self.text.unit_at(margin)}{line}" for line in (*lost, new)) + f"\n{margin})"
 
     def piece(self, node: ast.AST) -> Piece:
         """What a node becomes: at most one replacement, then whatever wraps it."""
@@ -212,7 +212,7 @@ class Renderer(Statements):
             return self._hole(code.holes[int(template[1:])], at)
         template = template.replace('"', self._quote(at)) if '"""' not in template else template
         if "\n" in template and isinstance(at, ast.stmt):
-            template = indent(template.replace("    ", self.text.unit), self.margin(at))
+            template = indent(template.replace("    ", self.text.unit_at(self.margin(at))), self.margin(at))
         places = iter(layout.places)
 
         def substitute(marker: re.Match[str]) -> str:

@@ -113,7 +113,8 @@ class Statements:
         parent = self.facts.parents[node]
         if self.text.starts_line(start) or isinstance(parent, ast.Module):
             return self.text.margin(start)
-        return self.text.margin(self.text.start(getattr(parent, "pattern", parent))) + self.text.unit
+        outer = self.text.margin(self.text.start(getattr(parent, "pattern", parent)))
+        return outer + self.text.unit_at(outer)
 
     def _starts_line(self, node: ast.stmt) -> bool:
         return self.text.starts_line(self.text.statement_start(node))

@@ -102,6 +102,12 @@ class Text:
     def unit(self) -> str:
         """One level of indentation."""
         first = re.search(
-            r"^(?:def|class|for|if|while|with|try)\b[^\n]*:[ \t]*\n(?:[ \t]*\n)*([ \t]+)\S", self.code, re.MULTILINE
+            r"^(?:def|class|for|if|elif|else|while|with|try|\))[^\n]*:[ \t]*(?:#.*)?\n(?:[ \t]*(?:#.*)?\n)*([ \t]+)[^\s#]",
+            self.code,
+            re.MULTILINE,
         )
         return first[1] if first and len(first[1]) <= 8 else "    "
+
+    def unit_at(self, margin: str) -> str:
+        """One level more than `margin`. Spaces before a tab would not count."""
+        return "\t" if "\t" in margin else self.unit
