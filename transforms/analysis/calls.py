@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 from typing import TYPE_CHECKING
 
 from torch_migrate.transforms.analysis import arrays, heap, layers, library, names, tensors, volatility
-from torch_migrate.transforms.analysis.objects import Bound, Call, Class, Function, Instance, Made, Super
+from torch_migrate.transforms.analysis.objects import Bound, Call, Class, Frame, Function, Instance, Made, Super
 from torch_migrate.transforms.analysis.values import (
     ARRAY_,
     BOOL,
@@ -127,8 +128,24 @@ def invoke(m: Machine, function: Function, given: Call, hidden: int = 0) -> Valu
     if frame.consumes and inherited:
         m.uses_parameters(given)
     if result.volatile or (result.sort is SEQUENCE_ and volatility.of([result])):
-        return volatility.leaving(result, inherited, _written(function, given, hidden))
+        shared = partial(_means_the_same, m, frame, given)
+        return volatility.leaving(result, inherited, _written(function, given, hidden), shared)
     return result
+
+
+def _means_the_same(m: Machine, callee: Frame, given: Call, name: str) -> bool:
+    """It is `self` in a call on `self`, or a global that neither side hides."""
+    if callee.module is not m.frame.module:
+        return False
+    if name in callee.arguments:
+        owner = getattr(given.node and given.node.func, "value", None)
+        return name == next(iter(callee.arguments)) == getattr(owner, "id", None)
+    is_local = any(
+        isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
+        for node in ast.walk(callee.node)
+    )
+    is_global = callee.function is not None and callee.function.scope.function is None and not is_local
+    return is_global and (m.frame.function is None or name not in m.env)
 
 
 def _positional(node: ast.arguments) -> list[str]:

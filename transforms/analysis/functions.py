@@ -47,7 +47,7 @@ def function(m: Machine, name: str, call: Call) -> Value:
         dim = call.integer(1, "dim") if call.get(1, "dim") else 0
         shape = x.shape or (x.shape if x.shape is None else (1,) * m.legacy)
         shape = shapes.with_size(shape, dim, None) if name == "cat" else shapes.inserted(shape, dim, None)
-        joined = tensors.derived(x, shape, x.dtype, *(first.items or ()))
+        joined = tensors.derived(x, shape, x.dtype, *(first.items or ()), tags=tensors.carried(x) if x.rank != 2 else 0)
         return joined._replace(volatile=volatility.of([first, x]))
     if name in ("is_tensor", "equal"):
         return BOOL
@@ -74,7 +74,9 @@ def _factory(m: Machine, name: str, first: Value, call: Call) -> Value | None:
             m, shapes.from_sizes(call.args, call.starred), "float", tags=SAMPLED if name.startswith("rand") else 0
         )
     if name.endswith("_like"):
-        return Value(TENSOR_, True, first.shape, first.dtype, first.device, first.variable, False)
+        return Value(
+            TENSOR_, True, first.shape, first.dtype, first.device, first.variable, False, tensors.carried(first)
+        )
     if name in ("from_numpy", "tensor", "as_tensor"):
         data = tensors.contents(m, first)
         tags = data.tags | (NUMPY if name == "from_numpy" else 0)

@@ -11,7 +11,6 @@ from torch_migrate.transforms.analysis.objects import Call, Instance, Made
 from torch_migrate.transforms.analysis.values import (
     ARRAY_,
     BOXED_,
-    CARRIED,
     FLOAT,
     INT,
     LOADER,
@@ -20,7 +19,6 @@ from torch_migrate.transforms.analysis.values import (
     NUMBER_,
     OBJECT_,
     SEQUENCE_,
-    STRIDED,
     TENSOR_,
     TEXT,
     UNKNOWN,
@@ -62,7 +60,7 @@ def is_layer(ref: object) -> bool:
 
 
 def output(x: Value, shape: Shape | None, history: bool | None, call: Call, keeps_strides: bool = False) -> Value:
-    tags = CARRIED if keeps_strides and x.tags & (STRIDED | CARRIED) else 0
+    tags = tensors.carried(x) if keeps_strides else 0
     history = history or any(arg.history for arg in call.values()) or x.history
     sure = x.sure or shape is None or shape == ()
     return Value(TENSOR_, sure, shape, "float", x.device, True, history, tags, volatility.of(call.values()))

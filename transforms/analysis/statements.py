@@ -17,6 +17,8 @@ from torch_migrate.transforms.analysis.values import (
     UNKNOWN,
     VERSION,
     Value,
+    Volatility,
+    When,
     join,
     sequence_of,
     thing,
@@ -41,7 +43,7 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
         owner = m.evaluate(target.value)
         m.set_attribute(owner, target.attr, value)
         if isinstance(target.value, ast.Name):
-            _note_attribute(m, target.value.id, owner, target.attr, value)
+            _note_attribute(m, target.value.id, owner, target, value)
     elif isinstance(target, ast.Subscript):
         box, key = m.evaluate(target.value), m.evaluate(target.slice)
         m.store(box, key.const, m.element(value) if isinstance(target.slice, ast.Slice) else value)
@@ -49,9 +51,12 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
             m.env[target.value.id] = box._replace(history=True)
 
 
-def _note_attribute(m: Machine, name: str, owner: Value, attribute: str, value: Value) -> None:
-    if attribute == "volatile" and owner.may_be_tensor and value.truth is False:
-        m.env[name] = owner._replace(volatile=None, history=False)
+def _note_attribute(m: Machine, name: str, owner: Value, target: ast.Attribute, value: Value) -> None:
+    attribute = target.attr
+    if attribute == "volatile" and owner.may_be_tensor and value.truth is not None:
+        m.env[name] = owner._replace(
+            volatile=Volatility(When.ALWAYS, (target,)) if value.truth else None, history=False
+        )
     elif attribute == "requires_grad" and owner.is_tensor and value.truth is not False:
         m.env[name] = owner._replace(history=True, variable=True)
     elif value.is_tensor and not owner.is_tensor:

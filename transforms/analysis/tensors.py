@@ -142,6 +142,11 @@ def to_scalar(m: Machine, x: Value, dtype: str | None, *others: Value) -> Value:
     return number_from(result, boxed=True) if result.variable is False and m.legacy else result
 
 
+def carried(x: Value) -> int:
+    """The tag of a result that takes its strides from x."""
+    return CARRIED if x.tags & (STRIDED | CARRIED) else 0
+
+
 def pointwise(x: Value, dtype: str | None, *others: Value) -> Value:
     shape, strided = x.shape, x.tags
     for other in others:
@@ -229,7 +234,9 @@ def method(m: Machine, x: Value, name: str, call: Call) -> Value:
     if name in POINTWISE:
         return pointwise(x, x.dtype or ("float" if name in _TO_FLOAT else None), *call.args)
     if name in _SAME_SHAPE:
-        return derived(x, x.shape, "uint8" if x.is_mask and name.startswith("cum") else x.dtype, *call.args[2:])
+        return derived(
+            x, x.shape, "uint8" if x.is_mask and name.startswith("cum") else x.dtype, *call.args[2:], tags=carried(x)
+        )
     if name.endswith("_") and not name.endswith("__"):
         if name[:-1] in ("squeeze", "unsqueeze", "t", "transpose", "resize", "resize_as"):
             return method(m, x, name[:-1], call)
@@ -330,7 +337,7 @@ def _move(m: Machine, x: Value, call: Call) -> Value:
             device = None
             if arg.is_unknown and call.node and getattr(call.node.func, "attr", "") != "to":
                 dtype = None
-    return viewed(x, x.shape)._replace(dtype=dtype, device=device)
+    return viewed(x, x.shape, carried(x))._replace(dtype=dtype, device=device)
 
 
 def _tolist(m: Machine, x: Value, call: Call) -> Value:
@@ -422,12 +429,12 @@ _METHODS: dict[str, Callable[[Machine, Value, Call], Value]] = {
         x, shapes.with_size(x.shape, -1, c.integer(0) if c.values() else 1), "long", tags=SAMPLED
     ),
     "topk": _topk,
-    "sort": lambda m, x, c: _with_indices(x, x.shape),
+    "sort": lambda m, x, c: _with_indices(x, x.shape, carried(x)),
     "kthvalue": lambda m, x, c: _with_indices(x, shapes.without(x.shape, c.integer(1, "dim"))),
     "argmax": lambda m, x, c: derived(
         x, shapes.reduced(x.shape, c.integer(0, "dim"), c.flag(1, "keepdim", False)) if c.values() else (), "long"
     ),
-    "cuda": lambda m, x, c: viewed(x, x.shape)._replace(device="gpu"),
+    "cuda": lambda m, x, c: viewed(x, x.shape, carried(x))._replace(device="gpu"),
     "cpu": lambda m, x, c: x._replace(device="cpu", tags=x.tags & ~(FRESH | ELEMENT | PARAMETER)),
     "pin_memory": lambda m, x, c: x,
     "detach": lambda m, x, c: viewed(x, x.shape, x.tags & SQUEEZED)._replace(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from torch_migrate.transforms.analysis.values import (
     SEQUENCE_,
@@ -76,8 +76,13 @@ def entering(value: Value) -> Value:
     return deeply(value, lambda v: v._replace(volatile=INHERITED) if v.volatile else v) if of([value]) else value
 
 
-def leaving(value: Value, inherited: Volatility | None, written: dict[str, ast.expr]) -> Value:
-    """A result as the caller sees it. `written` has the caller's expression for each parameter."""
+def leaving(
+    value: Value, inherited: Volatility | None, written: dict[str, ast.expr], shared: Callable[[str], bool]
+) -> Value:
+    """A result as the caller sees it.
+
+    `written` has the caller's expression for each parameter; `shared` tells the names that mean the same to both.
+    """
 
     def translate(leaf: Value) -> Value:
         own = leaf.volatile
@@ -89,6 +94,8 @@ def leaving(value: Value, inherited: Volatility | None, written: dict[str, ast.e
             return leaf
         if isinstance(own.test, ast.Name) and own.test.id in written:
             return leaf._replace(volatile=on_condition(own.sources, written[own.test.id], own.holds, own.negated))
+        if own.test and all(shared(node.id) for node in ast.walk(own.test) if isinstance(node, ast.Name)):
+            return leaf
         if own.holds is False:
             return leaf._replace(volatile=None)
         return leaf._replace(volatile=Volatility(When.ALWAYS if own.holds else When.SOMETIMES, own.sources))

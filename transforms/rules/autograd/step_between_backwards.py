@@ -6,9 +6,10 @@ are not the true ones: if you want those, run the forward pass again after the s
 """
 
 import ast
+from itertools import groupby
 
 from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.facts import SCOPES, Facts
 from torch_migrate.transforms.analysis.objects import BUILDS
 from torch_migrate.transforms.rewrite.edits import Code, Enclose
 from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual
@@ -60,39 +61,83 @@ def _sources(loss: ast.expr, statements: list[ast.stmt], facts: Facts) -> list[a
     return found[::-1]
 
 
+def _calls_in(statements: list[ast.stmt], method: str, facts: Facts) -> list[ast.Call]:
+    """Statements that are a call of this method, at any depth. A scheduler's step does not count."""
+    found = (_call(inner, method) for s in statements for inner in ast.walk(s) if isinstance(inner, ast.Expr))
+    calls = [call for call in found if call and not facts.is_a(syntax.receiver(call), "torch.optim.lr_scheduler")]
+    return sorted(calls, key=_place)
+
+
+def _place(node: ast.expr | ast.stmt) -> tuple[int, int]:
+    return node.lineno, node.col_offset
+
+
+def _before(statement: ast.stmt, facts: Facts) -> list[ast.stmt]:
+    """What runs before it in its function: the statements above it, and above each block that it is in."""
+    earlier: list[ast.stmt] = []
+    for inner in (statement, *facts.ancestors(statement)):
+        if isinstance(inner, SCOPES) or not isinstance(inner, ast.stmt):
+            break
+        block = facts.block(inner)
+        earlier[:0] = block[: block.index(inner)]
+    return earlier
+
+
+def _after_a_step(node: ast.Call, facts: Facts) -> list[ast.stmt]:
+    """The sources of this loss that were computed before another loss's backward pass and step."""
+    earlier = _before(facts.statement(node), facts)
+    steps = _calls_in(earlier, "step", facts)
+    firsts = [call for call in _calls_in(earlier, "backward", facts) if steps and _place(call) < _place(steps[-1])]
+    if not firsts:
+        return []
+    stale = [
+        s
+        for s in _sources(syntax.receiver(node), earlier, facts)
+        if _place(s) < _place(firsts[-1]) and not _calls_in([s], "backward", facts)
+    ]
+    upto = [s for s in earlier if _place(s) < _place(firsts[-1])]
+    shared = set(stale) & set(_sources(syntax.receiver(firsts[-1]), upto, facts))
+    return stale if (shared and _retains(firsts[-1])) or _calls_same_layer(stale, upto, facts) else []
+
+
+def _retains(call: ast.Call) -> bool:
+    return syntax.is_constant(syntax.argument(call, 1, "retain_graph", "retain_variables"), True)
+
+
+def _kept_for_next_round(node: ast.Call, facts: Facts) -> list[ast.stmt]:
+    """The last backward pass of a loop keeps its graph and a step follows: only the next round can want it."""
+    statement = facts.statement(node)
+    loop = facts.parents[statement]
+    if not _retains(node) or not isinstance(loop, ast.For | ast.While):
+        return []
+    later = loop.body[loop.body.index(statement) + 1 :] if statement in loop.body else []
+    if not _calls_in(later, "step", facts) or _calls_in(later, "backward", facts):
+        return []
+    earlier = _before(statement, facts)
+    inside = _sources(syntax.receiver(node), [s for s in earlier if s in loop.body], facts)
+    outside = _sources(
+        loop.iter if isinstance(loop, ast.For) and not inside else syntax.receiver(node),
+        [s for s in earlier if s not in loop.body],
+        facts,
+    )
+    return inside or outside
+
+
 @rule.on_method("backward")
 def keep_old_weights(node: ast.Call, facts: Facts) -> Report | None:
-    statement = facts.statement(node)
-    if facts.era.release >= CHECKED_SINCE or _call(statement, "backward") is not node:
+    if facts.era.release >= CHECKED_SINCE or _call(facts.statement(node), "backward") is not node:
         return None
-    block = facts.block(statement)
-    earlier = block[: block.index(statement)]
-    steps = [
-        s
-        for s in earlier
-        if (call := _call(s, "step")) and not facts.is_a(syntax.receiver(call), "torch.optim.lr_scheduler")
-    ]
-    firsts = [s for s in earlier if _call(s, "backward") and steps and s.lineno < steps[-1].lineno]
-    if not firsts:
-        return None
-    stale = [s for s in _sources(syntax.receiver(node), earlier, facts) if s.lineno < steps[-1].lineno]
-    first = _call(firsts[-1], "backward")
-    assert first
-    shared = set(stale) & set(_sources(syntax.receiver(first), earlier[: earlier.index(firsts[-1])], facts))
-    builds = {
-        s
-        for frame in facts.frames(facts.scope(node))
-        for inner, effect in frame.effects.items()
-        if effect & BUILDS
-        for s in (inner, *facts.ancestors(inner))
-    }
+    stale = _after_a_step(node, facts) or _kept_for_next_round(node, facts)
+    effects = (item for frame in facts.frames(facts.scope(node)) for item in frame.effects.items())
+    builds = {s for inner, effect in effects if stale and effect & BUILDS for s in (inner, *facts.ancestors(inner))}
     forward = [s for s in stale if s in builds and not _is_hooked(s)]
-    if not forward or not (shared or _calls_same_layer(forward, earlier[: earlier.index(firsts[-1])], facts)):
+    if not forward:
         return None
     if any(isinstance(inner, ast.Yield) for s in forward for inner in ast.walk(s)):
         return manual(node, MESSAGE, "run the forward pass again after the step")
+    blocks = [list(run) for _, run in groupby(forward, facts.parents.get)]
     evidence = "the old numbers are wanted, although they came from updated weights"
-    return assumed(node, MESSAGE, evidence, Enclose(forward[0], forward[-1], Code(HOOKS)))
+    return assumed(node, MESSAGE, evidence, *(Enclose(run[0], run[-1], Code(HOOKS)) for run in blocks))
 
 
 def _is_hooked(statement: ast.stmt) -> bool:

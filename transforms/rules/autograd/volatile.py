@@ -118,6 +118,11 @@ def _run_from(
 def _header(volatile: Volatility) -> Code:
     if volatile.when is When.ALWAYS or volatile.test is None:
         return Code("with ${torch.no_grad}():")
+    match volatile.test:
+        case ast.Compare(left, [ast.Eq() | ast.NotEq() as sign], [right]) if not volatile.negated:
+            return Code(
+                f"with ${{torch.set_grad_enabled}}($0 {'!=' if isinstance(sign, ast.Eq) else '=='} $1):", left, right
+            )
     return Code(f"with ${{torch.set_grad_enabled}}({'' if volatile.negated else 'not '}$0):", volatile.test)
 
 

@@ -9,7 +9,7 @@ import ast
 
 from torch_migrate.transforms.analysis import syntax, uses
 from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import PARAMETER
+from torch_migrate.transforms.analysis.values import PARAMETER, Sort
 from torch_migrate.transforms.rewrite.edits import append
 from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
 
@@ -43,7 +43,16 @@ def clone(node: ast.Call, facts: Facts) -> Report | None:
 
 def _may_be_parameter(node: ast.expr, facts: Facts) -> bool:
     sources = uses.definitions(node, facts) if isinstance(node, ast.Name) else [node]
-    return bool(facts[node].tags & PARAMETER) or any(facts.callee(source) == "builtins.getattr" for source in sources)
+    return bool(facts[node].tags & PARAMETER) or any(_is_fetched(source, facts) for source in sources)
+
+
+def _is_fetched(node: ast.expr, facts: Facts) -> bool:
+    """It is looked up on a layer, under a name that was registered at run time."""
+    if isinstance(node, ast.Subscript):
+        return getattr(node.value, "attr", "") == "_parameters"
+    if isinstance(node, ast.Attribute):
+        return facts[node].is_unknown and facts[node.value].sort is not Sort.TENSOR
+    return facts.callee(node) == "builtins.getattr"
 
 
 def _is_set_on_layer(node: ast.AST, facts: Facts) -> bool:

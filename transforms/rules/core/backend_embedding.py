@@ -117,12 +117,8 @@ def ported_by_hand(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_attribute("_backend")
 def other_backend(node: ast.Attribute, facts: Facts) -> Report | None:
-    parent = facts.parents[node]
-    if (
-        isinstance(parent, ast.Attribute)
-        and parent.attr[0].isupper()
-        and parent.attr != "Embedding"
-        and facts.module.mentions_torch
-    ):
-        return manual(parent, "a module's `_backend` is gone", "call the same operation from `torch.nn.functional`")
+    wanted = getattr(facts.parents[node], "attr", "")
+    is_torchs = facts.is_a(node.value, "torch.nn.") or (wanted[:1].isupper() and facts.module.mentions_torch)
+    if is_torchs and wanted != "Embedding" and isinstance(node.ctx, ast.Load) and facts[node].is_unknown:
+        return manual(node, "a module's `_backend` is gone", "call the same operation from `torch.nn.functional`")
     return None

@@ -6,7 +6,6 @@ Where one branch was for plain tensors and another for Variables, what still tel
 """
 
 import ast
-from collections.abc import Iterator
 
 from torch_migrate.transforms.analysis import syntax
 from torch_migrate.transforms.analysis.facts import Facts
@@ -124,19 +123,37 @@ def rename_type(node: ast.AST, facts: Facts) -> Report | None:
 
 
 @rule.on_call("torch.is_tensor")
-def plain_tensor_test(node: ast.Call, facts: Facts) -> Iterator[Report]:
+def plain_tensor_test(node: ast.Call, facts: Facts) -> Report | None:
     if not facts.era.legacy or len(node.args) != 1 or not syntax.is_repeatable(value := node.args[0]):
-        return
-    statement = facts.statement(node)
-    for other in ast.walk(facts.scope(node)):
-        found = _tested(other, facts)
+        return None
+    if not _variables_go_elsewhere(node, value, facts):
+        return None
+    evidence = "Variables have a branch of their own, and only those with history need it"
+    edit = Replace(node, "$0 and not $1.requires_grad", node, value)
+    return assumed(node, "`torch.is_tensor` was false for a Variable", evidence, edit)
+
+
+def _variables_go_elsewhere(test: ast.Call, value: ast.expr, facts: Facts) -> bool:
+    """What it sends past goes on to a test for Variables, or has its `.data` taken."""
+    choice, negated = facts.parents[test], False
+    if isinstance(choice, ast.UnaryOp):
+        choice, negated = facts.parents[choice], True
+    if not isinstance(choice, ast.If | ast.IfExp) or (
+        isinstance(choice, ast.If) and not negated and _wraps(choice, facts)
+    ):
+        return False
+    arm = choice.body if negated else choice.orelse
+    others: list[ast.AST] = list(arm) if isinstance(arm, list) else [arm]
+    if isinstance(choice, ast.If) and not negated:
+        block = facts.block(choice)
+        others += block[block.index(choice) + 1 :]
+    for inner in (inner for part in others for inner in ast.walk(part)):
+        found = _tested(inner, facts)
         if found and syntax.same(found[0], value) and _names(found[1], facts) == [VARIABLE] and not found[2]:
-            later = facts.statement(other)
-            if later.lineno > statement.lineno and isinstance(statement, ast.If) and not _wraps(statement, facts):
-                evidence = "Variables have their own branch below, and only those with history need it"
-                edit = Replace(node, "$0 and not $1.requires_grad", node, value)
-                yield assumed(node, "`torch.is_tensor` was false for a Variable", evidence, edit)
-                return
+            return True
+        if isinstance(inner, ast.Attribute) and inner.attr == "data" and syntax.same(inner.value, value):
+            return True
+    return False
 
 
 def _wraps(choice: ast.If, facts: Facts) -> bool:

@@ -8,7 +8,7 @@ import ast
 
 from torch_migrate.transforms.analysis import placement, syntax, uses
 from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import ELEMENT, INTEGERS, Value
+from torch_migrate.transforms.analysis.values import ELEMENT, FLOATS, INTEGERS, Value
 from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Replace
 from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, fix, manual
 
@@ -69,6 +69,11 @@ def _is_index(node: ast.AST, facts: Facts) -> bool:
 def operator(node: ast.BinOp, facts: Facts) -> Report | None:
     if not isinstance(node.op, ast.Div):
         return None
+    variants = facts.variants(node.left)
+    truncated = [value for value in variants if value.is_tensor and value.rank != 0 and value.dtype in INTEGERS]
+    if truncated and any(value.is_number or value.dtype in FLOATS for value in variants):
+        message = f"{MESSAGE}; this is given integer tensors, and other values too"
+        return manual(node, message, f"use `torch.div(..., {TRUNCATE})` for those") if facts.era.legacy else None
     edit = Replace(node, f"${{torch.div}}($0, $1, {TRUNCATE})", node.left, node.right)
     return _divide(node, facts[node.left], facts[node.right], edit, facts)
 

@@ -35,7 +35,22 @@ _TAKE_MASKS = (
     "masked_copy",
     "masked_copy_",
 )
-_COUNT = ("max", "min", "sort", "topk", "argmax", "cumprod", "mm", "bmm", "matmul", "neg", "clamp", "abs", "tolist")
+_COUNT = (
+    "max",
+    "min",
+    "sort",
+    "topk",
+    "argmax",
+    "cumprod",
+    "mm",
+    "bmm",
+    "matmul",
+    "neg",
+    "clamp",
+    "abs",
+    "tolist",
+    "numpy",
+)
 
 
 def _report(node: ast.AST, message: str, value: Value, *edits: Edit) -> Report:
@@ -158,6 +173,8 @@ def indexing(node: ast.Subscript, facts: Facts) -> list[Report]:
 @rule.on_method(*_COUNT)
 def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
     mask = syntax.receiver(node)
+    if syntax.method_name(node) == "numpy" and uses.next_method(node, facts) in ("sum", "mean", "astype", "any", "all"):
+        return None
     if facts.era.legacy and facts[mask].is_mask:
         return _report(
             mask, "this mask held the numbers 0 and 1, and now holds bools", facts[mask], append(mask, ".byte()")

@@ -116,6 +116,11 @@ def measured(node: ast.Call, facts: Facts) -> Report | None:
     )
 
 
+@rule.on(ast.For, ast.comprehension)
+def iterated(node: ast.For | ast.comprehension, facts: Facts) -> Report | None:
+    return _restore(node.iter, facts) if facts.era.legacy else None
+
+
 @rule.on_attribute(*_NEED_A_DIMENSION)
 def method(node: ast.Attribute, facts: Facts) -> Report | None:
     user = facts.parents[facts.parents[node]]
