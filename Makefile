@@ -46,7 +46,7 @@ test-old-python: install
 	$(OLD_VENV)/bin/python -m pip install --quiet torch==1.0.0 numpy==1.19.5
 	TORCH_MIGRATE_OLD_PYTHON=$(abspath $(OLD_VENV))/bin/python $(BIN)/python -m pytest --quiet tests/verify/test_old_python.py
 
-# fastai 0.7 and the rules for the libraries around torch, with those libraries installed. About 7 GB.
+# fastai 0.7 and the rules for the libraries around torch, with those libraries installed. About 6 GB.
 FASTAI_VENV ?= build/fastai
 FASTAI_PACKAGES := torch==2.14.1 torchvision==0.29.1 pandas scikit-learn scipy matplotlib seaborn pillow spacy \
 	opencv-python-headless ipython ipykernel ipywidgets graphviz isoweek tqdm pytest

@@ -8,8 +8,9 @@ says what to install. Where the program is seen to call the package, there is wo
 import ast
 from collections.abc import Iterator
 
+from torch_migrate.transforms.analysis import syntax
 from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Code, Helper
+from torch_migrate.transforms.rewrite.edits import Code, Helper, Replace
 from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
 from torch_migrate.transforms.rewrite.spelling import local_name
 from torch_migrate.transforms.rules.stack import context
@@ -122,3 +123,14 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     is_optional = bool(at_top) and not any(at_top)
     message = f"this raises an ImportError unless {package} can be imported"
     return (manual if not is_optional and node in _reached(facts) else note)(node, message, DEAD[package])
+
+
+@rule.on_method("numericalize")
+def torchtext_device(node: ast.Call, facts: Facts) -> Iterator[Report]:
+    """So that the code runs on the torchtext that is advised."""
+    device = syntax.argument(node, 1, "device")
+    if device is None or context.is_projects_method("numericalize", facts):
+        return
+    for choice in (device.body, device.orelse) if isinstance(device, ast.IfExp) else (device,):
+        if syntax.is_constant(choice, -1):
+            yield safe(choice, "torchtext no longer takes -1 for the CPU", Replace(choice, '"cpu"'))

@@ -127,4 +127,6 @@ def four_fields(node: ast.Call, facts: Facts) -> Report | None:
 def version_fields(node: ast.Call, facts: Facts) -> Report | None:
     users = [facts.parents[use] for use in uses.aliases(node, facts)]
     field = next((user for user in users if getattr(user, "attr", "") in ("version", "vstring", "prerelease")), None)
-    return field and manual(field, "only distutils' versions have this field", "take it from the version's text")
+    return (
+        manual(field, "only distutils' versions have this field", "take it from the version's text") if field else None
+    )
