@@ -42,6 +42,7 @@ class Guess:
     value: Any = None  # Of a constant; the dotted name of something named, or of a layer's class.
     items: tuple[Guess, ...] = ()
     weak: bool = False  # Much that is wrong would agree on it: a single element, or no sign.
+    unlikely: bool = False  # Its dtype is not the likeliest, so it proves nothing if today's torch refuses it.
     foreign: bool = False  # It may well be something else that has the same methods, so a difference proves nothing.
 
 
@@ -149,11 +150,14 @@ def _tensors(value: Value, role: str, extra: list[Shape], kind: str = "tensor") 
     condition = (ast.unparse(flag.test), not flag.negated) if flag and flag.test else None
     strided = "always" if value.tags & STRIDED else "today" if value.tags & CARRIED else ""
     ranked = []
-    for (s, shape), (d, dtype), (w, variable) in itertools.product(*map(enumerate, (shapes, dtypes, wrapped))):
+    choices = itertools.product(enumerate(shapes), enumerate(dtypes), enumerate(wrapped))
+    for (s, shape), (d, dtype), (w, variable) in choices:
         history = variable and dtype in FLOATS and value.history is not False and value.volatile is None
-        weak = (value.shape is None and shape == ()) or (not value.dtype and dtype == "bool")
+        is_mask = not value.dtype and dtype == "bool" and role != "mask"  # Arithmetic on one is another rule's concern.
+        weak = is_mask or (value.shape is None and shape == ())
         parameter = history and bool(value.tags & PARAMETER)
-        guess = Guess(kind, shape, dtype, variable, history, parameter, volatile, condition, strided, weak=weak)
+        guess = Guess(kind, shape, dtype, variable, history, parameter, volatile, condition, strided)
+        guess = replace(guess, weak=weak, foreign=is_mask, unlikely=d > 0)
         ranked.append((s + (0, 1.5, 6)[d] + w * 0.4, guess))
     return [guess for _, guess in sorted(ranked, key=lambda pair: pair[0])]
 
@@ -266,6 +270,8 @@ def guesses_for(node: ast.AST, facts: Facts, inside: set[ast.AST]) -> tuple[Gues
     if value.sort is Sort.SEQUENCE and (value.refs or not value.items):
         value = value._replace(items=None, element=facts.element(node))
     found = guesses(value, role, _viewable(node, facts))
+    if facts.callee(node) == "builtins.len":
+        found = constants(3, 1)
     if role == "flag" and facts[node].is_number:
         found = _ROLES[role]
     if role == "padding":

@@ -20,24 +20,12 @@ from torch_migrate.transforms.rewrite.edits import (
 from torch_migrate.transforms.rewrite.operands import OF_LAYERS, Guess, Operand, guesses_for
 from torch_migrate.transforms.rewrite.plan import Plan
 from torch_migrate.transforms.rewrite.render import Renderer
+from torch_migrate.transforms.rewrite.runnable import REACHES_OUT, STRUCTURE, TORCHS_OWN, can_run, is_harmless
 from torch_migrate.transforms.rewrite.spelling import Speller
 
 RESULT = "_result"  # Variables whose names start so hold the values of expressions.
 REACHED = "_reached"  # A function that notes that a conditional piece of changed code ran, and returns its argument.
 
-_LIBRARIES = frozenset("torch numpy math collections fractions builtins".split())
-_BUILTINS = frozenset(
-    "abs all any bool dict enumerate float getattr hasattr int isinstance iter len list max min next object range "
-    "reversed round set sorted str sum tuple type zip complex".split()
-)
-_REACHES_OUT = frozenset(
-    "load save savez savez_compressed savetxt loadtxt genfromtxt fromfile from_file tofile dump memmap hub distributed "
-    "multiprocessing model_zoo serialization ffi cpp_extension ctypeslib lib set_device synchronize share_memory_ "
-    "set_default_tensor_type set_default_dtype set_grad_enabled set_num_threads DataLoader".split()
-)
-_INEXACT = frozenset({"numpy.in1d"})  # The 0.3 semantics only put back something like it.
-_TORCHS_OWN = frozenset({"data", "grad", "_backend"})
-_STRUCTURE = (ast.Tuple, ast.List, ast.Slice, ast.Starred, ast.keyword, ast.Constant)
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.If, ast.Pass)
 
 
@@ -57,14 +45,6 @@ class Snippet:
     marks: frozenset[int] = frozenset()  # The calls of REACHED that both sides have.
 
 
-def is_harmless(dotted: str) -> bool:
-    """It computes, and touches no file, network or global setting."""
-    top, *rest = dotted.split(".")
-    if top == "builtins":
-        return len(rest) == 1 and rest[0] in _BUILTINS
-    return top in _LIBRARIES and _REACHES_OUT.isdisjoint(rest) and dotted not in _INEXACT
-
-
 def is_wrapper(edit: Edit) -> bool:
     return isinstance(edit, Replace) and edit.node in edit.code.holes
 
@@ -78,23 +58,6 @@ def holes(edit: Edit) -> Iterator[ast.AST]:
             pending += item.holes
         elif isinstance(item, ast.AST):
             yield item
-
-
-def can_run(node: ast.AST, facts: Facts) -> bool:
-    """Its own operation is Python's or a library's, not the user's."""
-    if isinstance(node, ast.Call):
-        if name := facts.callee(node):
-            return is_harmless(name)
-        if made := facts.made(node.func):
-            return all(layer.name.endswith(("Loss", "Embedding")) for layer in made)
-        return isinstance(node.func, ast.Attribute) and not facts[node.func].refs and can_run(node.func, facts)
-    if isinstance(node, ast.Attribute | ast.Subscript):
-        owner = facts[node.value]
-        is_read = isinstance(node, ast.Attribute) and node.attr not in _TORCHS_OWN
-        if is_read and getattr(facts.parents[node], "func", None) is not node:
-            return bool(facts.name(node)) or owner.is_tensor
-        return getattr(node, "attr", "") not in _REACHES_OUT and (owner.may_be_tensor or not owner.refs)
-    return isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Compare, *_STRUCTURE))
 
 
 class _InFull(Speller):
@@ -124,7 +87,10 @@ class _Returns(ast.NodeTransformer):
 class Cutter:
     """`roots` are expressions and statements in the order of the source; `run` are nodes in them that must be run."""
 
-    def __init__(self, plan: Plan, roots: Sequence[ast.AST], edits: Sequence[Edit], run: Iterable[ast.AST]) -> None:
+    def __init__(
+        self, plan: Plan, subject: ast.AST, roots: Sequence[ast.AST], edits: Sequence[Edit], run: Iterable[ast.AST]
+    ) -> None:
+        self.subject = subject  # What the finding is about.
         self.plan, self.facts, self.roots, self.edits = plan, plan.facts, roots, edits
         self.inside = {inner for root in roots for inner in ast.walk(root)}
         self.kept: set[ast.AST] = set()
@@ -132,6 +98,7 @@ class Cutter:
         self.operands: dict[str, Operand] = {}
         self.stored: dict[str, None] = {}
         self.stand_ins: list[Edit] = []
+        self.replaced: list[ast.AST] = []  # The nodes that operands stand for.
         carried = [hole for edit in edits for hole in holes(edit)]
         paths = [self.facts.parents[hole] for hole in carried if hole in self.inside and hole not in roots]
         for node in (*run, *paths):
@@ -154,7 +121,7 @@ class Cutter:
         if isinstance(node, ast.Attribute):
             if (name := facts.name(node)) and not isinstance(parent, ast.Attribute) and not is_harmless(name):
                 raise Untriable(f"it uses {name}, which is not run")
-            if node.attr in _REACHES_OUT:
+            if node.attr in REACHES_OUT:
                 raise Untriable(f"it uses {node.attr}, which is not run")
         children = [node.value, *node.targets] if isinstance(node, ast.Assign) else ast.iter_child_nodes(node)
         for child in children:
@@ -165,7 +132,7 @@ class Cutter:
         facts, parent = self.facts, self.facts.parents[node]
         if isinstance(node, ast.Name):
             return False
-        if node in self.kept or isinstance(node, _STRUCTURE) or isinstance(getattr(node, "operand", 0), ast.Constant):
+        if node in self.kept or isinstance(node, STRUCTURE) or isinstance(getattr(node, "operand", 0), ast.Constant):
             return True
         if isinstance(node, ast.Attribute):
             if name := facts.name(node):
@@ -175,7 +142,7 @@ class Cutter:
                 if node.attr in OF_LAYERS:
                     return True
                 return not facts.made(node) and (can_run(node, facts) if not facts[node].refs else is_changed)
-            return node.attr in _TORCHS_OWN and (node.attr == "_backend" or isinstance(node.ctx, ast.Store))
+            return node.attr in TORCHS_OWN and (node.attr == "_backend" or isinstance(node.ctx, ast.Store))
         if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
             return facts[node.value].is_tensor
         if isinstance(parent, ast.Assign) and facts.callee(node).endswith(".Variable"):
@@ -188,6 +155,7 @@ class Cutter:
     def _stand_in(self, node: ast.expr) -> None:
         facts, source = self.facts, ast.unparse(node)
         name = self.names.setdefault(source, source if isinstance(node, ast.Name) else f"_operand{len(self.names)}")
+        self.replaced.append(node)
         if not isinstance(node, ast.Name):
             self.stand_ins.append(Replace(node, f"({name})" if isinstance(node, ast.GeneratorExp) else name))
         if isinstance(getattr(node, "ctx", None), ast.Store):
@@ -202,6 +170,8 @@ class Cutter:
         if name not in self.operands and name not in self.stored:
             found = guesses_for(node, facts, self.inside)
             found = tuple(guess for guess in found if guess.kind != "named" or is_harmless(guess.value))
+            if getattr(facts.parents[node], "func", None) is node and not self._encloses():
+                found = tuple(guess for guess in found if guess.kind != "model")  # It would ignore its arguments.
             if not found:
                 what = facts.name(node)
                 raise Untriable(f"it uses {what}, which is not run" if what else "an operand cannot be generated")
@@ -211,13 +181,18 @@ class Cutter:
         if isinstance(getattr(node, "ctx", None), ast.Store):
             self.stored[name] = None
 
+    def _encloses(self) -> bool:
+        return any(isinstance(edit, Enclose) for edit in self.edits)
+
     def _may_have_changed(self, node: ast.expr) -> bool:
         """The edit may be there because a library gives another kind of value now, which one guess cannot show."""
         value = self.facts[node]
         if value.is_tensor or value.is_number:
             return False
-        is_wrapped = any(edit.node is node and is_wrapper(edit) for edit in self.edits)
-        return is_wrapped or (bool(self.facts.callee(node)) and not value.is_unknown)
+        is_wrapped = node is self.subject and any(edit.node is node and is_wrapper(edit) for edit in self.edits)
+        return (
+            is_wrapped or isinstance(node, ast.GeneratorExp) or (bool(self.facts.callee(node)) and not value.is_unknown)
+        )
 
     def _is_conditional(self, node: ast.AST) -> bool:
         for outer in self.facts.ancestors(node):
@@ -246,9 +221,15 @@ class Cutter:
         return Snippet(before, after, tuple(operands.values()), prelude, tuple(stored), kept)
 
     def _scaffolding(self) -> set[str]:
-        """The variables of a deleted statement that was only there for the rest of the edit."""
+        """Variables that were only there for the rest of the edit, or to unpack what nobody reads."""
         deleted = [edit.node for edit in self.edits if isinstance(edit, Delete) and len(self.roots) > 1]
-        return {inner.id for node in deleted for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+        names = {inner.id for node in deleted for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+        for node in self.inside:
+            if isinstance(node, ast.Name) and isinstance(self.facts.parents[node], ast.Tuple):
+                scope = self.facts.scope(node)
+                reads = (read for read in self.facts.mentions[node.id] if isinstance(read.ctx, ast.Load))
+                names |= set() if any(scope in self.facts.ancestors(read) for read in reads) else {node.id}
+        return names
 
     def _program(self, edits: Sequence[Edit], marks: Sequence[Edit], speller: Speller) -> tuple[str, Renderer]:
         """Whole statements are put together here, since the renderer would do that in place in the module."""

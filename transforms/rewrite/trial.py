@@ -9,28 +9,29 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.values import SOME_TENSOR, Sort, join_all
 from torch_migrate.transforms.model import Kind, Release
-from torch_migrate.transforms.rewrite.edits import DropImport, Edit, Enclose, MoveImport, Splice
+from torch_migrate.transforms.rewrite.edits import DropImport, Edit, Enclose, MoveImport, Replace, Splice
 from torch_migrate.transforms.rewrite.operands import Guess, Operand, guesses
 from torch_migrate.transforms.rewrite.plan import Key, Plan
 from torch_migrate.transforms.rewrite.rule import Report, manual
+from torch_migrate.transforms.rewrite.runnable import can_run, is_harmless
 from torch_migrate.transforms.rewrite.snippets import (
     RESULT,
     Cutter,
     Snippet,
     Untriable,
-    can_run,
     holes,
-    is_harmless,
     is_wrapper,
 )
 
 WIDEST = 2  # How many consumers of an edit's value may be added.
+_CAST = re.compile(r"\$0\.(long|int|float|double|byte|bool)\(\)")
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,12 @@ class Trials:
         own = self._cut(report, roots)
         if len(roots) > 1 or not isinstance(roots[0], ast.expr):
             return [own]
-        ladder = [own]
+        ladder = [] if all(_is_cast(edit) and edit.node is roots[0] for edit in report.edits) else [own]
         for _, consumer in zip(range(WIDEST), _consumers(roots[0], self.facts), strict=False):
             with contextlib.suppress(Untriable):
-                ladder.append(self._cut(report, [consumer]))
+                ladder.append(self._cut(report, [consumer], is_wider=True))
+        if not ladder:
+            raise Untriable("it is a cast for code that is not run")
         value = self.facts[roots[0]]
         return [*ladder, *self._called(own, roots[0])] if value.refs else ladder
 
@@ -115,19 +118,20 @@ class Trials:
         outermost = [root for root in roots if not any(outer in roots for outer in facts.ancestors(root))]
         return sorted(dict.fromkeys(outermost), key=self.plan.text.start)
 
-    def _cut(self, report: Report, roots: Sequence[ast.AST]) -> Snippet:
+    def _cut(self, report: Report, roots: Sequence[ast.AST], is_wider: bool = False) -> Snippet:
         """Other edits to the very operations that are run, such as a second one to a call, are made too."""
         reports = [report]
         while True:
             edits = [edit for each in reports for edit in each.edits]
-            run = [edit.node for edit in edits if not is_wrapper(edit) or can_run(edit.node, self.facts)]
+            run = [edit.node for edit in edits if not is_wrapper(edit)]
+            run += [edit.node for edit in report.edits if can_run(edit.node, self.facts)]
             run += [self.facts.parents[edit.node] for edit in edits if is_wrapper(edit) and edit.node not in roots]
             run += [each.node for each in reports if not any(edit.node is each.node for edit in each.edits)]
             run += [root for root in roots if not any(edit.node is root for edit in edits)]
             if any(isinstance(edit, Enclose) for edit in edits):  # What matters is what the layers in it do.
                 calls = (node for root in roots for node in ast.walk(root) if isinstance(node, ast.Call))
                 run += [call for call in calls if not self.facts.callee(call) and not can_run(call, self.facts)]
-            cutter = Cutter(self.plan, roots, edits, run)
+            cutter = Cutter(self.plan, report.node, roots, edits, run)
             callees = [node.func for node in cutter.kept if isinstance(node, ast.Call)]
             others = {
                 id(other): other
@@ -135,8 +139,16 @@ class Trials:
                 for other in self._touching.get(node, ())
                 if not any(other is each for each in reports)
                 and all(edit.node in cutter.inside for edit in other.edits)
-                and not all(is_wrapper(edit) and edit.node in roots for edit in other.edits)
+                and (is_wider or not all(is_wrapper(edit) and edit.node in roots for edit in other.edits))
                 and not any(isinstance(edit, Enclose) for edit in other.edits)
+            }
+            others |= {
+                id(other): other
+                for node in cutter.replaced
+                for other in self._touching.get(node, ())
+                if not any(other is each for each in reports)
+                and all(_fits_to_consumer(edit) and edit.node in cutter.replaced for edit in other.edits)
+                and node not in roots
             }
             if not others:
                 return cutter.snippet()
@@ -146,11 +158,24 @@ class Trials:
         """A function or a layer is compared by what it does to one tensor, or to two."""
         seen = self.facts.inputs(node)
         first = Operand("_input", "its input", tuple(guesses(join_all(seen) if seen else SOME_TENSOR)))
-        second = Operand("_target", "its target", tuple(guesses(SOME_TENSOR._replace(history=False))))
+        pair = (  # A column and a vector come first: losses used to pair those.
+            Operand("_input", "its input", tuple(guesses(SOME_TENSOR, extra=[(None, 1)]))),
+            Operand("_target", "its target", tuple(guesses(SOME_TENSOR._replace(history=False), extra=[(None,)]))),
+        )
         result = own.before.partition(" = ")[0]
-        for operands in ((first,), (first, second)) if first.guesses and result.startswith(RESULT) else ():
+        for operands in ((first,), pair) if first.guesses and result.startswith(RESULT) else ():
             call = f"\n{result} = {result}({', '.join(operand.name for operand in operands)})"
             yield replace(own, before=own.before + call, after=own.after + call, operands=own.operands + operands)
+
+
+def _is_cast(edit: Edit) -> bool:
+    """It is meant to change its value, so only what takes that value can be compared."""
+    return isinstance(edit, Replace) and is_wrapper(edit) and _CAST.fullmatch(edit.code.template) is not None
+
+
+def _fits_to_consumer(edit: Edit) -> bool:
+    """Such as `.squeeze()` on an argument. An operand's facts already allow for an `.item()`."""
+    return isinstance(edit, Replace) and is_wrapper(edit) and not edit.code.template.endswith(".item()")
 
 
 def _spanned(edit: Edit, facts: Facts) -> list[ast.AST]:
@@ -186,3 +211,5 @@ def _consumers(node: ast.AST, facts: Facts) -> Iterator[ast.AST]:
             return
         if _whole(node, facts) is node and not isinstance(node, ast.Tuple | ast.List):
             yield node
+    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple):  # Some of a result may be unused.
+        yield node

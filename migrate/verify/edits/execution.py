@@ -66,7 +66,7 @@ def _gradients(results: list[Any], leaves: list[torch.Tensor]) -> list[Any]:
     raws = [raw for raw in map(tensors.unwrap, results) if raw.requires_grad and not raw.is_sparse]
     if not raws or not leaves:
         return [None] * len(leaves)
-    total = sum((raw.reshape(-1) * torch.linspace(1, 2, raw.numel())).sum() for raw in raws)
+    total: Any = sum((raw.reshape(-1) * torch.linspace(1, 2, raw.numel())).sum() for raw in raws)
     return [snapshot.of_tensor(gradient) for gradient in torch.autograd.grad(total, leaves, allow_unused=True)]
 
 
@@ -98,7 +98,7 @@ def run(snippet: Snippet, source: str, guesses: Sequence[Guess], case: Case, old
     pairs = zip(snippet.operands, inputs.values, strict=True)
     given = [(f"the original `{operand.source}`", value) for operand, value in pairs if not operand.temporary]
     made = [pair for label, value in found.objects.items() for pair in _tensors_in(label, value)]
-    for label, tensor in (*made, *(pair for label, value in given for pair in _tensors_in(label, value))):
+    for label, tensor in (*made, *(pair for each in given for pair in _tensors_in(*each))):
         found.tracked[label] = tensors.requires_grad(tensor)
         if legacy.is_variable(tensor) and tensor.volatile:
             found.volatile.add(label)

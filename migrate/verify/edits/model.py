@@ -5,7 +5,6 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass
 
-
 TRIALS, VERDICTS = "trials.pickle", "verdicts.jsonl"  # In the folder of a job.
 SECONDS_EACH = 5  # Of processor time, for one trial.
 

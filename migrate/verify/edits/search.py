@@ -36,7 +36,7 @@ class Attempt:
     reached: set[int] = field(default_factory=set)
     fault: EditVerdict | None = None
     error: Exception | None = None  # The new code's.
-    in_values: bool = False  # The fault is in the numbers, so no consumer can be trusted to hide it.
+    in_values: bool = False  # The fault is in the numbers of the whole result, so no consumer may excuse it.
 
 
 def readings(snippet: Snippet) -> Iterator[Reading]:
@@ -124,6 +124,15 @@ class Judge:
         except (Exception, NotModelled):
             return None
 
+    def _fails_anyway(self, snippet: Snippet, reading: Reading, case: Case, error: Exception) -> bool:
+        """Today's torch refuses this input with the edit or without, so the edit is not what differs."""
+        try:
+            with self.today():
+                execution.run(snippet, snippet.before, reading, case, False)
+        except Exception as unedited:
+            return repr(unedited) == repr(error)
+        return False
+
     def _attempt(self, snippet: Snippet, reading: Reading) -> Attempt | None:
         """None if the old code does not run on it.
 
@@ -142,6 +151,9 @@ class Judge:
                 with self.today():
                     after = execution.run(snippet, f"{snippet.prelude}\n{snippet.after}", reading, case, False)
             except Exception as error:
+                is_refusal = isinstance(error, RuntimeError) and any(guess.unlikely for guess in reading)
+                if is_refusal or self._fails_anyway(snippet, reading, case, error):
+                    return None
                 attempt.error = error
                 how = f"the new code raises {type(error).__name__}: {str(error).strip().partition(chr(10))[0][:160]}"
             else:
@@ -156,7 +168,7 @@ class Judge:
                     attempt.reached |= before.reached & after.reached
                     continue
                 how = differs
-                attempt.in_values = "values differ" in how and " became " not in how
+                attempt.in_values = "values differ" in how and " became " not in how and "the result[" not in how
             attempt.fault = EditVerdict(Status.DIFFERS, how, _details(snippet, reading, case))
             break
         return attempt
