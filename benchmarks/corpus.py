@@ -58,15 +58,17 @@ def without_sources(notebook: bytes) -> object:
     return json.loads(notebook, strict=False, object_hook=blank)
 
 
-def leftovers(tree: ast.Module) -> list[ast.AST]:
+def leftovers(tree: ast.Module, old: bytes) -> list[ast.AST]:
     def is_left(node: ast.AST) -> bool:
         match node:
             case ast.Attribute(owner, "volatile"):  # As a keyword of torch's, it stands in a call of Variable.
                 return ast.unparse(owner) != "self"
             case ast.Call(ast.Name("Variable") | ast.Attribute(ast.Name("autograd") | ast.Attribute(), "Variable")):
                 return True
-            case ast.Subscript(ast.Attribute(owner, "data"), ast.Constant(0), ast.Load()):
-                return ast.unparse(owner) != "self"
+            case ast.Subscript(
+                ast.Attribute(owner, "data"), ast.Constant(0), ast.Load()
+            ):  # Unless a dataset's, just renamed.
+                return ast.unparse(owner) != "self" and b".data[0]" in old
         return False
 
     return [node for node in ast.walk(tree) if is_left(node)]
@@ -93,7 +95,7 @@ def check(folder: Path, tally: collections.Counter) -> list[str]:
             continue
         tally["lines"] += old.count(b"\n")
         if tree := parse(after[path]):
-            left = [node for node in leftovers(tree) if (path, node.lineno) not in reported]
+            left = [node for node in leftovers(tree, old) if (path, node.lineno) not in reported]
             faults += [f"{path}:{node.lineno}: left without a finding: {ast.unparse(node)}" for node in left]
         elif parse(old):
             faults.append(f"{path}: no longer compiles")

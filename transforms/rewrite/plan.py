@@ -114,10 +114,7 @@ class Plan:
                     Finding(key[0], report.kind, *key[1:], report.message, help, bool(report.edits), applied)
                 )
         is_whole = only is None and not (withhold or self.options.select or self.options.safe_only)
-        # A file that is finished may keep a word that looks old, such as its own function's `volatile=`.
-        is_finished = code != self.text.code and all(finding.kind is not Kind.MANUAL for finding in findings)
-        misleads = self.ambiguous or (is_finished and self.facts.era.legacy and bool(era.scan(code).only_old))
-        if misleads and is_whole and era.stays_legacy(self.facts.module, code):
+        if self.ambiguous and is_whole and era.stays_legacy(self.facts.module, code):
             code = self._marked(code)
             message = "a second run could take this file for 0.3 code and change it again"
             findings.insert(

@@ -14,7 +14,7 @@ from torch_migrate.transforms.analysis.names import VARIABLE
 from torch_migrate.transforms.analysis.objects import TRAINS
 from torch_migrate.transforms.analysis.values import PARAMETER, Sort
 from torch_migrate.transforms.rewrite.edits import Code, Enclose, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, safe
+from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, note, safe
 from torch_migrate.transforms.rules.scalars.data_index import first_element
 from torch_migrate.transforms.rules.scalars.python_number import gets_item
 
@@ -58,7 +58,7 @@ def rewrite(node: ast.Attribute, facts: Facts) -> Report | None:
     if not facts.era.legacy:
         return None
     if uses.is_written(node, facts) or not isinstance(node.ctx, ast.Load):
-        return _initialising(node, call, facts) or _updating(node, facts)
+        return _initialising(node, call, facts) or _updating(node, facts) or _row_kept(node, facts)
     parent = facts.parents[node]
     if _is_indexed_for_a_number(node, facts):
         return None
@@ -71,6 +71,14 @@ def rewrite(node: ast.Attribute, facts: Facts) -> Report | None:
     return fix(
         node, "`.data` is a view without history", doubt, Replace(node, "$0" if needless else "$0.detach()", node.value)
     )
+
+
+def _row_kept(node: ast.Attribute, facts: Facts) -> Report | None:
+    """It looks like the `.data[0]` that fails today, so say why it stays."""
+    row = facts.parents[node]
+    if isinstance(row, ast.Subscript) and isinstance(row.ctx, ast.Load) and syntax.is_constant(row.slice, 0):
+        return note(row, "this is a row that is changed in place, so it keeps its `.data`, which still works")
+    return None
 
 
 def _is_indexed_for_a_number(node: ast.AST, facts: Facts) -> bool:
