@@ -1,6 +1,6 @@
 """Migrate every repository of the corpus, and check what must hold of any code.
 
-    python benchmarks/corpus.py --clones DIR [--keep DIR]
+    python benchmarks/corpus.py --clones DIR [--keep DIR] [--sample N]
 
 No file may fail; what compiled must compile; no name may become undefined; notebooks that were valid must stay so and
 differ only in their sources; a second run must change nothing; and no Variable, volatile or .data[0] may be left
@@ -11,6 +11,7 @@ import argparse
 import ast
 import collections
 import json
+import random
 import subprocess
 import sys
 import tempfile
@@ -68,13 +69,13 @@ def leftovers(tree: ast.Module, old: bytes) -> list[ast.AST]:
             case ast.Subscript(
                 ast.Attribute(owner, "data"), ast.Constant(0), ast.Load()
             ):  # Unless a dataset's, just renamed.
-                return ast.unparse(owner) != "self" and b".data[0]" in old
+                return ast.unparse(owner) != "self" and ast.unparse(node)[-12:].encode() in old
         return False
 
     return [node for node in ast.walk(tree) if is_left(node)]
 
 
-def check(folder: Path, tally: collections.Counter) -> list[str]:
+def check(folder: Path, tally: collections.Counter, assumed: list[str]) -> list[str]:
     before, undefined = snapshot(folder), undefined_names(folder)
     first = api.migrate_paths([folder], write=True)
     after = snapshot(folder)
@@ -84,6 +85,9 @@ def check(folder: Path, tally: collections.Counter) -> list[str]:
     for file in first.files:
         for located in file.findings:
             tally[located.finding.kind.value] += 1
+            if located.finding.kind is api.Kind.ASSUMED:
+                where = f"{file.path.relative_to(folder.parent)}:{located.place.line}"
+                assumed.append(f"{where} [{located.finding.rule}] {located.place.code.strip()}")
             tally["manual in .py files"] += located.finding.kind is api.Kind.MANUAL and file.path.suffix == ".py"
     reported = {(file.path, at.place.line) for file in first.files for at in file.findings if not at.finding.applied}
     for path, old in before.items():
@@ -107,15 +111,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--clones", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="leave the migrated repositories in this new folder")
+    parser.add_argument("--sample", type=int, default=0, help="print this many assumed edits, drawn with a fixed seed")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     tally: collections.Counter = collections.Counter()
-    faults = []
+    faults: list[str] = []
+    assumed: list[str] = []
     with tempfile.TemporaryDirectory() as scratch:
         for row in CORPUS:
             folder = Path(args.keep or scratch, row["repo"].replace("/", "+")).resolve()
             export(args.clones, row["repo"], row["commit"], folder, ENDINGS)
-            faults += check(folder, tally)
+            faults += check(folder, tally, assumed)
+    print(*sorted(random.Random(0).sample(assumed, args.sample)), sep="\n")
     print(*faults, *(f"{name}: {count}" for name, count in sorted(tally.items())), sep="\n")
     print(f"manual findings per 1,000 lines of .py files: {1000 * tally['manual in .py files'] / tally['lines']:.2f}")
     print(f"faults: {len(faults)}")
