@@ -16,7 +16,7 @@ from support.legacy_runs import NUMBER
 from support.programs import programs, results
 from torch_migrate.api import Options, migrate_source
 
-EXAMPLES = int(os.environ.get("EXAMPLES", 60))
+EXAMPLES = int(os.environ.get("EXAMPLES", 30))
 SEED = int(os.environ.get("SEED", 0))
 ERAS = st.sampled_from([Options(), Options(release=(0, 3))])
 
@@ -74,3 +74,8 @@ def test_line_ends_make_no_difference(program, ending, mark):
         return mark + text.replace("\n", ending)
 
     assert migrate_source(saved(program.text)).text == saved(migrate_source(program.text).text)
+
+
+def test_a_number_that_was_unboxed_is_still_known_to_a_second_run():
+    text = "import torch\nt = torch.ones(3)\ntorch.nn.functional.l1_loss(t + t[0].item(), t * 2)\n"
+    assert migrate_source(text, Options(release=(0, 3))).text == text

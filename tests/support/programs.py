@@ -78,6 +78,12 @@ STATEMENTS = [
     "out.append(f'é {<n>:.2f} {{}} {<n>:>{2 + 6}.1f}')",
     "out.append(f\"{<n>:.2f}\" 'Variable(x)')",
     "v.contiguous(~)",
+    "v = Variable(v.data); v.volatile = ^False",
+    "out.append(list(~map(~lambda loss: loss(~<V>,~Variable(<T>)).data[0],~[F.mse_loss,~F.l1_loss]~)))",
+    "out.append(~isinstance(~<V>,~Variable~) and ^type(v) == ^Variable)",
+    "k = <I>; k /= ^2; out.append(k.sum())",
+    "out.append(~np.float(~<N>~))",
+    "out.append(~Scale(~2~)(~<V>~).sum().data[0])",
     "nn.init.constant(~layer.weight,~0.25~)",
     "e = layer(~Variable(~<T>.view(1, 3),~volatile=True~)~); out.append([e.requires_grad,~e.sum().data[0]])",
     "e = layer(~Variable(<T>.view(1, 3),~volatile=flag~)); out.append(e.requires_grad)",
@@ -109,6 +115,11 @@ SET_UP = [
     "layer.weight.data.fill_(0.5)",
     "t = torch.Tensor([0.5, -1, 2])",
     "v = é = Variable(torch.Tensor([1, 2, -0.75]))",
+]
+SCALE = [
+    ("def __init__(~self,~by~):", ["super().__init__(~)", "self.by = ^by"]),
+    ("def forward(~self,~x~):", ["y = x ^* self.by", "return y"]),
+    ("def backward(~self,~grad~):", ["return ^grad * self.by"]),
 ]
 REMARKS = ["plain", "é (", "it's; odd", "a colon:", "a backslash; \\", "import Variable)", "@"]
 BYSTANDER = "def  bystander( data ,x = ( 1, ) ) :  # Variable(x)\n  return x [ 0 ] , \\\n\t\tdata ;\n"
@@ -190,12 +201,21 @@ class _Writer:
                 code += gap + (self.block(inner, depth - 1) if gap.endswith("\n") else self.simple_line(margin))
         return code
 
+    def function_class(self):
+        code = "class Scale(torch.autograd.Function):\n"
+        for header, body in SCALE:
+            gap = self.pick([f"\n{self.unit * 2}", " ", f"{self.comment()}\n{self.unit * 2}"])
+            statements = [self.lay_out(statement, self.unit * 2) for statement in body]
+            code += self.unit + self.lay_out(header, self.unit) + gap + self.line(statements, self.unit * 2)
+        return code
+
     def program(self):
-        imports = ["import torch", "import torch.nn as nn", "import torch.nn.functional as F"]
+        imports = ["import torch", "import numpy as np, torch.nn as nn", "import torch.nn.functional as F"]
         imports.insert(self.pick([3, 1, 0]), self.lay_out(self.pick(IMPORTS), ""))
         text = self.pick(["", '"""Variable(x)"""\n', "#!/usr/bin/env python\n# coding: utf-8\n"])
         cut = self.pick([1, 2, 4])
         text += "".join(self.line(imports[at : at + cut], "") for at in range(0, 4, cut)) + BYSTANDER
+        text += self.function_class()
         margin = self.pick(["", self.unit])
         body = "".join(f"{margin}{line}\n" for line in SET_UP) + self.block(margin, 2)
         body += f"{margin}out.append([total, v.sum().data[0], é.sum().data[0], t.sum()])\n"

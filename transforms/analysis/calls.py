@@ -194,6 +194,8 @@ def method(m: Machine, receiver: Value, name: str, given: Call, func: ast.Attrib
         return (
             sequence_of(TEXT) if "split" in name else TEXT if name in ("format", "join", "strip", "lower") else UNKNOWN
         )
+    if name == "item" and receiver.is_number:
+        return heap.unboxed(receiver)  # Migrated code, read again as 0.3 code.
     return _unknown_method(m, receiver, name, given) if receiver.is_unknown else UNKNOWN
 
 

@@ -35,7 +35,8 @@ def mark(code: str, spans: Iterable[tuple[int, int]]) -> str:
 def restore(code: str) -> str:
     if MARK not in code:
         return code
-    parts, line, at = [], "", 0
+    parts: list[str] = []
+    line, at = "", 0
     wanted: list[str | None] = []
     for token in _TOKEN.finditer(code):
         new = token[0]

@@ -36,7 +36,7 @@ def _rearranged(old: Sequence[Item], new: list[Item]) -> list[Item]:
     if isinstance(old[-1], cst.Arg):
         ending["whitespace_after_arg"] = old[-1].whitespace_after_arg  # type: ignore[assignment]
         blank["whitespace_after_arg"] = cst.SimpleWhitespace("")
-    inner = [
+    inner: list[Item] = [
         item if any(item.comma is c for c in separators) else item.with_changes(comma=between, **blank)
         for item in new[:-1]
     ]

@@ -55,7 +55,8 @@ class Statements:
 
     def splice(self, start: int, end: int, depth: float) -> str:
         """The old text of a span, with the outermost of the sites in it filled in."""
-        parts, at = [], start
+        parts: list[str] = []
+        at = start
         for index in range(bisect_left(self._starts, start), len(self._ordered)):
             site = self._ordered[index]
             if site.start > end:

@@ -12,6 +12,10 @@ from typing import Any
 STRING_OR_COMMENT = re.compile(
     r"#[^\n]*|'''(?s:\\.|.)*?'''|\"\"\"(?s:\\.|.)*?\"\"\"|'(?s:\\.|[^'\\\n])*'|\"(?s:\\.|[^\"\\\n])*\""
 )
+_FIRST_BLOCK = re.compile(
+    r"^(?:def|class|for|if|elif|else|while|with|try|\))[^\n]*:[ \t]*(?:#.*)?\n(?:[ \t]*(?:#.*)?\n)*([ \t]+)[^\s#]",
+    re.MULTILINE,
+)
 
 
 def comments(code: str) -> list[str]:
@@ -101,11 +105,7 @@ class Text:
     @cached_property
     def unit(self) -> str:
         """One level of indentation."""
-        first = re.search(
-            r"^(?:def|class|for|if|elif|else|while|with|try|\))[^\n]*:[ \t]*(?:#.*)?\n(?:[ \t]*(?:#.*)?\n)*([ \t]+)[^\s#]",
-            self.code,
-            re.MULTILINE,
-        )
+        first = _FIRST_BLOCK.search(self.code)
         return first[1] if first and len(first[1]) <= 8 else "    "
 
     def unit_at(self, margin: str) -> str:
