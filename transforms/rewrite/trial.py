@@ -158,10 +158,12 @@ class Trials:
         """A function or a layer is compared by what it does to one tensor, or to two."""
         seen = self.facts.inputs(node)
         first = Operand("_input", "its input", tuple(guesses(join_all(seen) if seen else SOME_TENSOR)))
-        pair = (  # A column and a vector come first: losses used to pair those.
-            Operand("_input", "its input", tuple(guesses(SOME_TENSOR, extra=[(None, 1)]))),
-            Operand("_target", "its target", tuple(guesses(SOME_TENSOR._replace(history=False), extra=[(None,)]))),
-        )
+        inputs = guesses(SOME_TENSOR, extra=[(None, 1)])  # A column comes first: losses paired it with a vector.
+        if isinstance(node, ast.Call):  # A layer's operands are aligned by an edit where it is called.
+            inputs = [guess for guess in inputs if guess.shape != (None, 1)]
+        targets = guesses(SOME_TENSOR._replace(history=False), extra=[(None,)])
+        targets = [guess for guess in targets if guess.shape != (None, 1)]
+        pair = Operand("_input", "its input", tuple(inputs)), Operand("_target", "its target", tuple(targets))
         result = own.before.partition(" = ")[0]
         for operands in ((first,), pair) if first.guesses and result.startswith(RESULT) else ():
             call = f"\n{result} = {result}({', '.join(operand.name for operand in operands)})"

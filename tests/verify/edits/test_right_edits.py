@@ -63,6 +63,11 @@ def test_what_cannot_be_run_is_still_edited_but_not_verified(review, code, rule,
     assert reason in verdicts[0].reason
 
 
+def test_a_loss_layer_is_not_blamed_for_shapes_that_are_aligned_where_it_is_called(review):
+    verdicts = review("criterion = nn.MSELoss(size_average=False)", "loss-reduction")[1]
+    assert [verdict.status for verdict in verdicts] == [Status.VERIFIED]
+
+
 def test_nothing_but_the_edit_is_run(review, tmp_path):
     path = str(tmp_path / "written")
     code = f"""
