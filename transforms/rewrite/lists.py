@@ -36,11 +36,11 @@ def _rearranged(old: Sequence[Item], new: list[Item]) -> list[Item]:
     if isinstance(old[-1], cst.Arg):
         ending["whitespace_after_arg"] = old[-1].whitespace_after_arg  # type: ignore[assignment]
         blank["whitespace_after_arg"] = cst.SimpleWhitespace("")
-    inner: list[Item] = [
-        item if any(item.comma is c for c in separators) else item.with_changes(comma=between, **blank)
-        for item in new[:-1]
-    ]
-    return [*inner, new[-1].with_changes(**ending)]
+    for at, item in enumerate(new[:-1]):
+        if not any(item.comma is c for c in separators):
+            new[at] = item.with_changes(comma=between, **blank)
+    new[-1] = new[-1].with_changes(**ending)
+    return new
 
 
 def edit_arguments(call: str, drop: Collection[int], names: Mapping[int, str], add: Sequence[tuple[str, str]]) -> str:
