@@ -275,15 +275,21 @@ def _takes_tensor(name: str) -> bool:
 _LOSS_NAME = re.compile(r"loss|cost|err|criterion|crit\b|acc|penalty|kld?\b|nll|perplexity", re.IGNORECASE)
 
 
-def sign_of_a_loss(node: ast.AST, source: ast.expr, facts: Facts) -> str | None:
-    """Weaker evidence that `source`, which `node` takes a number from, holds just one."""
-    statement = facts.statement(node)
+def is_named_like_a_loss(node: ast.expr) -> bool:
+    """Weak evidence, for use only where a wrong guess would raise."""
+    return bool(_LOSS_NAME.search(ast.unparse(node)))
+
+
+def sign_of_a_number(node: ast.AST, facts: Facts) -> str | None:
+    """Evidence that this was a Python number and not a row."""
+    statement, asked = facts.statement(node), uses(node, facts)
+    for use in (Use.NUMBER, Use.CONVERTED):
+        if use in asked:
+            return use.value
     if isinstance(statement, ast.AugAssign) and facts[statement.target].is_number:
         return "it is added to a Python number"
     if any(node is getattr(outer, "slice", None) for outer in facts.ancestors(node)):
         return "it is used as an index"
-    if _LOSS_NAME.search(ast.unparse(source)):
-        return "it is named like a loss, and no tensor's method is called on the result"
     return None
 
 

@@ -1,8 +1,9 @@
 """`x.data[0]` was the number in a loss, the first element of a vector, or the first row of a matrix.
 
 It becomes `x.item()`, `x[0].item()` or `x.detach()[0]`, by the rank of `x`. Where the rank is unknown, how the result
-is used decides; `.item()` raises on more than one element, so a wrong guess is never silent. The same goes for `[0]`
-on a loss that has been through `.numpy()` or `.tolist()`, or added to a running total.
+is used decides: a loss gets `.item()`, which raises if the guess is wrong, and any other number gets
+`.flatten()[0].item()`, which suits a scalar and a vector alike. The same goes for `[0]` on a loss that has been through
+`.numpy()` or `.tolist()`, or added to a running total.
 """
 
 import ast
@@ -132,12 +133,10 @@ def _by_use(node: ast.Subscript, core: ast.expr, facts: Facts) -> Report | None:
             return None
         detach = Replace(node.value, "$0.detach()", core)
         return assumed(node, "`.data` is a view without history", f"it is a row: {Use.TENSOR.value}", detach)
-    if Use.CONVERTED in asked or Use.NUMBER in asked:
-        return assumed(
-            node, MESSAGE, f"it holds one element: {(Use.NUMBER if Use.NUMBER in asked else Use.CONVERTED).value}", item
-        )
-    if evidence := uses.sign_of_a_loss(node, core, facts):
-        return assumed(node, MESSAGE, evidence, item)
+    if uses.is_named_like_a_loss(core):
+        return assumed(node, MESSAGE, "it is named like a loss, and no tensor's method is called on the result", item)
+    if evidence := uses.sign_of_a_number(node, facts):
+        return assumed(node, MESSAGE, evidence, Replace(node, "$0.flatten()[0].item()", core))
     if not direct or (
         facts[core].is_unknown and facts[core].variable is None and not isinstance(core, ast.Call | ast.Name)
     ):
