@@ -8,7 +8,7 @@ from torch_migrate.transforms.analysis.incremental import LiveAnalysis
 from torch_migrate.transforms.analysis.project import Module
 from torch_migrate.transforms.analysis.solver import Analysis
 from torch_migrate.transforms.migrator import Migrator, _guarded
-from torch_migrate.transforms.model import Options, Pin, Source
+from torch_migrate.transforms.model import Options, Outcome, Pin, Source
 
 
 class LiveMigrator(Migrator):
@@ -38,6 +38,9 @@ class LiveMigrator(Migrator):
             self.is_draft = True
             self._plans.clear()
             analysis.revise(module, source)
+
+    def _as_a_step(self, module: Module, outcome: Outcome) -> Outcome:
+        return outcome  # The server tries each step in memory, and makes whatever edits it would hide.
 
     def _analysis(self, module: Module) -> Analysis:
         if module not in self._analyses:

@@ -16,6 +16,7 @@ from torch_migrate.transforms.analysis.project import Module, Project
 from torch_migrate.transforms.analysis.solver import Analysis
 from torch_migrate.transforms.analysis.values import Sort
 from torch_migrate.transforms.model import Era, Options, Outcome, Pin, Source, SourceError
+from torch_migrate.transforms.rewrite import marks
 from torch_migrate.transforms.rewrite.imports import names_used
 from torch_migrate.transforms.rewrite.plan import Key, Plan
 
@@ -63,7 +64,11 @@ class Migrator:
         """Raises SourceError. `only` and `withhold` choose among the findings, by their keys."""
         module = self.project.files[path]
         with _guarded():
-            return self.plan(path).outcome(partial(self._is_needed_elsewhere, module), only, withhold)
+            outcome = self.plan(path).outcome(partial(self._is_needed_elsewhere, module), only, withhold)
+            return self._as_a_step(module, outcome) if only is None else outcome
+
+    def _as_a_step(self, module: Module, outcome: Outcome) -> Outcome:
+        return marks.for_partial_run(module, outcome)
 
     def plan(self, path: str) -> Plan:
         module = self.project.files[path]

@@ -48,3 +48,17 @@ def test_a_file_is_marked_only_if_a_second_run_would_misread_it():
     assert migrator({"a.py": once}).migrate("a.py").text == once
     assert "migrated" not in migrator({"a.py": ambiguous}, pin=None).migrate("a.py").text
     assert "migrated" not in migrator({"a.py": WRAPPED}).migrate("a.py").text
+
+
+def test_an_unpinned_project_keeps_its_age_from_one_file_to_the_next():
+    files = {"main.py": "import model\n" + OLD, "model.py": "import torch\nsteps = torch.arange(0, 3)\n"}
+    whole = migrator(files, pin=None).migrate("model.py").text
+    first = migrator(files, pin=None, targets={"main.py"}).migrate("main.py")
+    assert "model.py" in next(finding.message for finding in first.findings if finding.rule == "partial-migration")
+    files["main.py"] = first.text
+    assert migrator(files, pin=None, targets={"model.py"}).migrate("model.py").text == whole != files["model.py"]
+
+
+def test_a_selection_that_hides_the_age_says_so():
+    findings = migrator({"a.py": OLD}, pin=None, select=frozenset({"data-index"})).migrate("a.py").findings
+    assert any("--from 0.3" in finding.message for finding in findings)

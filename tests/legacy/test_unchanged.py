@@ -28,7 +28,7 @@ LAYERS = [
     ("LSTM", (3, 4, 2, True, True, 0, True), (2, 5, 3)),
     ("GRU", (3, 4, 2, False), (2, 5, 3)),
     ("RNN", (3, 4), (2, 5, 3)),
-    *((name, (), (3, 4)) for name in "ReLU ReLU6 ELU SELU GLU LeakyReLU Softplus Softshrink Hardshrink".split()),  # noqa: SIM905
+    *((name, (), (3, 4)) for name in "ReLU ReLU6 ELU SELU GLU LeakyReLU Softplus Softshrink Hardshrink".split()),
     *((name, (), (3, 4)) for name in ("Hardtanh", "LogSigmoid", "Softsign", "Tanhshrink")),
 ]
 OPTIMIZERS = [

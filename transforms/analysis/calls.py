@@ -6,7 +6,7 @@ import ast
 from functools import partial
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.analysis import arrays, heap, layers, library, names, tensors, volatility
+from torch_migrate.transforms.analysis import arrays, heap, layers, library, methods, names, volatility
 from torch_migrate.transforms.analysis.objects import Bound, Call, Class, Frame, Function, Instance, Made, Super
 from torch_migrate.transforms.analysis.values import (
     ARRAY_,
@@ -102,7 +102,7 @@ def _as_input(value: Value) -> Value:
 
 def _apply_function(m: Machine, cls: Class, given: Call) -> Value:
     """An autograd Function: its forward saw plain tensors."""
-    plain = [tensors.attribute(m, arg, "data") if arg.is_tensor else arg for arg in given.args]
+    plain = [methods.attribute(m, arg, "data") if arg.is_tensor else arg for arg in given.args]
     result = call(m, cls.member("forward") or UNKNOWN, Call([thing(Instance(cls)), *plain], {}))
     volatile = volatility.of(given.args)
     return deeply(
@@ -183,7 +183,7 @@ def bind(function: Function, given: Call) -> dict[str, Value]:
 def method(m: Machine, receiver: Value, name: str, given: Call, func: ast.Attribute) -> Value:
     sort = receiver.sort
     if sort is TENSOR_:
-        return tensors.method(m, receiver, name, given)
+        return methods.method(m, receiver, name, given)
     if sort is OBJECT_:
         return _object_method(m, receiver, name, given, func)
     if sort is ARRAY_:
@@ -240,18 +240,18 @@ def shows_tensor(m: Machine, receiver: Value, name: str, given: Call) -> bool:
     """Calling this method shows that an unknown value is a tensor."""
     if not m.frame.module.mentions_torch and receiver.variable is None:
         return False
-    if name in tensors.ONLY_TENSORS or name in ("size", "backward"):
+    if name in methods.ONLY_TENSORS or name in ("size", "backward"):
         return name not in m.analysis.methods or name == "backward" or receiver.variable is not None
     if name == "view":
         return len(given.args) > 1 or given.starred or any(arg.is_number for arg in given.args)
     if "dim" in given.keywords or "keepdim" in given.keywords:
         return True
-    return receiver.variable is not None and tensors.has_method(name) and name not in ("cuda", "to", "split")
+    return receiver.variable is not None and methods.has_method(name) and name not in ("cuda", "to", "split")
 
 
 def _unknown_method(m: Machine, receiver: Value, name: str, given: Call) -> Value:
     if shows_tensor(m, receiver, name, given):
-        return tensors.method(m, receiver._replace(sort=TENSOR_), name, given)
+        return methods.method(m, receiver._replace(sort=TENSOR_), name, given)
     if name in ("cuda", "cpu", "to"):
         return receiver
     if name in ("parameters", "named_parameters", "modules", "children", "state_dict"):

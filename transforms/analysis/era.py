@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from torch_migrate.transforms.model import Era, Pin
@@ -22,6 +21,8 @@ MODERN = (2, 0)
 
 # Written into a migrated file that could otherwise still be taken for 0.3 code, and so be rewritten twice.
 MARK = "# torch-migrate: migrated"
+# The same, in a file that was the last to show the age of a project whose other files are still to be migrated.
+WITNESS = f"{MARK} from 0.3"
 
 _PROSE = re.compile(r"#[^\n]*|'''(?s:.*?)'''|\"\"\"(?s:.*?)\"\"\"|'(?:\\.|[^'\\\n])*'|\"(?:\\.|[^\"\\\n])*\"")
 _ONLY_OLD = re.compile(
@@ -47,6 +48,7 @@ class Idioms(NamedTuple):
     old: str = ""  # It was needed in 0.3, and stayed a habit for years.
     new: str = ""  # It did not exist in 0.3.
     marked: bool = False
+    is_witness: bool = False
 
 
 def scan(text: str) -> Idioms:
@@ -57,7 +59,7 @@ def scan(text: str) -> Idioms:
     if "class Variable" in code:
         only_old = old = None
     new = next((sign[0] for sign in _NEW.finditer(code) if not _ASKS_THE_VERSION.search(_line(code, sign))), "")
-    return Idioms(only_old[0] if only_old else "", old[0] if old else "", new, MARK in text)
+    return Idioms(only_old[0] if only_old else "", old[0] if old else "", new, MARK in text, WITNESS in text)
 
 
 def _line(code: str, sign: re.Match[str]) -> str:
@@ -67,7 +69,19 @@ def _line(code: str, sign: re.Match[str]) -> str:
 
 def stays_legacy(module: Module, migrated: str) -> bool:
     """Once the whole project is migrated, this file will still be read as 0.3 code."""
-    return decide(module, scan(migrated), Era(MODERN, "")).legacy
+    witnessed = any(other.idioms.is_witness for other in module.project.files.values())
+    return decide(module, scan(migrated), Era(LEGACY if witnessed else MODERN, "")).legacy
+
+
+def is_last_witness(module: Module, migrated: str) -> bool:
+    """Without the idioms that this run removes, some file that it leaves alone would pass for later code."""
+    project = module.project
+    left = [other for other in project.files.values() if not project.is_target(other.path)]
+    if not left or not module.era.legacy or not (module.idioms.only_old or module.idioms.old):
+        return False
+    afterwards = vote([scan(migrated), *(other.idioms for other in left)])
+    exposed = (other for other in left if other.mentions_torch or other in project.group(module.path))
+    return any(other.era.legacy and not decide(other, other.idioms, afterwards).legacy for other in exposed)
 
 
 def decide(module: Module, own: Idioms, project: Era | None = None) -> Era:
@@ -95,8 +109,9 @@ def nearest_pin(module: Module) -> Pin | None:
     return max(above, key=lambda pin: pin.path.count("/"), default=None)
 
 
-def vote(modules: Iterable[Module]) -> Era:
-    signs = [module.idioms for module in modules]
+def vote(signs: list[Idioms]) -> Era:
+    if any(own.is_witness for own in signs):
+        return Era(LEGACY, "another file of the project is marked as migrated from 0.3")
     old = sum(bool((own.only_old or own.old) and not own.new) for own in signs)
     new = sum(bool(own.new and not own.only_old) for own in signs)
     if not old and not new:

@@ -92,7 +92,9 @@ class Facts:
             return False
         others = [other.name for other in self.nodes if type(other) is ast.alias and not other.asname]
         is_hub = sum(name not in self.mentions for name in others) > len(others) / 2
-        return is_hub and any(module in analysis.stars_of(other) for other in analysis.modules)
+        users = [other for other in analysis.modules if module in analysis.stars_of(other)]
+        # If the scripts that use the package are in the tree, they are migrated with it.
+        return is_hub and bool(users) and all(other.path.startswith(f"{module.folder}/") for other in users)
 
     def has_device(self, node: ast.AST) -> bool:
         """The module's variable `device` is a `torch.device`, set before this place and not hidden here."""

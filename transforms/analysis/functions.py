@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.analysis import shapes, tensors, volatility
+from torch_migrate.transforms.analysis import methods, shapes, tensors, volatility
 from torch_migrate.transforms.analysis.objects import Call
 from torch_migrate.transforms.analysis.values import (
     BOOL,
@@ -60,11 +60,11 @@ def function(m: Machine, name: str, call: Call) -> Value:
         solution = matrix._replace(shape=first.shape) if name in ("gesv", "trtrs") and first.rank == 2 else matrix
         vector = matrix._replace(shape=(None,))
         return tuple_of({"symeig": [vector, matrix], "svd": [matrix, vector, matrix]}.get(name, [solution, matrix]))
-    if tensors.has_method(name):
+    if methods.has_method(name):
         if first.is_number and len(call.args) > 1:  # The old `addmm(beta, ...)`.
             first, call = call.args[1], call.rest()
         x = first if first.is_tensor else SOME_TENSOR._replace(volatile=first.volatile, tags=first.tags)
-        return tensors.method(m, x, name, call.rest())
+        return methods.method(m, x, name, call.rest())
     return m.make("torch.device", call) if name == "device" else UNKNOWN
 
 

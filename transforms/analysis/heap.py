@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.analysis import arrays, layers, names, shapes, tensors, volatility
+from torch_migrate.transforms.analysis import arrays, layers, methods, names, shapes, tensors, volatility
 from torch_migrate.transforms.analysis.objects import Bound, Call, Cell, Class, Function, Instance, Made, Slot, Super
 from torch_migrate.transforms.analysis.project import Module
 from torch_migrate.transforms.analysis.values import (
@@ -99,13 +99,13 @@ def attribute(m: Machine, owner: Value, name: str) -> Value:
         found = _of_referent(m, refs[0], name) if len(refs) == 1 else join_all(_of_referent(m, r, name) for r in refs)
         return known(found if owner.sure else unsure(found))
     if sort is TENSOR_:
-        return tensors.attribute(m, owner, name)
+        return methods.attribute(m, owner, name)
     if sort is ARRAY_:
         return arrays.attribute(owner, name)
     if sort is SEQUENCE_ and owner.items and owner.const and name in owner.const:
         return subscript(m, owner, INT._replace(const=owner.const.index(name)))
     if name == "data" and owner.is_unknown:
-        return tensors.attribute(m, SOME_TENSOR if owner.variable else UNKNOWN, name)
+        return methods.attribute(m, SOME_TENSOR if owner.variable else UNKNOWN, name)
     if owner.is_unknown and name in ("weight", "bias", "grad") and m.frame.module.mentions_torch:
         return SOME_TENSOR._replace(variable=True, history=name != "grad" or None, tags=PARAMETER * (name != "grad"))
     return UNKNOWN

@@ -45,7 +45,7 @@ class Machine:
     def __init__(self, analysis: Analysis, frame: Frame) -> None:
         self.analysis = analysis
         self.any_layer = analysis.any_layer
-        self.frame = frame
+        self.frame: Frame = frame
         self.legacy: bool = frame.module.era.legacy
         self.python2 = frame.module.floors_division
         self.values = frame.values

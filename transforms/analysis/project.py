@@ -108,7 +108,7 @@ class Project:
 
     @cached_property
     def era_by_idioms(self) -> Era:
-        return eras.vote(self.files.values())
+        return eras.vote([module.idioms for module in self.files.values()])
 
     def is_target(self, path: str) -> bool:
         """It is rewritten in this run, not just read as context."""

@@ -7,7 +7,7 @@ import enum
 import re
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax, tensors
+from torch_migrate.transforms.analysis import methods, syntax
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.values import Sort
 
@@ -269,7 +269,7 @@ def _passed(node: ast.AST, call: ast.AST, facts: Facts, depth: int) -> Iterator[
 
 
 def _takes_tensor(name: str) -> bool:
-    return name.startswith(("torch.nn.functional.", "torch.autograd.", "torch.atleast")) or tensors.has_method(name[6:])
+    return name.startswith(("torch.nn.functional.", "torch.autograd.", "torch.atleast")) or methods.has_method(name[6:])
 
 
 _LOSS_NAME = re.compile(r"loss|cost|err|criterion|crit\b|acc|penalty|kld?\b|nll|perplexity", re.IGNORECASE)
@@ -285,7 +285,7 @@ def sign_of_a_number(node: ast.AST, facts: Facts) -> str | None:
     statement, asked = facts.statement(node), uses(node, facts)
     for use in (Use.NUMBER, Use.CONVERTED):
         if use in asked:
-            return use.value
+            return str(use.value)
     if isinstance(statement, ast.AugAssign) and facts[statement.target].is_number:
         return "it is added to a Python number"
     if any(node is getattr(outer, "slice", None) for outer in facts.ancestors(node)):

@@ -11,7 +11,7 @@ from functools import cached_property
 from torch_migrate.transforms.analysis import era
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.model import Finding, Kind, Outcome, SourceError
-from torch_migrate.transforms.rewrite import dispatch
+from torch_migrate.transforms.rewrite import dispatch, marks
 from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Enclose, Rename, Replace
 from torch_migrate.transforms.rewrite.imports import Imports, names_used
 from torch_migrate.transforms.rewrite.render import Renderer
@@ -114,15 +114,12 @@ class Plan:
                     Finding(key[0], report.kind, *key[1:], report.message, help, bool(report.edits), applied)
                 )
         is_whole = only is None and not (withhold or self.options.select or self.options.safe_only)
-        if self.ambiguous and is_whole and era.stays_legacy(self.facts.module, code):
-            code = self._marked(code)
-            message = "a second run could take this file for 0.3 code and change it again"
-            findings.insert(
-                0, Finding("migrated-mark", Kind.SAFE, 1, 0, 1, 0, message, f"add `{era.MARK}`", True, True)
-            )
         if code != self.text.code:
             _check_syntax(code)
-        return Outcome(code, self.facts.era, findings)
+        outcome = Outcome(code, self.facts.era, findings)
+        if self.ambiguous and is_whole and era.stays_legacy(self.facts.module, code):
+            return marks.marked(outcome, era.MARK, "a second run could take this file for 0.3 code and change it again")
+        return outcome
 
     def _rewritten(self, report: Report, pieces: dict[ast.AST, Piece]) -> str:
         """The new text of the expression that a report is about."""
@@ -133,12 +130,6 @@ class Plan:
         if not isinstance(parent, ast.Call) or parent.func is not edit.node:
             return pieces[edit.node].text
         return pieces[parent].text if parent in pieces else f"{pieces[edit.node].text}(...)"
-
-    @staticmethod
-    def _marked(code: str) -> str:
-        """Below a shebang and a coding line."""
-        at = re.match(r"(?:#!.*\n)?(?:#.*coding[:=].*\n)?", code).end()  # type: ignore[union-attr]
-        return f"{code[:at]}{era.MARK}\n{code[at:]}"
 
 
 def _help(report: Report, new: str) -> str:

@@ -100,11 +100,12 @@ class Renderer(Statements):
 
     def _has_own_parentheses(self, node: ast.AST) -> bool:
         """`(a * b).sum()`: they go if what replaces `a * b` does not need them."""
-        if (
-            not isinstance(self.facts.parents[node], ast.Attribute)
-            or not isinstance(node, ast.expr)
-            or node.lineno != node.end_lineno
-        ):
+        parent = self.facts.parents[node]
+        if not isinstance(node, ast.expr) or node.lineno != node.end_lineno:
+            return False
+        # An operand's are the author's choice, unless it is about to be put in others.
+        is_wrapped = any(isinstance(edit, Replace) and node in edit.code.holes for edit in self._edits[node])
+        if not isinstance(parent, ast.Attribute) and not (is_wrapped and isinstance(parent, ast.BinOp | ast.Compare)):
             return False
         start, end = self.text.start(node), self.text.end(node)
         return self.text.code[start - 1 : start] == "(" and self.text.code[end : end + 1] == ")"

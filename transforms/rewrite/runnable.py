@@ -14,7 +14,6 @@ REACHES_OUT = frozenset(
     "multiprocessing model_zoo serialization ffi cpp_extension ctypeslib lib set_device synchronize share_memory_ "
     "set_default_tensor_type set_default_dtype set_grad_enabled set_num_threads DataLoader".split()
 )
-_INEXACT = frozenset({"numpy.in1d"})  # The 0.3 semantics only put back something like it.
 TORCHS_OWN = frozenset({"data", "grad", "_backend"})
 STRUCTURE = (ast.Tuple, ast.List, ast.Slice, ast.Starred, ast.keyword, ast.Constant)
 
@@ -24,7 +23,7 @@ def is_harmless(dotted: str) -> bool:
     top, *rest = dotted.split(".")
     if top == "builtins":
         return len(rest) == 1 and rest[0] in _BUILTINS
-    return top in _LIBRARIES and REACHES_OUT.isdisjoint(rest) and dotted not in _INEXACT
+    return top in _LIBRARIES and REACHES_OUT.isdisjoint(rest)
 
 
 def can_run(node: ast.AST, facts: Facts) -> bool:

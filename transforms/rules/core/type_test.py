@@ -13,7 +13,7 @@ from torch_migrate.transforms.analysis.names import VARIABLE
 from torch_migrate.transforms.analysis.objects import Function
 from torch_migrate.transforms.analysis.tensors import TYPE_NAME
 from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, fix, manual, safe
 from torch_migrate.transforms.rules.autograd.variable import is_type_test
 
 rule = Rule(
@@ -119,7 +119,10 @@ def rename_type(node: ast.AST, facts: Facts) -> Report | None:
         return manual(test, "no tensor's type is `Variable` now", "test the value with `isinstance(x, torch.Tensor)`")
     if isinstance(test, ast.Compare):
         return None  # It is rewritten as a whole.
-    return safe(node, "`Variable` is merged into `Tensor`", Replace(node, "${torch.Tensor}"))
+    tested = facts.variants(test.args[0]) if isinstance(test, ast.Call) and test.args else []
+    is_plain = facts.era.legacy and any(value.is_tensor and value.variable is False for value in tested)
+    doubt = "plain tensors reach this test too, and the branch for Variables can handle them" if is_plain else None
+    return fix(node, "`Variable` is merged into `Tensor`", doubt, Replace(node, "${torch.Tensor}"))
 
 
 @rule.on_call("torch.is_tensor")

@@ -11,7 +11,7 @@ from torch_migrate.transforms.analysis import syntax, uses
 from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.values import Value
 from torch_migrate.transforms.rewrite.edits import Edit, Replace, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix
+from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, note
 
 rule = Rule(
     "masks",
@@ -179,4 +179,12 @@ def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
         return _report(
             mask, "this mask held the numbers 0 and 1, and now holds bools", facts[mask], append(mask, ".byte()")
         )
+    return None
+
+
+@rule.on_method("sum")
+def wrapped_count(node: ast.Call, facts: Facts) -> Report | None:
+    mask = facts[syntax.receiver(node)]
+    if facts.era.legacy and mask.is_tensor and mask.dtype in ("bool", "uint8") and (mask.variable or node.args):
+        return note(node, "this sum of bytes wrapped around at 256, and is now exact")
     return None

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 from torch_migrate.transforms.analysis import losses, syntax, uses
 from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.tensors import REDUCTIONS, is_column
+from torch_migrate.transforms.analysis.methods import REDUCTIONS
+from torch_migrate.transforms.analysis.tensors import is_column
 from torch_migrate.transforms.analysis.values import REDUCED, SQUEEZED, Sort, Value
 from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Rename, Replace, append
 from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, fix

@@ -47,6 +47,20 @@ migrated_mark = Rule(
     only where a file does not, the project is still pinned to 0.3 (or `--from 0.3` is given), and a second run would
     misread it: without its `Variable(...)`, for example, a sum looks like one that used to give a Python number.
     Delete the comment once the pin is updated.
+
+    When files are migrated one at a time and nothing pins torch, the last file to show the project's age is marked
+    `migrated from 0.3`, so that files with no idioms of their own are still read as 0.3. Delete that when all are done.
     """,
     example=("import torch", "# torch-migrate: migrated\nimport torch"),
+)
+
+partial_migration = Rule(
+    "partial-migration",
+    """A run on some of the files, or with some of the rules, can remove evidence that the rest will need.
+
+    Once `Variable(x)` and `.data` are gone from one file, the files that exchange values with it can no longer tell
+    which of those were plain tensors, and may miss an `.item()`. Migrate them in one run, or through the language
+    server, which tries each step first. With `--select`, give later runs `--from 0.3` if this note asks for it.
+    """,
+    example=("torch-migrate fix model.py", "torch-migrate fix ."),
 )
