@@ -110,7 +110,7 @@ def training_programs():
     return [json.loads(line) for line in (FIXTURES / "training" / "programs.jsonl").read_text().splitlines()]
 
 
-def _write_text(folder):
+def write_text(folder):
     """The made-up corpus on which the language models were recorded."""
     rng = random.Random(0)
     folder.mkdir()
@@ -122,7 +122,7 @@ def _write_text(folder):
 def training_difference(program, source, scratch, migrated=False):
     """Train the code in `source` as it was recorded. What went wrong, or None."""
     drivers, log = FIXTURES / "training", scratch / "losses"
-    _write_text(scratch / "text")
+    write_text(scratch / "text")
     words = [word.format(text=scratch / "text", drivers=drivers) for word in shlex.split(program["run"])]
     folder = source / program.get("in", ".")
     logger, args = drivers / "log_losses.py", [log, program["stop"], *words]

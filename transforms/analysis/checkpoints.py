@@ -10,6 +10,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from torch_migrate.transforms.analysis import layers, syntax
@@ -17,7 +18,7 @@ from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.objects import Instance, Made
 from torch_migrate.transforms.analysis.project import Module
 from torch_migrate.transforms.analysis.values import Sort
-from torch_migrate.transforms.model import SourceError
+from torch_migrate.transforms.model import Parsed, SourceError
 
 OBJECT_METHODS = frozenset({"parameters", "state_dict", "load_state_dict", "train", "eval", "zero_grad", "forward"})
 _MAKES_OBJECT = re.compile(r"(?!\w*Tensor$|Variable$|Parameter$|OrderedDict$|Counter$)[A-Z]\w*|parse_args|numpy")
@@ -55,19 +56,25 @@ def saves_near(facts: Facts) -> list[Save]:
     return found
 
 
+@lru_cache(maxsize=16)
+def _outline(parsed: Parsed) -> tuple[list[ast.Call], dict[str, list[ast.expr]], list[ast.FunctionDef]]:
+    """Its calls, what is assigned to each name, and its functions."""
+    calls, functions = [], []
+    assigned: dict[str, list[ast.expr]] = {}
+    for node in ast.walk(parsed.tree):
+        if isinstance(node, ast.Call):
+            calls.append(node)
+        elif isinstance(node, ast.FunctionDef):
+            functions.append(node)
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            assigned.setdefault(node.targets[0].id, []).append(node.value)
+    return calls, assigned, functions
+
+
 class _Reader:
     def __init__(self, module: Module, facts: Facts) -> None:
         self.module, self.facts = module, facts
-        self.calls: list[ast.Call] = []
-        self.assigned: dict[str, list[ast.expr]] = {}
-        self.functions: list[ast.FunctionDef] = []
-        for node in ast.walk(module.parsed.tree):
-            if isinstance(node, ast.Call):
-                self.calls.append(node)
-            elif isinstance(node, ast.FunctionDef):
-                self.functions.append(node)
-            elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-                self.assigned.setdefault(node.targets[0].id, []).append(node.value)
+        self.calls, self.assigned, self.functions = _outline(module.parsed)
 
     def saves(self) -> Iterator[Save]:
         for call in self.calls:

@@ -76,7 +76,8 @@ def functional(m: Machine, name: str, call: Call) -> Value:
     if name == "linear":
         return output(x, shapes.with_size(x.shape, -1, None), True, call)
     if name in ("cosine_similarity", "pairwise_distance"):
-        return output(x, (None, 1) if m.legacy and name[0] == "p" else shapes.without(x.shape, 1), None, call)
+        keeps = name[0] == "p" and call.flag(4, "keepdim", m.legacy)
+        return output(x, (None, 1) if keeps else None if keeps is None else shapes.without(x.shape, 1), None, call)
     return _by_family(name, x, None, call)
 
 

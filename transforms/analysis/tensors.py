@@ -145,7 +145,7 @@ def arithmetic(m: Machine, op: type[ast.AST], a: Value, b: Value) -> Value:
         dtype = None
     elif (
         x.shape == ()
-        and x.variable is not True
+        and x.variable is None
         and dtype not in FLOATS
         and (op is ast.Div or other.dtype not in ("long", dtype))
     ):

@@ -219,7 +219,7 @@ def join(a: Value, b: Value) -> Value:
         a.sort,
         a.sure and b.sure and len(refs) <= MOST_REFERENTS,
         _join_shapes(a.shape, b.shape),
-        a.dtype if a.dtype == b.dtype else None,
+        a.dtype if a.dtype == b.dtype or _is_zero(b) else b.dtype if _is_zero(a) else None,
         a.device if a.device == b.device else None,
         a.variable if a.variable == b.variable else None,
         a.history if a.history == b.history else (a.history or b.history or None),
@@ -238,6 +238,11 @@ def join(a: Value, b: Value) -> Value:
     )
 
 
+def _is_zero(value: Value) -> bool:
+    """The 0 that a running total starts from. It takes the type of what is added to it."""
+    return value.integer == 0
+
+
 def _join_sorts(a: Value, b: Value) -> Value:
     if a.sort is MIXED_ or b.sort is MIXED_:
         return MIXED
@@ -249,7 +254,7 @@ def _join_sorts(a: Value, b: Value) -> Value:
             volatile = _join_volatility(one.volatile, other.volatile)
             return unsure(other)._replace(volatile=volatile, tags=one.tags | other.tags)
         if one.sort is NUMBER_ and one.const == 0 and other.sort in (TENSOR_, ARRAY_):
-            return other  # A running total that starts at 0.
+            return other
     return NUMBER if a.is_number and b.is_number else MIXED
 
 

@@ -127,6 +127,8 @@ def _kept_for_next_round(node: ast.Call, facts: Facts) -> list[ast.stmt]:
 def keep_old_weights(node: ast.Call, facts: Facts) -> Report | None:
     if facts.era.release >= CHECKED_SINCE or _call(facts.statement(node), "backward") is not node:
         return None
+    if facts.module.parsed.text.count(".backward(") == 1 and not _retains(node):
+        return None
     stale = _after_a_step(node, facts) or _kept_for_next_round(node, facts)
     effects = (item for frame in facts.frames(facts.scope(node)) for item in frame.effects.items())
     builds = {s for inner, effect in effects if stale and effect & BUILDS for s in (inner, *facts.ancestors(inner))}

@@ -28,7 +28,9 @@ def _is_cast(node: ast.AST, facts: Facts) -> bool:
     call = uses.called_method(node, facts)
     name = syntax.method_name(call)
     return call is not None and (
-        name in CASTS or name in ("type", "type_as") or (name in _KEEP_VALUES and _is_cast(call, facts))
+        name in CASTS
+        or (name in ("type", "type_as") and bool(call.args))
+        or (name in _KEEP_VALUES and _is_cast(call, facts))
     )
 
 

@@ -34,7 +34,7 @@ def _divide(node: ast.AST, a: Value, b: Value, edit: Edit, facts: Facts) -> Repo
     if (
         facts.era.release >= TRUNCATED_UNTIL
         or not tensor.is_tensor
-        or (tensor.is_scalar and tensor.variable is not True and facts.era.legacy)
+        or (tensor.is_scalar and tensor.variable is None and facts.era.legacy)
     ):
         return None
     if tensor.dtype is None and not tensor.tags & ELEMENT and _is_index(node, facts):

@@ -31,6 +31,20 @@ def $name(softmax, x):
     return softmax(x, dim=0 if x.dim() in (1, 3) else 1)
 ''',
 )
+_LAYER_ON_OLD_DIM = Helper(
+    "_OnOldDim",
+    '''
+class $name(${torch.nn.Module}):
+    """A softmax along the dimension that it used to choose by itself."""
+
+    def __init__(self, softmax):
+        super().__init__()
+        self.softmax = softmax
+
+    def forward(self, x):
+        return self.softmax(x, dim=0 if x.dim() in (1, 3) else 1)
+''',
+)
 
 
 def _dim(inputs: list[Value]) -> int | None:
@@ -73,4 +87,10 @@ def function(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_call(*LAYERS)
 def layer(node: ast.Call, facts: Facts) -> Report | None:
-    return None if node.args or node.keywords else _write(node, facts.inputs(node))
+    if node.args or node.keywords:
+        return None
+    inputs = facts.inputs(node)
+    if _dim(inputs) is not None:
+        return _write(node, inputs)
+    function = FUNCTIONS[LAYERS.index(facts.callee(node))]
+    return safe(node, MESSAGE, Replace(node, f"${{_OnOldDim}}(${{{function}}})", _LAYER_ON_OLD_DIM))

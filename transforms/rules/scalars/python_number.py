@@ -28,6 +28,7 @@ rule = Rule(
 )
 
 MESSAGE = "this was a Python number, and is now a 0-d tensor"
+RANK_DOUBT = "as far as its origin is known, it is a plain tensor of this rank"
 _UNBOX = Helper(
     "_unbox",
     '''
@@ -93,10 +94,13 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
     if _is_first_of_data(node) or not _makes_scalar(node, facts):
         return None
     value, asked = facts[node], uses.uses(node, facts)
+    if value.sort is Sort.BOXED and Use.TENSOR not in asked and _is_flag(node, facts):
+        message = "this was the number 0 or 1; as a 0-d mask it prints, adds and indexes differently"
+        return fix(node, message, None if value.sure else RANK_DOUBT, Replace(node, "int($0)", node))
     if Use.TENSOR in asked or not asked & _NEED_NUMBERS:
         return None
     if value.sort is Sort.BOXED:
-        doubt = None if value.sure else "as far as its origin is known, it is a plain tensor of this rank"
+        doubt = None if value.sure else RANK_DOUBT
         return fix(node, MESSAGE, doubt, append(node, ".item()"))
     if value.only_wrapped:
         return AMBIGUOUS_AFTERWARDS
@@ -113,6 +117,20 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
             append(node, ".item()"),
         )
     return None
+
+
+def _is_flag(node: ast.expr, facts: Facts) -> bool:
+    """One element of a mask or of bytes, used as more than a truth value."""
+    parent = facts.parents[node]
+    if isinstance(node, ast.Subscript):
+        source = node.value
+    elif isinstance(node, ast.Call) and syntax.method_name(node) in ("max", "min") and not facts.callee(node):
+        source = syntax.receiver(node)
+    else:
+        return False
+    is_test = node is getattr(parent, "test", None) or isinstance(parent, ast.Compare | ast.BoolOp | ast.UnaryOp)
+    is_converted = facts.callee(parent) in ("builtins.int", "builtins.bool", "builtins.float")
+    return facts[source].dtype in ("bool", "uint8") and not is_test and not is_converted
 
 
 def _may_have_been_number(node: ast.AST, value: Value, asked: set[Use], facts: Facts) -> bool:
@@ -157,15 +175,14 @@ def add_tolist(node: ast.AST, facts: Facts) -> Iterator[Report]:
         message = "iterating over this gave Python numbers, and now gives 0-d tensors"
         if not value.is_tensor or value.variable is True and not (value.only_wrapped and value.rank == 1):
             continue
+        as_list = ".byte().tolist()" if value.is_mask else ".tolist()"
         if value.only_wrapped:
             yield AMBIGUOUS_AFTERWARDS
         elif value.rank == 1 and value.variable is False:
             doubt = None if value.sure else "as far as its origin is known, it is a plain vector"
-            yield fix(source, message, doubt, append(source, ".tolist()"))
+            yield fix(source, message, doubt, append(source, as_list))
         elif value.rank in (None, 1) and _items_are_numbers(source, facts):
-            yield assumed(
-                source, message, "its items are used as keys or as Python numbers", append(source, ".tolist()")
-            )
+            yield assumed(source, message, "its items are used as keys or as Python numbers", append(source, as_list))
 
 
 def _items_are_numbers(source: ast.expr, facts: Facts) -> bool:

@@ -1,0 +1,29 @@
+"""`torch.set_default_tensor_type` is deprecated.
+
+For a CPU type it becomes `torch.set_default_dtype`. A CUDA type is left: `set_default_device` does not reach
+`torch.Tensor(...)`, which old code relies on.
+"""
+
+import ast
+
+from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.analysis.tensors import type_named
+from torch_migrate.transforms.analysis.values import FLOATS
+from torch_migrate.transforms.rewrite.edits import Replace
+from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+
+rule = Rule(
+    "default-type",
+    __doc__,
+    example=('torch.set_default_tensor_type("torch.DoubleTensor")', "torch.set_default_dtype(torch.double)"),
+    errors=(r"set_default_tensor_type\(\) is deprecated",),
+)
+
+
+@rule.on_call("torch.set_default_tensor_type")
+def set_dtype(node: ast.Call, facts: Facts) -> Report | None:
+    dtype, device = (type_named(facts[node.args[0]]) if len(node.args) == 1 else None) or (None, None)
+    if dtype not in FLOATS or device != "cpu" or facts.module.parsed.text.count("set_default_tensor_type") > 1:
+        return None  # It may be there to undo a CUDA default, which a dtype would not.
+    edit = Replace(node, f"${{torch.set_default_dtype}}(${{torch.{dtype}}})")
+    return safe(node, "this is deprecated", edit)
