@@ -56,4 +56,4 @@ def _may_be_on_gpu(node: ast.Call, found: placement.Lookup, facts: Facts) -> boo
         facts, "set_default_tensor_type", "set_default_device"
     ):
         return False
-    return bool(facts[found.indices].tags & SAMPLED) or placement.group_mentions(facts, ".cuda(", ".to(")
+    return bool(facts[found.indices].tags & SAMPLED) or placement.group_mentions(facts, "cuda")

@@ -13,7 +13,7 @@ from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.uses import Use
 from torch_migrate.transforms.analysis.values import ELEMENT, Sort, Value
 from torch_migrate.transforms.rewrite.edits import Helper, Replace, append
-from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, fix
+from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, fix, manual
 
 rule = Rule(
     "python-number",
@@ -39,24 +39,18 @@ def $name(x):
 )
 _NEED_NUMBERS = frozenset({Use.NUMBER, Use.SHOWN, Use.KEPT})
 _ITERATE = frozenset(
-    f"builtins.{name}"
-    for name in (
-        "list",
-        "tuple",
-        "set",
-        "frozenset",
-        "sorted",
-        "enumerate",
-        "zip",
-        "sum",
-        "max",
-        "min",
-        "iter",
-        "reversed",
-        "map",
-        "filter",
-    )
-) | {"collections.Counter"}
+    f"{package}.{name}"
+    for package, names in {
+        "builtins": "list tuple set frozenset sorted enumerate zip sum max min iter reversed map filter dict.fromkeys",
+        "collections": "Counter deque",
+        "heapq": "nlargest nsmallest",
+        "itertools": "chain combinations cycle groupby islice permutations product zip_longest",
+        "random": "choice sample",
+        "tqdm": "tqdm",
+    }.items()
+    for name in names.split()
+)
+_ITERATING_METHODS = ("extend", "update", "subtract", "union", "intersection", "difference", "issubset", "writerow")
 
 
 def _is_first_of_data(node: ast.AST) -> bool:
@@ -159,16 +153,26 @@ def _iterated(node: ast.AST, facts: Facts) -> list[ast.expr]:
         return [node.value] if isinstance(node.targets[0], ast.Tuple | ast.List) else []
     if isinstance(node, ast.Starred):
         return [node.value] if isinstance(node.ctx, ast.Load) else []
+    if isinstance(node, ast.AugAssign):
+        return [node.value] if facts[node.target].sort is Sort.SEQUENCE and isinstance(node.op, ast.Add) else []
+    if isinstance(node, ast.YieldFrom):
+        return [node.value]
     assert isinstance(node, ast.Call)
     name = facts.callee(node)
     if name in ("builtins.max", "builtins.min", "builtins.sum"):
         return node.args if len(node.args) == 1 else []
-    return node.args if name in _ITERATE or syntax.method_name(node) == "extend" else []
+    if name in _ITERATE:
+        return node.args
+    owner = facts[syntax.receiver(node)]  # A meter's `update` takes its argument whole.
+    is_builtin = owner.sort in (Sort.SEQUENCE, Sort.MAPPING) or (
+        syntax.method_name(node) in ("extend", "writerow") and not owner.refs
+    )
+    return node.args if is_builtin else []
 
 
-@rule.on(ast.For, ast.comprehension, ast.Assign, ast.Starred)
+@rule.on(ast.For, ast.comprehension, ast.Assign, ast.AugAssign, ast.Starred, ast.YieldFrom)
 @rule.on_call(*_ITERATE)
-@rule.on_method("extend")
+@rule.on_method(*_ITERATING_METHODS)
 def add_tolist(node: ast.AST, facts: Facts) -> Iterator[Report]:
     for source in _iterated(node, facts):
         value = facts[source]
@@ -206,3 +210,12 @@ def _items_are_numbers(source: ast.expr, facts: Facts) -> bool:
     reads = [m for m in facts.mentions[target.id] if m is not target and loop in facts.ancestors(m)]
     asked = {use for read in reads for use in uses.uses(read, facts)}
     return Use.NUMBER in asked and Use.TENSOR not in asked
+
+
+@rule.on_call("random.shuffle", "numpy.random.shuffle")
+def shuffled(node: ast.Call, facts: Facts) -> Report | None:
+    value = facts[node.args[0]] if node.args else None
+    if value and value.is_tensor and value.rank == 1 and value.variable is False:
+        message = "shuffling swaps elements, which are views now, so some would be lost and others doubled"
+        return manual(node, message, "shuffle `x.numpy()`, which shares its memory, or index with `torch.randperm`")
+    return None
