@@ -71,6 +71,10 @@ def guard(node: context.Import, facts: Facts) -> Iterator[Report]:
         return  # In a function or on a condition, it stops only those who need it.
     packages = ", ".join(dict.fromkeys(dead.values()))
     message = f"{packages} no longer installs or imports beside today's libraries"
+    if packages == "torchtext" and _may_use_later_torchtext(facts):
+        if node is next(s for s in _imports(packages, facts) if facts.parents[s] is facts.tree):
+            yield manual(node, message, "0.6.0 has Field and still imports; the last release, 0.18, needs torch 2.3")
+        return
     needed = next((package for package in dead.values() if _is_called_on_import(package, facts)), None)
     if needed or node.names[0].name == "*":
         if not needed or node is next(s for s in _imports(needed, facts) if facts.parents[s] is facts.tree):
@@ -78,6 +82,11 @@ def guard(node: context.Import, facts: Facts) -> Iterator[Report]:
         return
     source = "\n".join(_guarded(node, group) for group in _groups(node, dead))
     yield safe(node, message, *context.bind_otherwise(node, list(dead), Code(source, STAND_IN)))
+
+
+def _may_use_later_torchtext(facts: Facts) -> bool:
+    """Such code may run today beside the torch that it was written for, so it is reported and not guarded."""
+    return facts.era.release >= (1, 9)
 
 
 def _imports(package: str, facts: Facts) -> list[ast.AST]:
@@ -118,7 +127,8 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     if not package:
         return None
     at_top = [facts.parents[statement] is facts.tree for statement in _imports(package, facts)]
-    if any(at_top) and _is_called_on_import(package, facts):
+    is_later = package == "torchtext" and _may_use_later_torchtext(facts)
+    if any(at_top) and (is_later or _is_called_on_import(package, facts)):
         return None  # Its import is reported.
     is_optional = bool(at_top) and not any(at_top)
     message = f"this raises an ImportError unless {package} can be imported"
