@@ -153,8 +153,6 @@ def _iterated(node: ast.AST, facts: Facts) -> list[ast.expr]:
         return [node.value] if isinstance(node.targets[0], ast.Tuple | ast.List) else []
     if isinstance(node, ast.Starred):
         return [node.value] if isinstance(node.ctx, ast.Load) else []
-    if isinstance(node, ast.AugAssign):
-        return [node.value] if facts[node.target].sort is Sort.SEQUENCE and isinstance(node.op, ast.Add) else []
     if isinstance(node, ast.YieldFrom):
         return [node.value]
     assert isinstance(node, ast.Call)
@@ -170,7 +168,7 @@ def _iterated(node: ast.AST, facts: Facts) -> list[ast.expr]:
     return node.args if is_builtin else []
 
 
-@rule.on(ast.For, ast.comprehension, ast.Assign, ast.AugAssign, ast.Starred, ast.YieldFrom)
+@rule.on(ast.For, ast.comprehension, ast.Assign, ast.Starred, ast.YieldFrom)
 @rule.on_call(*_ITERATE)
 @rule.on_method(*_ITERATING_METHODS)
 def add_tolist(node: ast.AST, facts: Facts) -> Iterator[Report]:
