@@ -76,7 +76,9 @@ def stays_legacy(module: Module, migrated: str) -> bool:
 def is_last_witness(module: Module, migrated: str) -> bool:
     """Without the idioms that this run removes, some file that it leaves alone would pass for later code."""
     project = module.project
-    left = [other for other in project.files.values() if not project.is_target(other.path)]
+    # Asked once for each changed file, so the usual answer, that nothing is left, has to be cheap.
+    untouched = () if project.targets is None else project.files.keys() - project.targets
+    left = [project.files[path] for path in untouched]
     if not left or not module.era.legacy or not (module.idioms.only_old or module.idioms.old):
         return False
     afterwards = vote([scan(migrated), *(other.idioms for other in left)])

@@ -109,6 +109,11 @@ def aliases(node: ast.AST, facts: Facts) -> list[ast.AST]:
     return [node, *(reads(target, facts) if target else ())]
 
 
+def is_only_called(node: ast.AST, facts: Facts) -> bool:
+    """This function is called here, or assigned to a variable that is called and used for nothing else."""
+    return all(is_callee(use, facts) for use in aliases(node, facts)[1:] or [node])
+
+
 def is_written(node: ast.AST, facts: Facts, depth: int = 0) -> bool:
     """The tensor is changed in place through this expression, a view of it, or a variable that it is assigned to."""
     parent = facts.parents.get(node)

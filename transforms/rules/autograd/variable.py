@@ -178,12 +178,18 @@ def _does_nothing(statement: ast.stmt, facts: Facts) -> bool:
     return len(targets) == len(values)
 
 
+def _is_elif(node: ast.If, facts: Facts) -> bool:
+    above = facts.parents[node]
+    return isinstance(above, ast.If) and above.orelse == [node]
+
+
 def _removal(statement: ast.stmt, facts: Facts) -> Edit | None:
     if not isinstance(statement, ast.Assign) or not _does_nothing(statement, facts):
         return None
     outer = facts.parents[statement]
-    is_elif = isinstance(above := facts.parents.get(outer), ast.If) and above.orelse == [outer]
-    return Delete(outer if isinstance(outer, ast.If) and not is_elif and _does_nothing(outer, facts) else statement)
+    return Delete(
+        outer if isinstance(outer, ast.If) and not _is_elif(outer, facts) and _does_nothing(outer, facts) else statement
+    )
 
 
 def _without_volatile(statement: ast.stmt) -> str:
@@ -202,8 +208,7 @@ def merge_branches(node: ast.If, facts: Facts) -> Report | None:
         or _does_nothing(node, facts)
     ):
         return None
-    is_elif = isinstance(above := facts.parents[node], ast.If) and above.orelse == [node]
-    if is_elif or not volatility.is_pure(node.test) or node.body[0].lineno != node.body[0].end_lineno:
+    if _is_elif(node, facts) or not volatility.is_pure(node.test) or node.body[0].lineno != node.body[0].end_lineno:
         return None
     if _without_volatile(node.body[0]) != _without_volatile(node.orelse[0]):
         return None

@@ -30,9 +30,7 @@ def pin_default(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_name(*DROPOUTS)
 def passed_as_value(node: ast.AST, facts: Facts) -> Report | None:
-    if isinstance(node, ast.alias) or all(
-        uses.is_callee(use, facts) for use in uses.aliases(node, facts)[1:] or [node]
-    ):
+    if isinstance(node, ast.alias) or uses.is_only_called(node, facts):
         return None
     parent = facts.parents[node]
     if isinstance(parent, ast.Call) and facts.callee(parent) == "functools.partial":

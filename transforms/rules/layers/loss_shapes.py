@@ -12,6 +12,7 @@ from torch_migrate.transforms.analysis.facts import Facts
 from torch_migrate.transforms.analysis.values import SQUEEZED, Value
 from torch_migrate.transforms.rewrite.edits import Edit, Helper, Replace, append
 from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
+from torch_migrate.transforms.rules.api.calls import is_written_out
 
 rule = Rule(
     "loss-shapes",
@@ -47,7 +48,7 @@ def _is_passed_around(node: ast.AST, facts: Facts) -> bool:
     """This mention of a loss function leads to calls that cannot all be seen."""
     if isinstance(node, ast.alias) or isinstance(facts.parents[node], ast.Compare | ast.Attribute):
         return False
-    return not all(uses.is_callee(use, facts) for use in uses.aliases(node, facts)[1:] or [node])
+    return not uses.is_only_called(node, facts)
 
 
 @rule.on(ast.Call)
@@ -61,7 +62,7 @@ def align(node: ast.Call, facts: Facts) -> Report | None:
     sources = uses.definitions(node.func, facts) if isinstance(node.func, ast.Name) else []
     if (
         not is_module
-        and not _names_it(node.func, facts)
+        and not is_written_out(node.func, facts)
         and not (sources and not any(_is_passed_around(s, facts) for s in sources))
     ):
         return None  # The function is replaced where it is passed.
@@ -72,13 +73,6 @@ def align(node: ast.Call, facts: Facts) -> Report | None:
             node, f"{MESSAGE}, and other losses are called here too", "reshape the target to the input for this loss"
         )
     return None
-
-
-def _names_it(func: ast.expr, facts: Facts) -> bool:
-    """`F.mse_loss`, or a name that was imported."""
-    if isinstance(func, ast.Attribute):
-        return bool(facts.name(func.value))
-    return isinstance(func, ast.Name) and facts.is_imported(func)
 
 
 def _aligned(node: ast.Call, input: ast.expr, target: ast.expr, facts: Facts) -> list[Edit]:
@@ -120,7 +114,7 @@ def passed_as_value(node: ast.AST, facts: Facts) -> Report | None:
             if unseen
             else None
         )
-    if not _is_passed_around(node, facts) or not (_names_it(node, facts) if isinstance(node, ast.expr) else False):
+    if not _is_passed_around(node, facts) or not is_written_out(node, facts):
         return None
     helper = Helper(f"paired_{name.rpartition('.')[2]}", PAIRED % name)
     return safe(node, MESSAGE, Replace(node, f"${{{helper.name}}}", helper))
