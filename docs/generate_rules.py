@@ -4,7 +4,7 @@ import importlib
 from itertools import groupby
 from pathlib import Path
 
-from torch_migrate.transforms.rewrite.rule import Rule, all_rules
+from torch_migrate.transforms.ruleset.rule import Rule, all_rules
 
 DOCS = Path(__file__).resolve().parent
 NOTICE = "<!-- Generated from the rules by `make docs`. -->\n"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from torch_migrate.transforms.analysis.incremental import LiveAnalysis
-from torch_migrate.transforms.analysis.project import Module
-from torch_migrate.transforms.analysis.solver import Analysis
+from torch_migrate.transforms.interpret.incremental import LiveAnalysis
+from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.migrator import Migrator, _guarded
 from torch_migrate.transforms.model import Options, Outcome, Pin, Source
+from torch_migrate.transforms.project.modules import Module
 
 
 class LiveMigrator(Migrator):

@@ -9,16 +9,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from torch_migrate.transforms.analysis.describe import describe
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.focus import Focus
-from torch_migrate.transforms.analysis.project import Module, Project
-from torch_migrate.transforms.analysis.solver import Analysis
-from torch_migrate.transforms.analysis.values import Sort
+from torch_migrate.transforms import marks
+from torch_migrate.transforms.apply.imports import names_used
+from torch_migrate.transforms.domain.describe import describe
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Era, Options, Outcome, Pin, Source, SourceError
-from torch_migrate.transforms.rewrite import marks
-from torch_migrate.transforms.rewrite.imports import names_used
-from torch_migrate.transforms.rewrite.plan import Key, Plan
+from torch_migrate.transforms.plan import Key, Plan
+from torch_migrate.transforms.project.focus import Focus
+from torch_migrate.transforms.project.modules import Module, Project
 
 # The analysis recurses through calls and nested code. Python 3.10 spends C stack on that, so it gets less room.
 _RECURSION_LIMIT = 8_000 if sys.version_info < (3, 11) else 40_000

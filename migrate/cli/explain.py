@@ -15,7 +15,7 @@ from torch_migrate.report import tracebacks
 from torch_migrate.report.style import Console, printable
 
 if TYPE_CHECKING:
-    from torch_migrate.transforms.rewrite.rule import Rule
+    from torch_migrate.transforms.ruleset.rule import Rule
 
 _MAX_CAUSES = 4
 
@@ -32,7 +32,7 @@ def explain(rule: str | None) -> None:
     Exit status: 0, or 1 if the rule or the error is unknown.
     """
     from torch_migrate.config import suggestion
-    from torch_migrate.transforms.rewrite.rule import all_rules
+    from torch_migrate.transforms.ruleset.rule import all_rules
 
     rules = all_rules()
     console = Console(sys.stdout)

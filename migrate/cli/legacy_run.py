@@ -30,7 +30,7 @@ def legacy_run(pin_random: bool, exact: bool, script: str, args: tuple[str, ...]
     if not all(importlib.util.find_spec(name) for name in ("torch", "numpy")):
         click.echo("error: legacy-run needs torch and NumPy: pip install 'torch-migrate[verify]'", err=True)
         sys.exit(2)
-    from torch_migrate.verify import legacy
+    from torch_migrate import legacy
 
     if pin_random:
         from torch_migrate.verify.worker import draws

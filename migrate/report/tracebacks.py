@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from torch_migrate.transforms.rewrite.rule import Rule
+    from torch_migrate.transforms.ruleset.rule import Rule
 
 _ANSI = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PYTHON_FRAME = re.compile(r'File "(?P<path>[^"]+)", line (?P<line>\d+)')

@@ -19,7 +19,7 @@ from torch_migrate.server.folder import Folder
 from torch_migrate.sources import discovery
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.text import Text
-from torch_migrate.transforms.analysis.incremental import Interrupted
+from torch_migrate.transforms.interpret.incremental import Interrupted
 from torch_migrate.transforms.model import Options, SourceError
 
 

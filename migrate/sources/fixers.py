@@ -15,7 +15,7 @@ from fissix.pgen2.parse import ParseError
 from fissix.pgen2.tokenize import TokenError
 from fissix.refactor import RefactoringTool
 
-from torch_migrate.sources.lexing import code_only
+from torch_migrate.transforms.lexing import code_only
 
 # Each fixer, with text that must occur for it to have work. Compiling a fixer's pattern costs more than running it.
 # Left out: `input` (it would wrap a variable of that name in eval), `import` (a script's imports must stay absolute).

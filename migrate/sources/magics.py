@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from torch_migrate.sources.lexing import code_only, logical_line_end, logical_lines
 from torch_migrate.sources.syntax import parse_as_python3, repair
+from torch_migrate.transforms.lexing import code_only, logical_line_end, logical_lines
 from torch_migrate.transforms.model import SourceError
 
 _MASK = "__torch_migrate_magic__"

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from torch_migrate.sources.lexing import code_only, logical_lines, position
+from torch_migrate.transforms.lexing import code_only, logical_lines, position
 from torch_migrate.transforms.model import Finding, Kind
 
 _BUILTINS = {"xrange", "raw_input", "unichr", "basestring", "unicode", "execfile"}

@@ -8,7 +8,7 @@ import warnings
 from dataclasses import dataclass
 
 from torch_migrate.sources import limits, python2
-from torch_migrate.sources.lexing import code_only, position
+from torch_migrate.transforms.lexing import code_only, position
 from torch_migrate.transforms.model import Finding, Kind, SourceError
 
 ASYNC_RULE = "async-keyword"

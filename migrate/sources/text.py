@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from torch_migrate.sources.align import align
-from torch_migrate.sources.lexing import map_literals
+from torch_migrate.transforms.lexing import map_literals
 from torch_migrate.transforms.model import SourceError
 
 _CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n|\r|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from torch_migrate.verify import legacy
+from torch_migrate import legacy
 
 old = legacy.old_torch()
 nn, F, Variable = old.nn, old.nn.functional, old.autograd.Variable

@@ -35,7 +35,7 @@ def test_hooks_on_backward_and_on_steps_fire_once_each(printed, tmp_path):
     hooks = """
         import torch
         from torch.optim.optimizer import register_optimizer_step_post_hook
-        from torch_migrate.verify import legacy
+        from torch_migrate import legacy
         backward = torch.autograd.backward
         torch.autograd.backward = lambda roots, *rest: (print(roots[0].tolist()), backward(roots, *rest))
         register_optimizer_step_post_hook(lambda o, *_: print(legacy.unwrap(o.param_groups[0]['params'][0]).tolist()))

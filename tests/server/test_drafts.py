@@ -7,7 +7,7 @@ import pytest
 from support.commands import write
 from support.legacy_runs import FIXTURES
 from torch_migrate.server.folder import Folder
-from torch_migrate.transforms.analysis.incremental import Interrupted
+from torch_migrate.transforms.interpret.incremental import Interrupted
 from torch_migrate.transforms.model import Options
 
 LIBRARY = "import torch\n\n\ndef report(value):\n    return 0\n"

@@ -9,7 +9,7 @@ import warnings
 import pytest
 
 from support.real_stack import require
-from torch_migrate.transforms.rules.stack.names import Moved
+from torch_migrate.transforms.ruleset.renames import Moved
 
 # They still work today, but warn only when they are called or when something is taken from them.
 WARN_LATER = (

@@ -27,7 +27,7 @@ print(json.dumps([probe.evaluate(json.loads(line)["expr"]) for line in open(sys.
 """
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["torch_migrate.verify.legacy", "torch_migrate.cli.legacy_run"])
+_forks.set_forkserver_preload(["torch_migrate.legacy", "torch_migrate.cli.legacy_run"])
 
 
 @dataclass

@@ -230,7 +230,7 @@ def programs(draw):
 
 def results(text, legacy):
     """What a program leaves in `out`. With `legacy`, this process is switched to 0.3 semantics for good."""
-    from torch_migrate.verify import legacy as old
+    from torch_migrate import legacy as old
 
     if legacy:
         old.install()

@@ -121,7 +121,7 @@ def test_a_program_that_differs_from_itself(check):
 
 
 def test_what_is_not_modelled_is_not_a_repair(check):
-    verdict = check("from torch_migrate.verify.legacy import NotModelled\nraise NotModelled('lua')", "x = 1", **OLD)
+    verdict = check("from torch_migrate.legacy import NotModelled\nraise NotModelled('lua')", "x = 1", **OLD)
     assert verdict.result is Result.UNKNOWN
     assert "do not model: lua" in verdict.devices[0].failures[0].message
 

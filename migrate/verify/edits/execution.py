@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from torch_migrate.transforms.rewrite.operands import Guess
-from torch_migrate.transforms.rewrite.snippets import REACHED, RESULT, Snippet
-from torch_migrate.verify import legacy, values
+from torch_migrate import legacy
+from torch_migrate.verify import values
 from torch_migrate.verify.edits.inputs import MISSING, Case, Inputs
+from torch_migrate.verify.edits.operands import Guess
+from torch_migrate.verify.edits.snippets import REACHED, RESULT, Snippet
 from torch_migrate.verify.model import Mismatch, Tolerance
 from torch_migrate.verify.worker import draws, snapshot, tensors
 

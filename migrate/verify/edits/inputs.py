@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from torch_migrate.transforms.rewrite.operands import SQUARE, Guess
-from torch_migrate.verify import legacy
+from torch_migrate import legacy
+from torch_migrate.verify.edits.operands import SQUARE, Guess
 
 SIZES = (4, 3, 6, 2, 2)  # For dimensions that the facts leave open.
 MOST_ELEMENTS = 100_000

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from torch_migrate.verify import legacy
+from torch_migrate import legacy
 from torch_migrate.verify.edits.model import SECONDS_EACH, TRIALS, VERDICTS, not_exercised
 from torch_migrate.verify.edits.search import Judge, Today
 from torch_migrate.verify.worker import tensors

@@ -10,11 +10,11 @@ from torch_migrate import workers
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.transforms.migrator import Migrator
 from torch_migrate.transforms.model import Outcome, SourceError
-from torch_migrate.transforms.rewrite.plan import Key
-from torch_migrate.transforms.rewrite.snippets import Untriable
-from torch_migrate.transforms.rewrite.trial import Trial, Trials, withhold
+from torch_migrate.transforms.plan import Key
 from torch_migrate.verify.bench import Bench, Side
 from torch_migrate.verify.edits.model import TRIALS, VERDICTS, EditVerdict, Status, not_exercised
+from torch_migrate.verify.edits.snippets import Untriable
+from torch_migrate.verify.edits.trial import Trial, Trials, withhold
 from torch_migrate.verify.model import Settings, VerifyError
 from torch_migrate.verify.runner import INSTALL
 from torch_migrate.verify.workspace import Program

@@ -69,7 +69,7 @@ def _install_legacy(job: Job) -> Any:
     if sys.dont_write_bytecode:
         sys.dont_write_bytecode, sys.pycache_prefix = False, os.path.join(os.path.dirname(job["logs"]), "bytecode")
     try:
-        legacy = importlib.import_module("torch_migrate.verify.legacy")
+        legacy = importlib.import_module("torch_migrate.legacy")
         legacy.install(exact=job["exact"])
         return legacy
     finally:

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from support.commands import LEGACY, run, snapshot, write
-from torch_migrate.transforms.rewrite.edits import Replace
 from torch_migrate.transforms.rules.autograd import variable
+from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.verify.edits import reviewer
 
 
@@ -64,4 +64,4 @@ def test_a_plain_run_loads_none_of_it(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "torch_migrate", "diff", tmp_path]
     imports = subprocess.run(command, capture_output=True, text=True).stderr
     assert "torch_migrate.transforms.migrator" in imports
-    assert "verify.edits" not in imports and "rewrite.trial" not in imports
+    assert "verify.edits" not in imports

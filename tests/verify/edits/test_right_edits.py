@@ -7,9 +7,9 @@ import pytest
 from support.fastai_wheel import fastai_source
 from support.rule_fixtures import CHANGED, migrator
 from torch_migrate import api
-from torch_migrate.transforms.rewrite.snippets import Untriable
-from torch_migrate.transforms.rewrite.trial import Trials
 from torch_migrate.verify.edits.model import Status
+from torch_migrate.verify.edits.snippets import Untriable
+from torch_migrate.verify.edits.trial import Trials
 
 
 def test_most_edits_of_fastai_are_verified_and_none_is_withheld(edit_verifier, tmp_path):

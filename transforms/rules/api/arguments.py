@@ -8,13 +8,13 @@ import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.model import Release
-from torch_migrate.transforms.rewrite.edits import Arguments, Code
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, safe
-from torch_migrate.transforms.rules.api import calls
-from torch_migrate.transforms.rules.api.calls import F, Given
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.calls import F, Given
+from torch_migrate.transforms.ruleset.edits import Arguments, Code
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, safe
 
 rule = Rule(
     "torch-arguments",

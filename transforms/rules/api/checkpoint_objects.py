@@ -7,12 +7,12 @@ by an old release also lacks the attributes that layers have gained since; save 
 
 import ast
 
-from torch_migrate.transforms.analysis import checkpoints, syntax, uses
-from torch_migrate.transforms.analysis.checkpoints import Save
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.facts import checkpoints, syntax, uses
+from torch_migrate.transforms.facts.checkpoints import Save
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Arguments
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual
 
 rule = Rule(
     "checkpoint-objects",

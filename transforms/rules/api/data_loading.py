@@ -6,12 +6,12 @@ becomes `iter(loader)`.
 
 import ast
 
-from torch_migrate.transforms.analysis import uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Instance
-from torch_migrate.transforms.rewrite.edits import Arguments, Code, DropImport, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.domain.objects import Instance
+from torch_migrate.transforms.facts import uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, DropImport, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "data-loading",

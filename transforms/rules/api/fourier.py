@@ -6,11 +6,12 @@ top of the `torch.fft` module, so the code around it need not change.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments, Code, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
-from torch_migrate.transforms.rules.api import calls, old_functions, renamed
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.api import old_functions, renamed
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "fourier",

@@ -7,11 +7,12 @@ first and returned a pair. Where a result has another layout today (`gels`, `eig
 import ast
 from typing import NamedTuple
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Code, Edit, Helper, Replace, Splice
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
-from torch_migrate.transforms.rules.api import calls, old_functions, renamed
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.api import old_functions, renamed
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace, Splice
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "linear-algebra",

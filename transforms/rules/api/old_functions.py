@@ -1,6 +1,6 @@
 """Definitions of removed functions in terms of today's, for the uses that no single expression can replace."""
 
-from torch_migrate.transforms.rewrite.edits import Helper
+from torch_migrate.transforms.ruleset.edits import Helper
 
 SOLVE = Helper(
     "_solve",

@@ -6,10 +6,10 @@ use instead, unless the code already allows for its absence.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(
     "torch-removed",

@@ -6,13 +6,13 @@ The old name is replaced wherever it stands: called, imported or passed as a val
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Instance
-from torch_migrate.transforms.rewrite.edits import Arguments, DropImport, Edit, Helper, MoveImport, Rename, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, safe
-from torch_migrate.transforms.rules.api import calls
-from torch_migrate.transforms.rules.api.calls import F
+from torch_migrate.transforms.domain.objects import Instance
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.calls import F
+from torch_migrate.transforms.ruleset.edits import Arguments, DropImport, Edit, Helper, MoveImport, Rename, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
 
 rule = Rule(
     "torch-renamed",

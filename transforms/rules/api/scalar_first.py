@@ -6,11 +6,11 @@ Hand-written optimizers are full of it.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments, Code
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Arguments, Code
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix
 
 rule = Rule(
     "scalar-first",

@@ -5,10 +5,10 @@ As a statement of its own it does nothing today, and the `view` that follows it 
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule("contiguous-statement", __doc__, example=("y.contiguous()", "y = y.contiguous()"), legacy_only=True)
 

@@ -8,15 +8,15 @@ from autograd exactly as it did; `no_grad` would not, and could make a later bac
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.names import VARIABLE
-from torch_migrate.transforms.analysis.objects import TRAINS
-from torch_migrate.transforms.analysis.values import PARAMETER, Sort
-from torch_migrate.transforms.rewrite.edits import Code, Enclose, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, note, safe
+from torch_migrate.transforms.domain.objects import TRAINS
+from torch_migrate.transforms.domain.values import PARAMETER, Sort
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.project.names import VARIABLE
 from torch_migrate.transforms.rules.scalars.data_index import first_element
 from torch_migrate.transforms.rules.scalars.python_number import gets_item
+from torch_migrate.transforms.ruleset.edits import Code, Enclose, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe
 
 rule = Rule(
     "data-attribute", __doc__, example=("scores = output.data.cpu().numpy()", "scores = output.detach().cpu().numpy()")

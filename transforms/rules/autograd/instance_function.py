@@ -7,13 +7,13 @@ The constructor's arguments become further arguments of `forward`, each with a `
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.names import FUNCTION
-from torch_migrate.transforms.analysis.objects import Class
-from torch_migrate.transforms.analysis.values import Sort
-from torch_migrate.transforms.rewrite.edits import Code, Delete, Edit, Insert, Replace, Splice
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.domain.objects import Class
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.project.names import FUNCTION
+from torch_migrate.transforms.ruleset.edits import Code, Delete, Edit, Insert, Replace, Splice
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "instance-function",

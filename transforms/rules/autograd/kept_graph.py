@@ -6,12 +6,12 @@
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import leaves
-from torch_migrate.transforms.rewrite.edits import Arguments
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.domain.values import leaves
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Arguments
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule(
     "kept-graph",

@@ -8,11 +8,11 @@ are not the true ones: if you want those, run the forward pass again after the s
 import ast
 from itertools import groupby
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import SCOPES, Facts
-from torch_migrate.transforms.analysis.objects import BUILDS
-from torch_migrate.transforms.rewrite.edits import Code, Enclose
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual
+from torch_migrate.transforms.domain.objects import BUILDS
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import SCOPES, Facts
+from torch_migrate.transforms.ruleset.edits import Code, Enclose
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual
 
 rule = Rule(
     "step-between-backwards",

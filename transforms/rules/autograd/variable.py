@@ -10,12 +10,13 @@ import ast
 import re
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax, uses, volatility
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.names import VARIABLE
-from torch_migrate.transforms.analysis.tensors import TYPE_NAME
-from torch_migrate.transforms.rewrite.edits import Delete, DropImport, Edit, Helper, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, note, safe
+from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.models.tensors import TYPE_NAME
+from torch_migrate.transforms.project.names import VARIABLE
+from torch_migrate.transforms.ruleset.edits import Delete, DropImport, Edit, Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
     "variable",

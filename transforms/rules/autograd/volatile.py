@@ -9,13 +9,13 @@ becomes `x = x.detach()`, so the numbers hold whatever is wrapped.
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import SCOPES, Facts
-from torch_migrate.transforms.analysis.objects import BUILDS, TRAINS, Frame
-from torch_migrate.transforms.analysis.values import Volatility, When
+from torch_migrate.transforms.domain.objects import BUILDS, TRAINS, Frame
+from torch_migrate.transforms.domain.values import Volatility, When
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import SCOPES, Facts
 from torch_migrate.transforms.model import CELL_BREAK
-from torch_migrate.transforms.rewrite.edits import Code, Delete, Enclose, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.ruleset.edits import Code, Delete, Enclose, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
 
 rule = Rule(
     "volatile",

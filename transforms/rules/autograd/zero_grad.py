@@ -7,11 +7,11 @@ that never reads `.grad`, where it makes no difference.
 
 import ast
 
-from torch_migrate.transforms.analysis import placement, syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Instance, Made
-from torch_migrate.transforms.rewrite.edits import Arguments
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, note
+from torch_migrate.transforms.domain.objects import Instance, Made
+from torch_migrate.transforms.facts import placement, syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Arguments
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, note
 
 rule = Rule(
     "zero-grad",

@@ -6,10 +6,10 @@ learning. It becomes `None`, also in a call that has already been ported by hand
 
 import ast
 
-from torch_migrate.transforms.analysis import placement, syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Delete, Edit, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.facts import placement, syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Delete, Edit, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
 
 rule = Rule(
     "backend-embedding",

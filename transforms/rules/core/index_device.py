@@ -5,11 +5,11 @@ They are moved to the device of the weight itself, which is right wherever the m
 
 import ast
 
-from torch_migrate.transforms.analysis import placement, syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import FRESH, SAMPLED
-from torch_migrate.transforms.rewrite.edits import append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.domain.values import FRESH, SAMPLED
+from torch_migrate.transforms.facts import placement, syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "index-device",

@@ -8,11 +8,11 @@ that is. Regression targets are never cast, and nor is anything that could be th
 
 import ast
 
-from torch_migrate.transforms.analysis import losses, placement, syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import FLOATS, INTEGERS, LOADER, NUMPY, Value
-from torch_migrate.transforms.rewrite.edits import append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.domain.values import FLOATS, INTEGERS, LOADER, NUMPY, Value
+from torch_migrate.transforms.facts import losses, placement, syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule(
     "long-indices",

@@ -6,12 +6,12 @@ business of `type-test`.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.names import VARIABLE
-from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.project.names import VARIABLE
 from torch_migrate.transforms.rules.autograd.variable import is_repackaging
+from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule("repackage-hidden", __doc__, example=("hidden = Variable(hidden.data)", "hidden = hidden.detach()"))
 

@@ -6,9 +6,9 @@ No rewrite is right, because the count itself is the fault. It is reported where
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(
     "repeat-zero",

@@ -7,14 +7,14 @@ Where one branch was for plain tensors and another for Variables, what still tel
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.names import VARIABLE
-from torch_migrate.transforms.analysis.objects import Function
-from torch_migrate.transforms.analysis.tensors import TYPE_NAME
-from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, fix, manual, safe
+from torch_migrate.transforms.domain.objects import Function
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.models.tensors import TYPE_NAME
+from torch_migrate.transforms.project.names import VARIABLE
 from torch_migrate.transforms.rules.autograd.variable import is_type_test
+from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual, safe
 
 rule = Rule(
     "type-test",

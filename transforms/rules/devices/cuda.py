@@ -6,12 +6,13 @@ device other than the first, is left alone, and so is code for torch 2.
 
 import ast
 
-from torch_migrate.transforms.analysis import layers, placement, syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Instance
-from torch_migrate.transforms.analysis.tensors import CASTS
-from torch_migrate.transforms.rewrite.edits import Arguments, Code, Enclose, Helper, Rename, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, safe
+from torch_migrate.transforms.domain.objects import Instance
+from torch_migrate.transforms.facts import placement, syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.models import layers
+from torch_migrate.transforms.models.tensors import CASTS
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Enclose, Helper, Rename, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
 
 rule = Rule(
     "cuda",

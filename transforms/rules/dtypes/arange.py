@@ -6,12 +6,12 @@ once. `torch.range` included its end, and becomes an `arange` that goes one furt
 
 import ast
 
-from torch_migrate.transforms.analysis import placement, syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.tensors import CASTS
-from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, note, safe
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.facts import placement, syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.models.tensors import CASTS
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe
 
 rule = Rule(
     "arange",

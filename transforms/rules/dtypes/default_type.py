@@ -6,11 +6,11 @@ For a CPU type it becomes `torch.set_default_dtype`. A CUDA type is left: `set_d
 
 import ast
 
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.tensors import type_named
-from torch_migrate.transforms.analysis.values import FLOATS
-from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.domain.values import FLOATS
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.models.tensors import type_named
+from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule(
     "default-type",

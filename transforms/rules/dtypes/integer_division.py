@@ -6,11 +6,11 @@ Where the dtype is unknown, the rewrite is made if the result is used as an inde
 
 import ast
 
-from torch_migrate.transforms.analysis import placement, syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import ELEMENT, FLOATS, INTEGERS, Value
-from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, fix, manual
+from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, Value
+from torch_migrate.transforms.facts import placement, syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual
 
 rule = Rule(
     "integer-division",

@@ -5,9 +5,9 @@
 
 import ast
 
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import INTEGERS
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual
+from torch_migrate.transforms.domain.values import INTEGERS
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(
     "integer-scalars",

@@ -7,11 +7,11 @@ both get `.byte()`. A uint8 tensor that is used as a mask gets `.bool()`, and `~
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import Value
-from torch_migrate.transforms.rewrite.edits import Edit, Replace, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, note
+from torch_migrate.transforms.domain.values import Value
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Edit, Replace, append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, note
 
 rule = Rule(
     "masks",

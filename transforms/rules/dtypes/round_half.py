@@ -6,11 +6,12 @@
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Helper, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, fix, manual, note, safe
-from torch_migrate.transforms.rules.api import calls, renamed
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.api import renamed
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe
 
 rule = Rule("round-half", __doc__, example=("levels = x.round()", "levels = _round_half_away(x)"), legacy_only=True)
 

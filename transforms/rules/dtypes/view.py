@@ -6,11 +6,11 @@ at the place where it is computed.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import CARRIED
-from torch_migrate.transforms.rewrite.edits import Rename, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.domain.values import CARRIED
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Rename, append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "view-strides",

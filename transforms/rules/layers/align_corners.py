@@ -6,12 +6,12 @@ for upsampling in 0.3 code, and for the grid functions in code older than 1.3.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments, Code
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
-from torch_migrate.transforms.rules.api import calls
-from torch_migrate.transforms.rules.api.calls import F
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.calls import F
+from torch_migrate.transforms.ruleset.edits import Arguments, Code
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "align-corners",

@@ -8,12 +8,12 @@ A distance can still move by about `eps` (1e-6) an element, which is now added b
 import ast
 from typing import NamedTuple
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
-from torch_migrate.transforms.rules.api import calls
-from torch_migrate.transforms.rules.api.calls import F
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.calls import F
+from torch_migrate.transforms.ruleset.edits import Arguments
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "changed-defaults",

@@ -6,10 +6,10 @@ that way. The old default is written out. If dropout was meant to work, change i
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Arguments
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
     "dropout-default", __doc__, example=("F.dropout(x, 0.5)", "F.dropout(x, 0.5, training=False)"), legacy_only=True

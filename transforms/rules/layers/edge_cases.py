@@ -8,11 +8,11 @@ running statistics, which it never used, so old checkpoints have keys too many. 
 
 import ast
 
-from torch_migrate.transforms.analysis import placement
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.rule import Report, Rule, note
-from torch_migrate.transforms.rules.api import calls
-from torch_migrate.transforms.rules.api.calls import F
+from torch_migrate.transforms.facts import placement
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.calls import F
+from torch_migrate.transforms.ruleset.rule import Report, Rule, note
 
 rule = Rule(
     "edge-cases",

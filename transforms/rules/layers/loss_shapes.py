@@ -7,12 +7,12 @@ replaced by a small function that does the same.
 
 import ast
 
-from torch_migrate.transforms.analysis import losses, syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import SQUEEZED, Value
-from torch_migrate.transforms.rewrite.edits import Edit, Helper, Replace, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
-from torch_migrate.transforms.rules.api.calls import is_written_out
+from torch_migrate.transforms.domain.values import SQUEEZED, Value
+from torch_migrate.transforms.facts import losses, syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.calls import is_written_out
+from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
 
 rule = Rule(
     "loss-shapes",

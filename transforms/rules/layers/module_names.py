@@ -8,10 +8,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Replace, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Replace, append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed
 
 rule = Rule(
     "module-names",

@@ -6,12 +6,12 @@ the weights as 0.3 did. The same holds for InstanceNorm with `affine=True`.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Bound
-from torch_migrate.transforms.rewrite.edits import Helper, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.domain.objects import Bound
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
 
 rule = Rule(
     "norm-weights",

@@ -7,11 +7,11 @@ tensors: they get `.tolist()` where 0.3 code reads them. The lengths given to `p
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.layers import PACKED
-from torch_migrate.transforms.rewrite.edits import Code, Insert, Replace, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, note, safe
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.models.layers import PACKED
+from torch_migrate.transforms.ruleset.edits import Code, Insert, Replace, append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, note, safe
 
 rule = Rule(
     "packed-sequence",

@@ -6,12 +6,12 @@ choice is written out: as a number where the rank is known, and as that very tes
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import Value
-from torch_migrate.transforms.rewrite.edits import Arguments, Code, Helper, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, note, safe
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.domain.values import Value
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, note, safe
 
 rule = Rule(
     "softmax-dim",

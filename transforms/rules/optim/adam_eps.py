@@ -6,10 +6,10 @@ subclass with the old update.
 
 import ast
 
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Helper, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, note, safe
-from torch_migrate.transforms.rules.api import calls
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, note, safe
 
 rule = Rule(
     "adam-eps",

@@ -3,9 +3,9 @@
 import ast
 import re
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Bound, Function
+from torch_migrate.transforms.domain.objects import Bound, Function
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
 
 SCHEDULERS = "torch.optim.lr_scheduler."
 _SETS_RATE = re.compile(r"""\[['"]lr['"]\]\s*[-+*/]?=(?!=)""")

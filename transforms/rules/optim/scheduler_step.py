@@ -8,14 +8,15 @@ not. `get_lr()` gave the current rates and would now decay them once more, so it
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Class, Instance
-from torch_migrate.transforms.rewrite.edits import Code, Delete, Helper, Insert, Rename, Replace
-from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, manual, note, safe
-from torch_migrate.transforms.rules.api import calls, renamed
+from torch_migrate.transforms.domain.objects import Class, Instance
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.api import renamed
 from torch_migrate.transforms.rules.optim import epoch_loop
 from torch_migrate.transforms.rules.optim.epoch_loop import SCHEDULERS
+from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.edits import Code, Delete, Helper, Insert, Rename, Replace
+from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
     "scheduler-step",

@@ -8,12 +8,12 @@ is used decides: a loss gets `.item()`, which raises if the guess is wrong, and 
 
 import ast
 
-from torch_migrate.transforms.analysis import placement, syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.uses import Use
-from torch_migrate.transforms.analysis.values import SQUEEZED, Sort, Value
-from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, fix, manual
+from torch_migrate.transforms.domain.values import SQUEEZED, Sort, Value
+from torch_migrate.transforms.facts import placement, syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts.uses import Use
+from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual
 
 rule = Rule(
     "data-index",

@@ -5,10 +5,10 @@ So `x.dim() == 0`, the usual test for an empty selection, is never true. It beco
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Rename, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Rename, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule("empty-tensor", __doc__, example=("if kept.dim() == 0:", "if kept.numel() == 0:"), legacy_only=True)
 

@@ -7,13 +7,13 @@ and used as a batch of one. Each such use gets the dimension back or does withou
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import losses, syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.methods import REDUCTIONS
-from torch_migrate.transforms.analysis.tensors import is_column
-from torch_migrate.transforms.analysis.values import REDUCED, SQUEEZED, Sort, Value
-from torch_migrate.transforms.rewrite.edits import Arguments, Edit, Rename, Replace, append
-from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, fix
+from torch_migrate.transforms.domain.values import REDUCED, SQUEEZED, Sort, Value
+from torch_migrate.transforms.facts import losses, syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.models.methods import REDUCTIONS
+from torch_migrate.transforms.models.tensors import is_column
+from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
+from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, fix
 
 rule = Rule(
     "one-element",

@@ -8,12 +8,12 @@ or `if x.max() > 1`. Where the rank is unknown, a small function decides at run 
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.uses import Use
-from torch_migrate.transforms.analysis.values import ELEMENT, Sort, Value
-from torch_migrate.transforms.rewrite.edits import Helper, Replace, append
-from torch_migrate.transforms.rewrite.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, fix, manual
+from torch_migrate.transforms.domain.values import ELEMENT, Sort, Value
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts.uses import Use
+from torch_migrate.transforms.ruleset.edits import Helper, Replace, append
+from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, fix, manual
 
 rule = Rule(
     "python-number",

@@ -7,11 +7,11 @@ and nothing is known of the other.
 
 import ast
 
-from torch_migrate.transforms.analysis import uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import INTEGERS, Sort, Value
-from torch_migrate.transforms.rewrite.edits import Operator
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, fix, manual
+from torch_migrate.transforms.domain.values import INTEGERS, Sort, Value
+from torch_migrate.transforms.facts import uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Operator
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual
 
 rule = Rule(
     "python2-division",

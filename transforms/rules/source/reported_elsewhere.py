@@ -1,6 +1,6 @@
 """Rules whose findings do not come from a check on the syntax tree."""
 
-from torch_migrate.transforms.rewrite.rule import Rule
+from torch_migrate.transforms.ruleset.rule import Rule
 
 async_keyword = Rule(
     "async-keyword",

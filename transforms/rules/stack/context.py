@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Code, DropImport, Edit, Insert, Replace
-from torch_migrate.transforms.rewrite.spelling import local_name
+from torch_migrate.transforms.apply.spelling import local_name
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Code, DropImport, Edit, Insert, Replace
 
 Import = ast.Import | ast.ImportFrom
 _RELEASE_TEST = re.compile(r"version_info|__version__|\bPY[23]\b|hasattr\(")

@@ -8,12 +8,12 @@ says what to install. Where the program is seen to call the package, there is wo
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Code, Helper, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, note, safe
-from torch_migrate.transforms.rewrite.spelling import local_name
+from torch_migrate.transforms.apply.spelling import local_name
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.ruleset.edits import Code, Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
 
 rule = Rule(
     "dead-package",

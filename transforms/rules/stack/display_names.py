@@ -6,13 +6,14 @@ figure, which stays blank.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Rename, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, safe
-from torch_migrate.transforms.rules.stack import context, signatures
-from torch_migrate.transforms.rules.stack.names import Names, gone, modules, moved
-from torch_migrate.transforms.rules.stack.signatures import ANY, Signature
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.ruleset.edits import Rename, Replace
+from torch_migrate.transforms.ruleset.renames import Names, gone, modules, moved
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.ruleset.signatures import ANY, Signature
 
 rule = Rule(
     "display-names",

@@ -11,9 +11,9 @@ The guide "From fastai 0.7" has the rest.
 
 import ast
 
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.rule import Report, Rule, note
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.ruleset.rule import Report, Rule, note
 
 _MODULES = """conv_learner column_data structured dataset dataloader lm_rnn rnn_reg rnn_train sgdr nlp plots model
 transforms layer_optimizer io""".split()

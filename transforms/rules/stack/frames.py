@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Edit
-from torch_migrate.transforms.rewrite.rule import Report, fix
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.ruleset.edits import Edit
+from torch_migrate.transforms.ruleset.rule import Report, fix
 
 
 def may_be(value: ast.expr, member: str, facts: Facts) -> bool:

@@ -5,12 +5,12 @@ The call becomes `next(iterator)`. A `next` method that the project defines itse
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.objects import Instance
-from torch_migrate.transforms.analysis.values import Sort
-from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, safe
+from torch_migrate.transforms.domain.objects import Instance
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, safe
 
 rule = Rule(
     "iterator-next",

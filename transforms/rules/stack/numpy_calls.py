@@ -7,13 +7,14 @@ with `[()]` or `.item()`, as a saved dict is. Do not load such a file unless you
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import Sort
-from torch_migrate.transforms.rewrite.edits import Arguments, Code, Rename, Replace, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, fix, note, safe
-from torch_migrate.transforms.rules.stack import context, signatures
-from torch_migrate.transforms.rules.stack.signatures import Signature
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Rename, Replace, append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, note, safe
+from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
     "numpy-calls",

@@ -6,10 +6,10 @@ back in NumPy 2 and is left alone. The other aliases get the name that remains.
 
 import ast
 
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import DropImport, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
-from torch_migrate.transforms.rules.stack.names import Moved, Names, Rebuilt, gone, modules, moved
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import DropImport, Replace
+from torch_migrate.transforms.ruleset.renames import Moved, Names, Rebuilt, gone, modules, moved
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule(
     "numpy-names",

@@ -7,11 +7,11 @@ written out. `np.issubdtype(column.dtype, np.datetime64)` raises on today's text
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Helper, Replace, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, safe
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.rules.stack import frames
+from torch_migrate.transforms.ruleset.edits import Helper, Replace, append
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, safe
 
 rule = Rule(
     "pandas-dates",

@@ -6,10 +6,10 @@ stop at 1. The old default is written out.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Arguments
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule(
     "pandas-dummies",

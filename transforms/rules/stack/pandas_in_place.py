@@ -6,11 +6,11 @@ Since pandas 3, `df[name].fillna(0, inplace=True)` changes a temporary copy, and
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.rules.stack import frames
+from torch_migrate.transforms.ruleset.edits import Arguments, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(
     "pandas-in-place",

@@ -6,14 +6,15 @@ index, so that is left to you.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import Sort
-from torch_migrate.transforms.rewrite.edits import Arguments, Rename, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual, safe
-from torch_migrate.transforms.rules.stack import context, frames, signatures
-from torch_migrate.transforms.rules.stack.names import Names, gone, modules, moved
-from torch_migrate.transforms.rules.stack.signatures import ANY, Signature
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.stack import context, frames
+from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Replace
+from torch_migrate.transforms.ruleset.renames import Names, gone, modules, moved
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.signatures import ANY, Signature
 
 rule = Rule(
     "pandas-names",

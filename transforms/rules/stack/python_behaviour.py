@@ -6,10 +6,10 @@
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule(
     "python-behaviour",

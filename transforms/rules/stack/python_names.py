@@ -8,12 +8,12 @@ spellings is left alone.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments, Rename, append
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.rules.stack import context
-from torch_migrate.transforms.rules.stack.names import Moved, Names, Rebuilt, gone, moved
+from torch_migrate.transforms.ruleset.edits import Arguments, Rename, append
+from torch_migrate.transforms.ruleset.renames import Moved, Names, Rebuilt, gone, moved
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
 
 rule = Rule(
     "python-names",

@@ -7,11 +7,11 @@ Elsewhere, pass `dtype=object` yourself.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.analysis.values import Sort
-from torch_migrate.transforms.rewrite.edits import Helper, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.edits import Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
 rule = Rule(
     "ragged-array",

@@ -7,10 +7,10 @@ was given as rows and columns, as a percentage or as a fraction.
 
 import ast
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.rule import Report, Rule, manual
-from torch_migrate.transforms.rules.stack.names import Names, Rebuilt, gone, modules, moved
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.ruleset.renames import Names, Rebuilt, gone, modules, moved
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(
     "scipy-names",

@@ -8,12 +8,12 @@ saved token ids with their vocabulary.
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax, uses
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Rename, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, assumed, manual
+from torch_migrate.transforms.facts import syntax, uses
+from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.rules.stack import context
-from torch_migrate.transforms.rules.stack.names import Names, gone
+from torch_migrate.transforms.ruleset.edits import Rename, Replace
+from torch_migrate.transforms.ruleset.renames import Names, gone
+from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual
 
 rule = Rule(
     "spacy-names",

@@ -7,13 +7,14 @@
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.analysis import syntax
-from torch_migrate.transforms.analysis.facts import Facts
-from torch_migrate.transforms.rewrite.edits import Arguments, Rename, Replace
-from torch_migrate.transforms.rewrite.rule import Report, Rule, safe
-from torch_migrate.transforms.rules.stack import context, signatures
-from torch_migrate.transforms.rules.stack.names import Names, gone, moved
-from torch_migrate.transforms.rules.stack.signatures import Signature
+from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Replace
+from torch_migrate.transforms.ruleset.renames import Names, gone, moved
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
     "torchvision-names",

@@ -1,0 +1,104 @@
+"""Give the user's modules the old syntax and the old `torch`, and leave installed libraries alone."""
+
+from __future__ import annotations
+
+import builtins
+import importlib.machinery
+import importlib.util
+import os
+import runpy
+import sys
+import sysconfig
+import types
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from torch_migrate.legacy import namespace, old_numpy
+from torch_migrate.legacy.compiler import Classic, compile_source, compiled_files
+
+_OWN = Path(__file__).resolve().parents[1]
+_LIBRARIES = [_OWN, _OWN.parent / "transforms", Path(sysconfig.get_path("stdlib")).resolve()]
+
+
+def _is_users(filename: str) -> bool:
+    path = Path(filename).resolve()
+    return {"site-packages", "dist-packages"}.isdisjoint(path.parts) and not any(map(path.is_relative_to, _LIBRARIES))
+
+
+def _compile_file(path: str) -> types.CodeType:
+    content = Path(path).read_bytes()
+    try:
+        text = importlib.util.decode_source(content)
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise SyntaxError(f"cannot decode: {error}", (path, 1, 1, None)) from None
+    return compile_source(text, path)
+
+
+class _Loader(importlib.machinery.SourceFileLoader):
+    def get_code(self, fullname: str) -> types.CodeType:
+        """Never through __pycache__, which a native run of the same files shares."""
+        return _compile_file(self.path)
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> Any:
+        spec = importlib.machinery.PathFinder.find_spec(name, path, target)
+        if spec and type(spec.loader) is importlib.machinery.SourceFileLoader and _is_users(spec.origin or ""):
+            spec.loader = _Loader(name, spec.origin or "")
+        return spec
+
+
+def _is_old(caller: types.FrameType) -> bool:
+    return caller.f_code.co_filename in compiled_files or caller.f_globals.get("__file__") in compiled_files
+
+
+def _is_sibling(name: str, caller: types.FrameType) -> bool:
+    """Python 2 found a module of the importer's own package by its bare name."""
+    package = caller.f_globals.get("__package__")
+    return bool(package) and importlib.util.find_spec(f"{package}.{name}") is not None
+
+
+def run_path(path: str, init_globals: dict[str, Any] | None = None, run_name: str = "__main__") -> dict[str, object]:
+    """Run a script as `__main__`, and return its globals. It stays in sys.modules, so its classes can be pickled."""
+    code = _compile_file(os.fspath(path))
+    script = sys.modules[run_name] = types.ModuleType(run_name)
+    vars(script).update(init_globals or {}, __file__=code.co_filename, __builtins__=builtins)
+    exec(code, vars(script))
+    return vars(script)
+
+
+def install() -> None:
+    real_import, real_import_module, real_run_path = builtins.__import__, importlib.import_module, runpy.run_path
+
+    def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        caller, top = sys._getframe(1), name.partition(".")[0]
+        # C code, such as pickle, passes a list, and means the real module even when old code called it.
+        if level or type(fromlist) is list or not _is_old(caller):
+            return real_import(name, globals, locals, fromlist, level)
+        if top == "torch":
+            found = namespace.find(name)
+            return found if fromlist else namespace.old_torch()
+        try:
+            found = real_import(name, globals, locals, fromlist, 0)
+        except ModuleNotFoundError as error:
+            if error.name != top or not _is_sibling(top, caller):
+                raise
+            found = real_import(name, caller.f_globals, locals, fromlist, 1)
+        return old_numpy.PACKAGE if found is np else found
+
+    def import_module(name: str, package: str | None = None) -> Any:
+        old = name.partition(".")[0] == "torch" and _is_old(sys._getframe(1))
+        return namespace.find(name) if old else real_import_module(name, package)
+
+    def run_script(path_name: Any, init_globals: Any = None, run_name: str | None = None) -> Any:
+        if os.path.isfile(path_name) and _is_users(os.fspath(path_name)):
+            return run_path(path_name, init_globals, run_name or "<run_path>")
+        return real_run_path(path_name, init_globals, run_name)
+
+    vars(builtins).update({"__import__": __import__, Classic.NAME: Classic})
+    importlib.import_module, runpy.run_path = import_module, run_script
+    sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder)

@@ -1,0 +1,40 @@
+"""torch.save and torch.load. Plain containers of Tensors are stored as today's torch would store them."""
+
+from __future__ import annotations
+
+import pickle
+from collections import OrderedDict
+from typing import Any
+
+import torch
+
+from torch_migrate.legacy.dispatch import Call
+from torch_migrate.legacy.errors import NotModelled
+from torch_migrate.legacy.nn.module import Module
+from torch_migrate.legacy.values import Parameter, Raw, Tensor, tensor
+
+
+def _mapped(value: Any, convert: Call) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_mapped(item, convert) for item in value)
+    if type(value) in (dict, OrderedDict):
+        return type(value)((key, _mapped(item, convert)) for key, item in value.items())
+    return convert(value)
+
+
+def _as_old(value: Any) -> Any:
+    if isinstance(value, torch.nn.Module) and not all(isinstance(part, Module) for part in value.modules()):
+        raise NotModelled("loading a whole module that was not saved under these semantics is not modelled")
+    if isinstance(value, torch.nn.Parameter):
+        return Parameter(tensor(value), value.requires_grad)
+    return tensor(value) if isinstance(value, Raw) else value
+
+
+def save(obj: Any, f: Any, pickle_module: Any = pickle, pickle_protocol: int = 2) -> None:
+    torch.save(_mapped(obj, lambda x: x._raw if isinstance(x, Tensor) else x), f, pickle_module, pickle_protocol)
+
+
+def load(f: Any, map_location: Any = None, pickle_module: Any = pickle) -> Any:
+    """As in 0.3, this runs whatever code the file asks for."""
+    where = map_location if torch.cuda.is_available() else "cpu"
+    return _mapped(torch.load(f, where, pickle_module, weights_only=False), _as_old)

@@ -1,0 +1,43 @@
+"""Which operations the trial of an edit may really run: those that only compute."""
+
+import ast
+
+from torch_migrate.transforms.facts.facts import Facts
+
+_LIBRARIES = frozenset("torch numpy math collections fractions builtins".split())
+_BUILTINS = frozenset(
+    "abs all any bool dict enumerate float getattr hasattr int isinstance iter len list max min next object range "
+    "reversed round set sorted str sum tuple type zip complex".split()
+)
+REACHES_OUT = frozenset(
+    "load save savez savez_compressed savetxt loadtxt genfromtxt fromfile from_file tofile dump memmap hub distributed "
+    "multiprocessing model_zoo serialization ffi cpp_extension ctypeslib lib set_device synchronize share_memory_ "
+    "set_default_tensor_type set_default_dtype set_grad_enabled set_num_threads DataLoader".split()
+)
+TORCHS_OWN = frozenset({"data", "grad", "_backend"})
+STRUCTURE = (ast.Tuple, ast.List, ast.Slice, ast.Starred, ast.keyword, ast.Constant)
+
+
+def is_harmless(dotted: str) -> bool:
+    """It computes, and touches no file, network or global setting."""
+    top, *rest = dotted.split(".")
+    if top == "builtins":
+        return len(rest) == 1 and rest[0] in _BUILTINS
+    return top in _LIBRARIES and REACHES_OUT.isdisjoint(rest)
+
+
+def can_run(node: ast.AST, facts: Facts) -> bool:
+    """Its own operation is Python's or a library's, not the user's."""
+    if isinstance(node, ast.Call):
+        if name := facts.callee(node):
+            return is_harmless(name)
+        if made := facts.made(node.func):
+            return all(layer.name.endswith(("Loss", "Embedding")) for layer in made)
+        return isinstance(node.func, ast.Attribute) and not facts[node.func].refs and can_run(node.func, facts)
+    if isinstance(node, ast.Attribute | ast.Subscript):
+        owner = facts[node.value]
+        is_read = isinstance(node, ast.Attribute) and node.attr not in TORCHS_OWN
+        if is_read and getattr(facts.parents[node], "func", None) is not node:
+            return bool(facts.name(node)) or owner.is_tensor
+        return getattr(node, "attr", "") not in REACHES_OUT and (owner.may_be_tensor or not owner.refs)
+    return isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Compare, *STRUCTURE))

@@ -1,0 +1,1 @@
+"""Turns edits into new text."""

@@ -1,0 +1,1 @@
+"""The abstract interpreter, and the solver that runs it until nothing changes."""

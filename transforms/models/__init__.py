@@ -1,0 +1,1 @@
+"""What torch, NumPy, fastai and Python's own library return."""

@@ -1,1 +1,0 @@
-"""The rule interface, and applying edits."""
