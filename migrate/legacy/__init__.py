@@ -10,11 +10,11 @@ import functools
 
 import torch
 
-from torch_migrate.legacy import importing, namespace, old_stack, settings
+from torch_migrate.legacy import importing, namespace, old_stack, serialization, settings
 from torch_migrate.legacy.compiler import compile_source
 from torch_migrate.legacy.errors import NotModelled
 from torch_migrate.legacy.importing import run_path
-from torch_migrate.legacy.namespace import old_torch
+from torch_migrate.legacy.packages import old_torch
 from torch_migrate.legacy.values import Tensor, Value, Variable, tensor
 
 __all__ = [
@@ -32,6 +32,8 @@ __all__ = [
 
 TENSOR_CLASSES = (Tensor, Variable)  # Every old tensor is an instance of one, and neither is a torch.Tensor.
 
+namespace.build()  # This changes nothing outside the model. Only `install` does.
+
 
 def install(*, exact: bool = True) -> None:
     """Switch this process to 0.3 semantics, for code from `compile_source`, `run_path` and the user's modules.
@@ -44,7 +46,7 @@ def install(*, exact: bool = True) -> None:
 
 @functools.cache
 def _install_once() -> None:
-    namespace.packages()
+    serialization.accept_saved_names()
     old_stack.install()
     importing.install()
 

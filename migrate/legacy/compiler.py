@@ -125,8 +125,10 @@ def _restore_line_numbers(tree: ast.Module, original: str, converted: str) -> No
             line, surplus = line + 1, surplus + 1
         for text in after[first:last]:
             numbers.append(max(numbers[-1], min(line, end)))
-            added = surplus > 0 and _IMPORT.match(text) is not None
-            line, surplus = line + (not added), surplus - added
+            if surplus > 0 and _IMPORT.match(text):  # An import that was added has no line of its own.
+                surplus -= 1
+            else:
+                line += 1
     for node in ast.walk(tree):
         if "lineno" in vars(node):  # Columns no longer fit the user's text, so they go.
             start, end = numbers[vars(node)["lineno"]], numbers[vars(node)["end_lineno"]]

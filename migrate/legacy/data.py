@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from torch_migrate.legacy import namespace
 from torch_migrate.legacy.dispatch import Call
 from torch_migrate.legacy.ops.creation import from_numpy
 from torch_migrate.legacy.ops.shapes import stack
+from torch_migrate.legacy.packages import old_torch
 from torch_migrate.legacy.values import Raw, Tensor, tensor
 
 
@@ -72,7 +72,7 @@ class SequentialSampler(Sampler):
 
 class RandomSampler(Sampler):
     def __iter__(self) -> Any:
-        return iter(namespace.old_torch().randperm(len(self)).tolist())
+        return iter(old_torch().randperm(len(self)).tolist())
 
 
 class SubsetRandomSampler(Sampler):
@@ -80,7 +80,7 @@ class SubsetRandomSampler(Sampler):
         self.indices = indices
 
     def __iter__(self) -> Iterator[int]:
-        return (self.indices[i] for i in namespace.old_torch().randperm(len(self)).tolist())
+        return (self.indices[i] for i in old_torch().randperm(len(self)).tolist())
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -88,7 +88,7 @@ class SubsetRandomSampler(Sampler):
 
 class WeightedRandomSampler(Sampler):
     def __init__(self, weights: Any, num_samples: int, replacement: bool = True) -> None:
-        self.weights = namespace.old_torch().DoubleTensor(weights)
+        self.weights = old_torch().DoubleTensor(weights)
         self.num_samples, self.replacement = num_samples, replacement
 
     def __iter__(self) -> Any:
@@ -110,7 +110,9 @@ class BatchSampler:
 
     def __len__(self) -> int:
         whole, rest = divmod(len(self.sampler), self.batch_size)
-        return int(whole + (rest > 0 and not self.drop_last))
+        if rest > 0 and not self.drop_last:
+            return int(whole) + 1
+        return int(whole)
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
@@ -126,9 +128,10 @@ def default_collate(batch: Sequence[Any]) -> Any:
         return stack([from_numpy(item) for item in batch])
     if isinstance(first, np.number):
         return tensor(torch.from_numpy(np.array(batch, first.dtype)))
-    if isinstance(first, int | float):
-        old = namespace.old_torch()
-        return (old.LongTensor if isinstance(first, int) else old.DoubleTensor)(batch)
+    if isinstance(first, int):
+        return old_torch().LongTensor(batch)
+    if isinstance(first, float):
+        return old_torch().DoubleTensor(batch)
     if isinstance(first, Mapping):
         return {key: default_collate([item[key] for item in batch]) for key in first}
     if isinstance(first, Sequence):
@@ -181,7 +184,7 @@ class DataLoader:
             raise ValueError("sampler is mutually exclusive with shuffle")
         if batch_sampler is None:
             if sampler is None:
-                sampler = (RandomSampler if shuffle else SequentialSampler)(dataset)
+                sampler = RandomSampler(dataset) if shuffle else SequentialSampler(dataset)
             batch_sampler = BatchSampler(sampler, batch_size, drop_last)
         self.dataset, self.batch_size, self.sampler, self.batch_sampler = dataset, batch_size, sampler, batch_sampler
         self.num_workers, self.collate_fn, self.pin_memory = num_workers, collate_fn, pin_memory

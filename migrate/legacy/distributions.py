@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from torch_migrate.legacy import namespace
+from torch_migrate.legacy.packages import old_torch
 from torch_migrate.legacy.values import Value
 
 
 def _tiled(value: Any, n: int) -> Any:
-    value = value if isinstance(value, Value) else namespace.old_torch().Tensor([value])
+    value = value if isinstance(value, Value) else old_torch().Tensor([value])
     return value.expand(n, *value.size())
 
 
@@ -63,10 +63,10 @@ class Normal(Distribution):
         self.mean, self.std = mean, std
 
     def sample(self) -> Any:
-        return namespace.old_torch().normal(self.mean, self.std)
+        return old_torch().normal(self.mean, self.std)
 
     def sample_n(self, n: int) -> Any:
-        return namespace.old_torch().normal(_tiled(self.mean, n), _tiled(self.std, n))
+        return old_torch().normal(_tiled(self.mean, n), _tiled(self.std, n))
 
     def log_prob(self, value: Any) -> Any:
         log_std = self.std.log() if isinstance(self.std, Value) else math.log(self.std)

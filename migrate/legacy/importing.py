@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from torch_migrate.legacy import namespace, old_numpy
+from torch_migrate.legacy import old_numpy, packages
 from torch_migrate.legacy.compiler import Classic, compile_source, compiled_files
 
 _OWN = Path(__file__).resolve().parents[1]
@@ -80,8 +80,8 @@ def install() -> None:
         if level or type(fromlist) is list or not _is_old(caller):
             return real_import(name, globals, locals, fromlist, level)
         if top == "torch":
-            found = namespace.find(name)
-            return found if fromlist else namespace.old_torch()
+            found = packages.find(name)
+            return found if fromlist else packages.old_torch()
         try:
             found = real_import(name, globals, locals, fromlist, 0)
         except ModuleNotFoundError as error:
@@ -92,7 +92,7 @@ def install() -> None:
 
     def import_module(name: str, package: str | None = None) -> Any:
         old = name.partition(".")[0] == "torch" and _is_old(sys._getframe(1))
-        return namespace.find(name) if old else real_import_module(name, package)
+        return packages.find(name) if old else real_import_module(name, package)
 
     def run_script(path_name: Any, init_globals: Any = None, run_name: str | None = None) -> Any:
         if os.path.isfile(path_name) and _is_users(os.fspath(path_name)):

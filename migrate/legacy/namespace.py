@@ -8,16 +8,16 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
-import types
 from typing import Any
 
 import torch
 
-from torch_migrate.legacy import autograd, optim, printing, schedulers, serialization
+from torch_migrate.legacy import autograd, data, distributions, optim, printing, schedulers, serialization
 from torch_migrate.legacy.dispatch import FUNCTIONS
-from torch_migrate.legacy.errors import refuse, unmodelled
+from torch_migrate.legacy.errors import unmodelled
 from torch_migrate.legacy.nn import functional, init, module, plain_layers, recurrent, utils, weighted_layers
 from torch_migrate.legacy.ops import creation
+from torch_migrate.legacy.packages import Unmodelled, add, add_module, old_torch
 from torch_migrate.legacy.values import KINDS, Parameter, Raw, Tensor, Variable, tensor
 
 # Each of these can be imported; using anything in it raises NotModelled.
@@ -29,34 +29,8 @@ _LAYER_FILES = """activation batchnorm container conv distance dropout instancen
 padding pixelshuffle pooling rnn sparse upsampling"""
 _SAME = "manual_seed initial_seed get_num_threads set_num_threads Size Generator default_generator is_storage"
 _SAME_ON_GPU = "current_device device_count get_device_name get_device_capability current_stream Stream Event stream"
+_STORAGES = " ".join(kind + "Storage" for kind in ("", *KINDS))
 _ONLY_ON_GPU = "set_device manual_seed manual_seed_all seed seed_all initial_seed synchronize empty_cache init"
-
-
-class Package(types.ModuleType):
-    """A module with names that are looked up at each use."""
-
-    def __getattr__(self, name: str) -> Any:
-        late = vars(self).get("_late", {})
-        if name in late:
-            return late[name]()
-        if name == "__all__":
-            return [key for key in (*vars(self), *late) if not key.startswith("_")]
-        raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-
-
-class Unmodelled(Package):
-    """A part of torch 0.3 whose names may be imported but not called or subclassed."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return Unmodelled(f"{self.__name__}.{name}")
-
-    def __call__(self, *_: object, **__: object) -> Any:
-        refuse(self.__name__)
-
-    def __mro_entries__(self, bases: object) -> Any:
-        refuse(self.__name__)
 
 
 def _typename(o: Any) -> str:
@@ -83,6 +57,10 @@ def _on_device(idx: int) -> Any:
     return torch.cuda.device(idx) if torch.cuda.is_available() else contextlib.nullcontext()
 
 
+def _zero_gradients(x: Any) -> None:
+    module.clear_gradients([x] if isinstance(x, Variable) else x)
+
+
 def _named(*things: Any) -> dict[str, Any]:
     return {thing.__name__: thing for thing in things}
 
@@ -91,23 +69,19 @@ def _tuple_maker(count: int) -> Any:
     return functools.partial(weighted_layers.repeated, count=count)
 
 
-@functools.cache
-def packages() -> dict[str, Any]:
-    """Every module by its dotted name."""
-    from torch_migrate.legacy import data, distributions  # They call back into the old `torch`.
+def build() -> None:
+    """Add every module to `packages`, each after its parent."""
+    _add_top_level()
+    _add_cuda()
+    _add_autograd()
+    _add_nn()
+    _add_optim()
+    _add_utils()
+    for path in UNMODELLED_PACKAGES.split():
+        add_module(path, Unmodelled(f"torch.{path}"))
 
-    found: dict[str, Any] = {}
 
-    def add(path: str, names: dict[str, Any], late: dict[str, Any] | None = None, made: Any = None) -> None:
-        name = f"torch.{path}".rstrip(".")
-        if made is None:
-            made = Package(name)
-            vars(made).update(names, _late=late or {})
-        found[name] = made
-        parent, _, last = name.rpartition(".")
-        if parent and last not in vars(found[parent]):  # As then, a function may hide the module of its name.
-            setattr(found[parent], last, made)
-
+def _add_top_level() -> None:
     storage = {"save": serialization.save, "load": serialization.load}
     rng = {
         "get_rng_state": lambda: tensor(torch.get_rng_state()),
@@ -121,12 +95,11 @@ def packages() -> dict[str, Any]:
         "set_printoptions": printing.set_printoptions,
         "_TensorBase": Tensor,
     }
-    storages = " ".join(kind + "Storage" for kind in ("", *KINDS))
-    late = {"Tensor": creation.default_type, **_types(False), **_from_today(torch, f"{_SAME} {storages}")}
+    late = {"Tensor": creation.default_type, **_types(False), **_from_today(torch, f"{_SAME} {_STORAGES}")}
     add("", FUNCTIONS | storage | rng | top, late)
     add("version", {"__version__": "0.3.1", "cuda": torch.version.cuda})
     add("tensor", {"_TensorBase": Tensor})
-    delattr(found["torch"], "tensor")  # Code that probes for today's torch.tensor must not find a module.
+    delattr(old_torch(), "tensor")  # Code that probes for today's torch.tensor must not find a module.
     add("serialization", storage)
     add("random", rng, _from_today(torch, "manual_seed initial_seed"))
     add("sparse", {}, _types(False, sparse=True))
@@ -134,32 +107,33 @@ def packages() -> dict[str, Any]:
     add("_six", {"string_classes": (str, bytes), "int_classes": int})
     add("backends", {})
     for shared in ("backends.cudnn", "multiprocessing"):
-        add(shared, {}, made=importlib.import_module(f"torch.{shared}"))
+        add_module(shared, importlib.import_module(f"torch.{shared}"))
 
+
+def _add_cuda() -> None:
     cuda = {name: _if_gpu(name) for name in _ONLY_ON_GPU.split()}
     cuda.update(device=_on_device, device_of=lambda obj: _on_device(obj.get_device() if obj.is_cuda else -1))
-    absent = [
-        *storages.split(),
-        "cudart",
-        *(f"{verb}_rng_state{end}" for verb in ("get", "set") for end in ("", "_all")),
-    ]
+    absent = f"{_STORAGES} cudart get_rng_state get_rng_state_all set_rng_state set_rng_state_all".split()
     cuda.update({name: unmodelled(f"torch.cuda.{name}") for name in absent})
     add("cuda", cuda, _types(True) | _from_today(torch.cuda, "is_available " + _SAME_ON_GPU))
     add("cuda.sparse", {}, _types(True, sparse=True))
 
+
+def _add_autograd() -> None:
     functions = _named(autograd.Function, autograd.InplaceFunction, autograd.once_differentiable)
     missing = {n: Unmodelled(f"torch.autograd.{n}") for n in ("gradcheck", "StochasticFunction", "NestedIOFunction")}
     add("autograd", _named(Variable, autograd.Function, autograd.backward, autograd.grad) | missing)
     add("autograd.variable", _named(Variable))
     add("autograd.function", functions)
-    zero_gradients = lambda x: module.clear_gradients([x] if isinstance(x, Variable) else x)  # noqa: E731
-    add("autograd.gradcheck", {"zero_gradients": zero_gradients, "gradcheck": missing["gradcheck"]})
+    add("autograd.gradcheck", {"zero_gradients": _zero_gradients, "gradcheck": missing["gradcheck"]})
 
+
+def _add_nn() -> None:
     layers = plain_layers.LAYERS | weighted_layers.LAYERS | recurrent.LAYERS
     layers |= _named(module.Module, module.Container, module.Sequential, module.ModuleList, module.ParameterList)
     layers |= {name: Unmodelled(f"torch.nn.{name}") for name in ("FractionalMaxPool2d", "CrossMapLRN2d")}
     parallel = _named(module.DataParallel, module.data_parallel)
-    public = {name: layer for name, layer in layers.items() if name[0] != "_"}
+    public = {name: layer for name, layer in layers.items() if not name.startswith("_")}
     add("nn", public | _named(Parameter, module.DataParallel))
     add("nn.parameter", _named(Parameter))
     add("nn.functional", functional.NAMES)
@@ -178,12 +152,16 @@ def packages() -> dict[str, Any]:
         add(f"nn.utils.{file}", helpers | _named(utils.WeightNorm))
     add("nn.utils.rnn", _named(recurrent.PackedSequence, recurrent.pack_padded_sequence, recurrent.pad_packed_sequence))
 
+
+def _add_optim() -> None:
     add("optim", optim.NAMES)
     for name, cls in optim.NAMES.items():
         file = "sparse_adam" if name == "SparseAdam" else name.lower()
         add(f"optim.{file}", {name: cls, "Optimizer": optim.Optimizer, "required": optim.required})
     add("optim.lr_scheduler", schedulers.NAMES | {"Optimizer": optim.Optimizer})
 
+
+def _add_utils() -> None:
     datasets = _named(data.Dataset, data.TensorDataset, data.ConcatDataset)
     samplers = _named(data.Sampler, data.BatchSampler, *data.Sampler.__subclasses__())
     loading = _named(data.DataLoader, data.DataLoaderIter, data.default_collate, data.pin_memory_batch)
@@ -192,22 +170,4 @@ def packages() -> dict[str, Any]:
     add("utils.data.dataset", datasets)
     add("utils.data.sampler", samplers)
     add("utils.data.dataloader", loading | samplers)
-    add("utils.hooks", {}, made=torch.utils.hooks)
-    for path in UNMODELLED_PACKAGES.split():
-        add(path, {}, made=Unmodelled(f"torch.{path}"))
-    return found
-
-
-def old_torch() -> Any:
-    return packages()["torch"]
-
-
-def find(name: str) -> Any:
-    """The module that `import name` gave."""
-    known = packages()
-    if name in known:
-        return known[name]
-    parent, _, last = name.rpartition(".")
-    if isinstance(find(parent), Unmodelled):
-        return getattr(find(parent), last)
-    raise ModuleNotFoundError(f"No module named {name!r} in torch 0.3.1", name=name)
+    add_module("utils.hooks", torch.utils.hooks)

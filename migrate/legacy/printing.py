@@ -36,11 +36,14 @@ def describe(raw: torch.Tensor, type_name: str) -> str:
         return range(length) if length <= 2 * edge else [*range(edge), None, *range(length - edge, length)]
 
     def block(matrix: torch.Tensor, indent: str) -> str:
-        lines = [] if scale == 1 else [f"{scale:.5e} *"]
+        lines = []
+        if scale != 1:
+            lines.append(f"{scale:.5e} *")
+            indent += " "
         for i in shown(len(matrix)):
             row = [] if i is None else matrix[i].tolist()
             cells = ["..." if j is None else format(row[j] / scale, spec) for j in shown(len(row))]
-            lines.append(indent + " " * (scale != 1) + (" ".join(cells) or " ⋮"))
+            lines.append(indent + (" ".join(cells) or " ⋮"))
         return "\n".join(lines) + "\n"
 
     if values.dim() <= 2:

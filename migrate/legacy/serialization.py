@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import sys
 from collections import OrderedDict
 from typing import Any
 
@@ -12,6 +13,16 @@ from torch_migrate.legacy.dispatch import Call
 from torch_migrate.legacy.errors import NotModelled
 from torch_migrate.legacy.nn.module import Module
 from torch_migrate.legacy.values import Parameter, Raw, Tensor, tensor
+
+_PACKAGE = "torch_migrate.legacy"
+_SAVED_AS = "torch_migrate.verify.legacy"  # Its name in the files that torch-migrate 0.1.0 saved.
+
+
+def accept_saved_names() -> None:
+    """A pickle of a Variable or a module names the model's classes, and such a file must load under either name."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(_PACKAGE + "."):
+            sys.modules[_SAVED_AS + name.removeprefix(_PACKAGE)] = module
 
 
 def _mapped(value: Any, convert: Call) -> Any:

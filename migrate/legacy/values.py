@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from torch_migrate.legacy import old_numpy, printing
+from torch_migrate.legacy.packages import old_torch
 
 Raw = torch.Tensor
 
@@ -158,8 +159,13 @@ class Tensor(Value, metaclass=TensorType):
 
 
 def _make_class(kind: str, on_gpu: bool, sparse: bool) -> TensorType:
-    key = "Cuda" * on_gpu + "Sparse" * sparse + kind + "Tensor"
-    name = ".".join(["torch", *["cuda"] * on_gpu, *["sparse"] * sparse, kind + "Tensor"])
+    folders = []
+    if on_gpu:
+        folders.append("cuda")
+    if sparse:
+        folders.append("sparse")
+    name = ".".join(["torch", *folders, kind + "Tensor"])
+    key = "".join(folder.capitalize() for folder in folders) + kind + "Tensor"
     fields = {"old_name": name, "element": KINDS[kind], "on_gpu": on_gpu, "sparse": sparse}
     made = TensorType(kind + "Tensor", (Tensor,), {"__module__": __name__, "__qualname__": key, **fields})
     globals()[key] = made  # Programs pickle these classes, in saved options.
@@ -283,8 +289,6 @@ class Variable(Value):
         create_graph: bool | None = None,
         retain_variables: bool | None = None,
     ) -> None:
-        from torch_migrate.legacy.namespace import old_torch
-
         # Through the old package, where the program may have replaced it.
         old_torch().autograd.backward(self, gradient, retain_graph, create_graph, retain_variables)
 

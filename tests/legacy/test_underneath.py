@@ -7,7 +7,7 @@ import pytest
 
 from support.legacy_runs import FIXTURES, legacy_run, same_text
 
-START = "from torch_migrate.verify import legacy\nlegacy.install(exact=False)\nlegacy.run_path('main.py')\n"
+START = "from torch_migrate import legacy\nlegacy.install(exact=False)\nlegacy.run_path('main.py')\n"
 
 
 @pytest.fixture

@@ -80,7 +80,9 @@ def _average_pool(rank: int) -> None:
 
 def _softmax(name: str) -> None:
     def normalise(input: Raw, dim: int | None = None, _stacklevel: int = 3) -> Any:
-        return getattr(F, name)(input, (0 if input.dim() in (1, 3) else 1) if dim is None else dim)
+        if dim is None:
+            dim = 0 if input.dim() in (1, 3) else 1
+        return getattr(F, name)(input, dim)
 
     on_variables(normalise, name)
 

@@ -17,7 +17,9 @@ _BCE_EPS = 1e-12
 
 
 def _total(terms: Raw, size_average: Any, reduce: Any = True) -> Raw:
-    return terms if not reduce else terms.mean() if size_average else terms.sum()
+    if not reduce:
+        return terms
+    return terms.mean() if size_average else terms.sum()
 
 
 def _target_for(input: Raw, target: Raw) -> Raw:

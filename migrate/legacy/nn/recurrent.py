@@ -108,7 +108,8 @@ class RNNBase(_Recurrent):
         input, counts = input if isinstance(input, PackedSequence) else (input, None)
         if input.dim() != (2 if counts else 3) or input.size(-1) != self.input_size:
             raise RuntimeError(f"input of size {tuple(input.size())} does not fit input_size {self.input_size}")
-        batch = counts[0] if counts else input.size(0 if self.batch_first else 1)
+        batch_axis = 0 if self.batch_first else 1
+        batch = counts[0] if counts else input.size(batch_axis)
         shape, paired = (len(self._all_weights), batch, self.hidden_size), self.mode == "LSTM"
         if hx is None:
             hx = Variable(input.data.new(*shape).zero_())

@@ -62,7 +62,9 @@ def named_type(wanted: Any) -> TensorType:
 
 
 def _placed(raw: Raw, on_gpu: bool) -> Raw:
-    return raw if raw.is_cuda == on_gpu else raw.cuda() if on_gpu else raw.cpu()
+    if raw.is_cuda == on_gpu:
+        return raw
+    return raw.cuda() if on_gpu else raw.cpu()
 
 
 def _numbers(data: Any, integers: bool) -> Any:

@@ -161,7 +161,9 @@ def _window(input: Raw, key: tuple[Any, ...]) -> Raw:
 def _read(on_variables: bool, input: Raw, key: Any) -> Any:
     if not isinstance(key, Raw):
         result = _window(input, key)
-        return result.contiguous() if _is_advanced(key) else result if result.dim() else whole(on_variables, result)
+        if _is_advanced(key):
+            return result.contiguous()
+        return result if result.dim() else whole(on_variables, result)
     if key.dtype != torch.bool:
         return input.index_select(0, key.to(input.device))
     return input.masked_select(paired(input, key) if on_variables else _flat_pair(key, input))

@@ -23,7 +23,9 @@ from torch_migrate.legacy.values import Raw
 
 def _wide(on_variables: bool, input: Raw) -> Raw:
     """A number was accumulated in double or long, and never cast back."""
-    return input if on_variables else input.double() if input.is_floating_point() else input.long()
+    if on_variables:
+        return input
+    return input.double() if input.is_floating_point() else input.long()
 
 
 def _one_dim(dim: Any) -> int:
