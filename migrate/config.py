@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from torch_migrate.patterns import is_pattern
 from torch_migrate.transforms.model import Options, Release
 
 _LIST, _FLAG = "a list of strings", "true or false"
@@ -112,8 +113,6 @@ def check_rules(names: Collection[str], where: str) -> frozenset[str]:
 
 
 def check_pattern(pattern: str, where: str) -> None:
-    from torch_migrate.sources.discovery import is_pattern
-
     if not is_pattern(pattern):
         raise ConfigError(f"{where}: `{pattern}` is not a valid pattern. Patterns are those of .gitignore.")
 

@@ -11,6 +11,8 @@ from typing import Any, NoReturn
 
 import click
 
+from torch_migrate.cli.status import ERROR, INTERRUPTED, PIPE_CLOSED
+
 # For each command: its module, which holds an object of the command's name, and its line in --help.
 _COMMANDS = {
     "fix": ("rewrite", "Rewrite files in place."),
@@ -21,10 +23,6 @@ _COMMANDS = {
     "explain": ("explain", "Describe the rules, or the cause of a traceback."),
     "server": ("server", "Serve an editor over the language server protocol."),
 }
-
-ERROR = 2
-INTERRUPTED = 130
-PIPE_CLOSED = 141
 
 
 class _Commands(click.Group):

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from torch_migrate.cli import ERROR
 from torch_migrate.cli.options import Request, common
+from torch_migrate.cli.status import ERROR
 
 
 @click.command()

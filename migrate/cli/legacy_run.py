@@ -9,6 +9,8 @@ import traceback
 
 import click
 
+from torch_migrate.cli.status import ERROR, INTERRUPTED
+
 
 @click.command("legacy-run", context_settings={"allow_interspersed_args": False})
 @click.option(
@@ -29,7 +31,7 @@ def legacy_run(pin_random: bool, exact: bool, script: str, args: tuple[str, ...]
     """
     if not all(importlib.util.find_spec(name) for name in ("torch", "numpy")):
         click.echo("error: legacy-run needs torch and NumPy: pip install 'torch-migrate[verify]'", err=True)
-        sys.exit(2)
+        sys.exit(ERROR)
     from torch_migrate import legacy
 
     if pin_random:
@@ -45,7 +47,11 @@ def legacy_run(pin_random: bool, exact: bool, script: str, args: tuple[str, ...]
         raise
     except BaseException as error:  # Reported here, since click would take some of these for its own.
         _print_traceback(error, os.path.dirname(legacy.__file__))
-        sys.exit(2 if isinstance(error, legacy.NotModelled) else 130 if isinstance(error, KeyboardInterrupt) else 1)
+        if isinstance(error, legacy.NotModelled):
+            sys.exit(ERROR)
+        if isinstance(error, KeyboardInterrupt):
+            sys.exit(INTERRUPTED)
+        sys.exit(1)
 
 
 def _print_traceback(error: BaseException, model_folder: str) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from torch_migrate.cli import ERROR
 from torch_migrate.cli.options import Request, common
+from torch_migrate.cli.status import ERROR
 
 if TYPE_CHECKING:
     from torch_migrate.results import Report

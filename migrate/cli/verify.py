@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from torch_migrate.cli.status import ERROR
+
 if TYPE_CHECKING:
     from torch_migrate.verify.model import Verdict
 
@@ -16,7 +18,7 @@ EXISTING = click.Path(exists=True, path_type=Path)
 
 
 class CannotVerify(click.ClickException):
-    exit_code = 2
+    exit_code = ERROR
 
 
 def _release(_: click.Context, __: click.Parameter, value: str | None) -> tuple[int, int] | None:

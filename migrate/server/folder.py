@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from torch_migrate import config
+from torch_migrate.patterns import matcher
 from torch_migrate.pipeline import migrate_file
 from torch_migrate.results import FileResult
-from torch_migrate.sources import discovery, syntax
+from torch_migrate.sources import syntax
 from torch_migrate.sources.files import SourceFile, is_notebook
 from torch_migrate.sources.project import Project, load_project
 from torch_migrate.transforms.live import LiveMigrator
@@ -117,7 +118,7 @@ class Folder:
                 else:
                     self._parsed[path] = source
             project.sources[path] = self._parsed.get(path) or project.sources[path]
-        excluded = discovery.matcher(config.load(self.root).exclude if self._on_disk else ())
+        excluded = matcher(config.load(self.root).exclude if self._on_disk else ())
         self.targets = {path for path in project.sources if not excluded(path)}
         return project
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from torch_migrate.patterns import Matcher, matcher
 from torch_migrate.sources.pins import is_requirements_file
 
 STAGED_SUFFIX = ".torch-migrate-new"
@@ -15,33 +16,9 @@ _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt",
 _PACKAGE_STORES = {"site-packages", "dist-packages"}
 _FOREIGN = _PACKAGE_STORES | {"__pycache__", "node_modules", "__MACOSX"}
 
-Matcher = Callable[[str], bool | None]  # True: matched. False: matched by a `!` pattern. None: no pattern applies.
-
 
 def is_code(name: str) -> bool:
     return name.lower().endswith((".py", ".pyw", ".ipynb")) and not name.startswith("._")
-
-
-def matcher(patterns: Iterable[str]) -> Matcher:
-    """Match paths against lines of a .gitignore. Git passes over a line that is malformed, and so does this."""
-    from pathspec import GitIgnoreSpec
-
-    lines = list(patterns)
-    try:
-        spec = GitIgnoreSpec.from_lines(lines)
-    except Exception:
-        spec = GitIgnoreSpec.from_lines(filter(is_pattern, lines))
-    return lambda path: spec.check_file(path).include
-
-
-def is_pattern(line: str) -> bool:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except Exception:  # pathspec's own error, or that of `re`.
-        return False
-    return True
 
 
 def find_root(path: Path) -> Path:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from torch_migrate import config
+from torch_migrate.patterns import matcher
 from torch_migrate.sources import discovery, limits, pins
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.files import SourceFile
@@ -81,7 +82,7 @@ def load_project(
         elif (file := _named_file(project, tree, path)) is not None:
             chosen.add(file)
     if patterns := [*settings.exclude, *_anchored(exclude, root)]:
-        excluded = discovery.matcher(patterns)
+        excluded = matcher(patterns)
         chosen = {
             path for path in chosen if not excluded(path) and not (path in tree.unreadable and excluded(path + "/"))
         }
