@@ -17,7 +17,8 @@ from torch_migrate.report.style import Console, printable
 if TYPE_CHECKING:
     from torch_migrate.transforms.ruleset.rule import Rule
 
-_MAX_CAUSES = 4
+_MAX_CAUSES = 4  # A common message is known to many rules, and the latest in the text are the likeliest.
+_MAX_SITES = 5  # Enough to start on. `check` lists them all.
 
 
 @click.command()
@@ -61,24 +62,31 @@ def explain(rule: str | None) -> None:
 def _list(console: Console, rules: list[Rule]) -> None:
     wide = max(len(rule.name) for rule in rules)
     for topic in sorted({rule.topic for rule in rules}):
-        console.line(console.paint(topic, "bold"))
+        console.line(console.paint(topic, bold=True))
         for rule in sorted((rule for rule in rules if rule.topic == topic), key=lambda rule: rule.name):
-            console.line(f"  {console.paint(rule.name.ljust(wide), 'cyan')}  {rule.summary}")
+            console.line(f"  {console.paint(rule.name.ljust(wide), fg='cyan')}  {rule.summary}")
         console.line()
     console.line("`torch-migrate explain RULE` says more.")
 
 
 def _describe(console: Console, rule: Rule) -> None:
-    console.line(f"{console.paint(rule.name, 'bold', 'cyan')}: {rule.summary}\n")
+    console.line(f"{console.paint(rule.name, fg='cyan', bold=True)}: {rule.summary}\n")
     if rule.explanation.strip():
         console.line(rule.explanation.strip() + "\n")
     if rule.legacy_only:
         console.line("It applies only to code written for torch 0.3 or earlier; --from overrides the detection.\n")
     before, after = rule.example
-    for title, code in [("Before:", before), ("After:", after)] if _rewrites(rule) else [("Reported:", before)]:
-        if code.strip():
-            console.line(console.paint(title, "bold"))
-            console.line(textwrap.indent(textwrap.dedent(code).strip("\n"), "    "))
+    if _rewrites(rule):
+        _example(console, "Before:", before)
+        _example(console, "After:", after)
+    else:
+        _example(console, "Reported:", before)
+
+
+def _example(console: Console, title: str, code: str) -> None:
+    if code.strip():
+        console.line(console.paint(title, bold=True))
+        console.line(textwrap.indent(textwrap.dedent(code).strip("\n"), "    "))
 
 
 def _rewrites(rule: Rule) -> bool:
@@ -90,23 +98,23 @@ def _diagnose(console: Console, text: str, causes: list[tuple[Rule, str]]) -> No
     frames = tracebacks.user_frames(text)
     root, sites = _sites(frames, {rule.name for rule, _ in causes})
     causes = ([cause for cause in causes if cause[0].name in sites] or causes)[:_MAX_CAUSES]
-    console.line(f"{console.paint('Error:', 'bold')} {printable(causes[0][1])}")
+    console.line(f"{console.paint('Error:', bold=True)} {printable(causes[0][1])}")
     if frames:
-        console.line(f"{console.paint('Your line:', 'bold')} {printable(frames[0].path)}:{frames[0].line}")
+        console.line(f"{console.paint('Your line:', bold=True)} {printable(frames[0].path)}:{frames[0].line}")
         if frames[0].code:
             console.line(f"    {printable(frames[0].code)}")
     for rule, _ in causes:
         label = "Cause:" if len(causes) == 1 or rule.name in sites else "Possible cause:"
-        console.line(f"\n{console.paint(label, 'bold')} {rule.summary} [{console.paint(rule.name, 'cyan')}]")
+        console.line(f"\n{console.paint(label, bold=True)} {rule.summary} [{console.paint(rule.name, fg='cyan')}]")
         console.line(textwrap.indent(rule.explanation.strip().split("\n\n")[0], "    "))
-        for site in list(dict.fromkeys(sites.get(rule.name, [])))[:5]:
+        for site in list(dict.fromkeys(sites.get(rule.name, [])))[:_MAX_SITES]:
             console.line(f"    found at {printable(site)}")
     names = ",".join(rule.name for rule, _ in causes)
     if any(_rewrites(rule) for rule, _ in causes):
-        console.line(f"\n{console.paint('Fix:', 'bold')} torch-migrate fix {root}")
+        console.line(f"\n{console.paint('Fix:', bold=True)} torch-migrate fix {root}")
         console.line(f"    To see only this change first: torch-migrate diff --select {names} {root}")
     else:
-        console.line(f"\n{console.paint('Fix:', 'bold')} by hand, at the places that this lists:")
+        console.line(f"\n{console.paint('Fix:', bold=True)} by hand, at the places that this lists:")
         console.line(f"    torch-migrate check --select {names} {root}")
     if not sites and (package := tracebacks.installed_package(text)):
         console.line(f"    The error passes through the installed package `{package}`. If the old code is there, put a")
@@ -128,4 +136,5 @@ def _sites(frames: list[tracebacks.Frame], names: set[str]) -> tuple[str, dict[s
     for file, located in report.findings():
         if located.finding.rule in names:
             sites.setdefault(located.finding.rule, []).append(where(file.name, located.place.cell, located.place.line))
-    return shlex.quote(shown(report.files[0].root)) if report.files else ".", sites
+    root = shown(report.files[0].root) if report.files else "."
+    return shlex.quote(root), sites

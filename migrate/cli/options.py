@@ -83,7 +83,7 @@ class Request:
         with _rare_collections():
             from torch_migrate import api
             from torch_migrate.report import terminal
-            from torch_migrate.report.progress import ProgressBar
+            from torch_migrate.report.progress import progress_bar
             from torch_migrate.report.style import Console
             from torch_migrate.sources.limits import MAX_NOTEBOOK_BYTES
 
@@ -96,7 +96,7 @@ class Request:
                     [api.migrate_content(self.stdin, options, path=path, place_in_output=write, **shared)]
                 )
             else:
-                with ProgressBar(sys.stderr) as bar:
+                with progress_bar(sys.stderr) as bar:
                     report = api.migrate_paths(self.paths, options, write, jobs=self.jobs, progress=bar, **shared)
         terminal.problems(Console(sys.stderr), report)
         return report

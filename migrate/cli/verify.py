@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -117,6 +118,7 @@ def verify(
 
     Exit status: 0 equivalent, 1 differs, 2 could not tell or repaired.
     """
+    from torch_migrate.report.style import wants_colour
     from torch_migrate.verify import text
     from torch_migrate.verify.api import Verifier
     from torch_migrate.verify.model import Settings, Tolerance, VerifyError
@@ -140,7 +142,7 @@ def verify(
             verdict = verifier.scripts(before, after) if command is None else verifier.runs(before, after, command)
     except VerifyError as error:
         raise CannotVerify(str(error)) from error
-    click.echo(text.as_json(verdict) if output == "json" else text.as_text(verdict))
+    click.echo(text.as_json(verdict) if output == "json" else text.as_text(verdict), color=wants_colour(sys.stdout))
     if report:
         _write_report(report, verdict)
     raise SystemExit(verdict.exit_status)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from torch_migrate.report.style import escape
+import click
+
 from torch_migrate.results import FileResult
 from torch_migrate.sources import ipynb
-from torch_migrate.sources.align import Block, align
 from torch_migrate.sources.files import is_notebook
+from torch_migrate.sources.hunks import hunks
 
-_CONTEXT = 3
-_STYLES = {b"+": "green", b"-": "red", b"@": "cyan"}
+_COLOURS = {b"+": "green", b"-": "red", b"@": "cyan"}
 
 
 def file_diff(file: FileResult, *, by_cell: bool = True, colour: bool = False) -> bytes:
@@ -34,10 +33,10 @@ def file_diff(file: FileResult, *, by_cell: bool = True, colour: bool = False) -
 
 def unified(name: str, before: bytes, after: bytes, colour: bool = False) -> bytes:
     header = [b"--- " + _label("a/" + name), b"+++ " + _label("b/" + name)]
-    body = list(_hunks(_lines(before), _lines(after)))
+    body = list(hunks(_lines(before), _lines(after)))
     if colour:
-        header = [_paint(line, "bold") for line in header]
-        body = [_paint(line, _STYLES[line[:1]]) if line[:1] in _STYLES else line for line in body]
+        header = [_styled(line, bold=True) for line in header]
+        body = [_coloured(line) for line in body]
     return b"".join(header + body)
 
 
@@ -48,38 +47,14 @@ def _cell_bytes(cell: ipynb.Cell) -> bytes:
 def _lines(data: bytes) -> list[bytes]:
     """To Git only a line feed ends a line."""
     *whole, last = data.split(b"\n")
-    return [line + b"\n" for line in whole] + ([last + b"\n\\ No newline at end of file\n"] if last else [])
-
-
-def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
-    hunks: list[list[Block]] = []
-    for block in align(old, new):
-        if block.same:
-            continue
-        if not hunks or block.old_start - hunks[-1][-1].old_end > 2 * _CONTEXT:
-            hunks.append([])
-        hunks[-1].append(block)
-    for hunk in hunks:
-        first, last = hunk[0], hunk[-1]
-        lead, trail = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_end)
-        done = first.old_start - lead
-        yield b"@@ -%b +%b @@\n" % (
-            _range(done, last.old_end + trail),
-            _range(first.new_start - lead, last.new_end + trail),
-        )
-        for _, a, b, c, d in hunk:
-            yield from (b" " + line for line in old[done:a])
-            yield from (b"-" + line for line in old[a:b])
-            yield from (b"+" + line for line in new[c:d])
-            done = b
-        yield from (b" " + line for line in old[done : done + trail])
-
-
-def _range(start: int, end: int) -> bytes:
-    return b"%d,%d" % (start + (end > start), end - start)
+    lines = [line + b"\n" for line in whole]
+    if last:
+        lines.append(last + b"\n\\ No newline at end of file\n")
+    return lines
 
 
 def _label(name: str) -> bytes:
+    """As Git writes a name: quoted if it has odd characters, and ended with a tab if it has a space."""
     label = os.fsencode(name)
     quoted = re.sub(rb'[\x00-\x1f"\\\x7f]', lambda match: b"\\%03o" % match[0][0], label)
     if quoted != label:
@@ -87,5 +62,12 @@ def _label(name: str) -> bytes:
     return label + (b"\t\n" if b" " in label else b"\n")
 
 
-def _paint(line: bytes, style: str) -> bytes:
-    return escape(style).encode() + line[:-1] + escape().encode() + b"\n"
+def _styled(line: bytes, *, fg: str | None = None, bold: bool | None = None) -> bytes:
+    """click styles only text. Latin-1 has a character for every byte, so the line's own bytes come through."""
+    text = line.removesuffix(b"\n").decode("latin-1")
+    return click.style(text, fg=fg, bold=bold).encode("latin-1") + b"\n"
+
+
+def _coloured(line: bytes) -> bytes:
+    colour = _COLOURS.get(line[:1])
+    return _styled(line, fg=colour) if colour else line

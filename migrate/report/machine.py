@@ -122,11 +122,10 @@ def _in_cell(cell: int | None, line: int | None) -> str:
 
 def _sentence(located: Located) -> str:
     finding = located.finding
-    return (
-        _in_cell(located.place.cell, located.place.line)
-        + finding.message
-        + (finding.help and f"\nhelp: {finding.help}")
-    )
+    sentence = _in_cell(located.place.cell, located.place.line) + finding.message
+    if finding.help:
+        sentence += f"\nhelp: {finding.help}"
+    return sentence
 
 
 def _region(place: Place) -> dict[str, int]:

@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
-_DELAY = 0.5
-_INTERVAL = 0.1
-_WIDTH = 30
+import click
+
+_DELAY = 0.5  # Seconds. A shorter run is over before a bar could be read.
 
 
-class ProgressBar:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-        self._next = time.monotonic() + _DELAY if stream.isatty() else float("inf")
-        self._drawn = 0
+@contextlib.contextmanager
+def progress_bar(stream: TextIO) -> Iterator[Callable[[int, int], None]]:
+    """Gives the function to call with the number of files that are done, and the number in all."""
+    due = time.monotonic() + _DELAY
+    bar = None
 
-    def __call__(self, done: int, total: int) -> None:
-        if time.monotonic() < self._next:
+    def show(done: int, total: int) -> None:
+        nonlocal bar
+        if time.monotonic() < due:
             return
-        self._next = time.monotonic() + _INTERVAL
-        text = f"[{'#' * (_WIDTH * done // total):<{_WIDTH}}] {done}/{total} files"
-        self._drawn = len(text)
-        self._write(f"\r{text}")
+        if bar is None:
+            made = click.progressbar(
+                length=total, label="Files", show_pos=True, file=stream, hidden=not stream.isatty()
+            )
+            bar = stack.enter_context(made)
+        bar.update(done - bar.pos)
 
-    def __enter__(self) -> ProgressBar:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._drawn:
-            self._write(f"\r{' ' * self._drawn}\r")
-
-    def _write(self, text: str) -> None:
-        self._stream.write(text)
-        self._stream.flush()
+    with contextlib.ExitStack() as stack:
+        yield show

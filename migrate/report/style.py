@@ -7,17 +7,13 @@ import re
 import unicodedata
 from typing import TextIO
 
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+import click
+
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def wants_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def escape(*styles: str) -> str:
-    """With no styles, the sequence that ends them."""
-    return f"\x1b[{';'.join(str(_CODES[style]) for style in styles) or 0}m"
 
 
 def printable(text: str) -> str:
@@ -29,11 +25,18 @@ def width(text: str) -> int:
     """In terminal columns."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    return sum(map(_character_width, text))
+
+
+def _character_width(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    is_wide = unicodedata.east_asian_width(character) in ("W", "F")
+    return 2 if is_wide else 1
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 class Console:
@@ -43,9 +46,12 @@ class Console:
         self.stream = stream
         self.colour = wants_colour(stream)
 
-    def paint(self, text: str, *styles: str) -> str:
+    def paint(self, text: str, *, fg: str | None = None, bold: bool | None = None, dim: bool | None = None) -> str:
+        """The text made printable, in these styles of `click.style`."""
         text = printable(text)
-        return escape(*styles) + text + escape() if self.colour and styles else text
+        if not self.colour:
+            return text
+        return click.style(text, fg=fg, bold=bold, dim=dim)
 
     def line(self, text: str = "") -> None:
         self.stream.write(text + "\n")

@@ -13,13 +13,21 @@ from torch_migrate.transforms.model import Era, Kind
 Entry = tuple[FileResult, Located]
 
 _COLOURS = {Kind.SAFE: "green", Kind.ASSUMED: "yellow", Kind.MANUAL: "red", Kind.NOTE: "blue"}
-_FRAME_WIDTH = 140
-_REASONS_SHOWN = 5
+_FRAME_WIDTH = 140  # Characters of a line of code. Generated code can have thousands.
+_LEAD_WIDTH = 40  # Of those, how many may stand before the finding, so that it stays in view.
+_ELLIPSIS = "..."
+_REASONS_SHOWN = 5  # The commonest reasons cover most edits, and --verbose lists the rest.
 
 
 def where(name: str, cell: int | None, line: int | None, column: int | None = None) -> str:
-    parts = [name, cell and f"cell {cell}", line, None if column is None else column + 1]
-    return ":".join(str(part) for part in parts if part)
+    parts = [name]
+    if cell:
+        parts.append(f"cell {cell}")
+    if line:
+        parts.append(str(line))
+    if column is not None:
+        parts.append(str(column + 1))
+    return ":".join(parts)
 
 
 def problems(console: Console, report: Report) -> None:
@@ -32,7 +40,7 @@ def problems(console: Console, report: Report) -> None:
 
 
 def remark(console: Console, label: str, name: str, remark: Remark) -> None:
-    painted = console.paint(f"{label}:", "bold", "red" if label == "error" else "yellow")
+    painted = console.paint(f"{label}:", bold=True, fg="red" if label == "error" else "yellow")
     console.line(f"{painted} {printable(where(name, remark.cell, remark.line))}: {printable(remark.message)}")
 
 
@@ -43,17 +51,19 @@ def findings(console: Console, report: Report, *, verbose: bool) -> None:
             _frame(console, file, located)
     entries = [entry for entry in report.findings() if entry[1].finding.kind is not Kind.NOTE]
     _table(console, entries)
-    _closing_notes(console, report, verbose)
+    _notes(console, report, verbose)
+    _releases(console, report, verbose)
     kinds = Counter(located.finding.kind for _, located in entries)
     if entries:
         parts = ", ".join(f"{kinds[kind]:,} {kind.value}" for kind in Kind if kinds[kind])
         fixable = sum(located.finding.applied for _, located in entries)
         files = len({file.path for file, _ in entries})
         text = f"Found {len(entries):,} ({parts}) in {files:,} of {_files(report)}."
-        text += f" `torch-migrate fix` rewrites {fixable:,}." if fixable else ""
+        if fixable:
+            text += f" `torch-migrate fix` rewrites {fixable:,}."
     else:
         text = f"Nothing to migrate in {_files(report)}."
-    console.line(console.paint(text + _failed(report), "bold"))
+    console.line(console.paint(text + _failed(report), bold=True))
 
 
 def summary(console: Console, report: Report, *, done: bool, verbose: bool, verified: bool = False) -> None:
@@ -67,20 +77,24 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool, veri
     _listing(console, "Assumed, so worth a look:", assumed)
     _listing(console, "Edits not made:", [entry for entry in left if entry[1].finding.kind is not Kind.MANUAL])
     if manual := [entry for entry in left if entry[1].finding.kind is Kind.MANUAL]:
-        console.line(console.paint("Left for you:", "bold"))
+        console.line(console.paint("Left for you:", bold=True))
         for file, located in manual:
             _frame(console, file, located)
     _table(console, entries)
-    _closing_notes(console, report, verbose)
+    _notes(console, report, verbose)
+    _releases(console, report, verbose)
     if verified:
         _trials(console, entries, verbose)
     if report.changed:
         text = f"{'Changed' if done else 'Would change'} {len(report.changed):,} of {_files(report)}: "
         text += count(len(applied), "edit") + (f", {len(assumed):,} of them assumed." if assumed else ".")
+    elif left or report.errors:
+        text = f"Nothing changed in {_files(report)}."
     else:
-        text = f"Nothing {'changed' if left or report.errors else 'to change'} in {_files(report)}."
-    text += f" {count(len(left), 'finding')} left for you." if left else ""
-    console.line(console.paint(text + _failed(report), "bold"))
+        text = f"Nothing to change in {_files(report)}."
+    if left:
+        text += f" {count(len(left), 'finding')} left for you."
+    console.line(console.paint(text + _failed(report), bold=True))
 
 
 def _trials(console: Console, entries: list[Entry], verbose: bool) -> None:
@@ -92,33 +106,36 @@ def _trials(console: Console, entries: list[Entry], verbose: bool) -> None:
     for file, located in entries:
         verdicts = file.review if isinstance(file.review, dict) else {}
         verdict = verdicts.get(located.finding.key) or not_exercised("it changes syntax or a comment")
-        if located.finding.applied or verdict.status is Status.DIFFERS:
-            counts[verdict.status] += 1
-            if verdict.status is Status.NOT_EXERCISED:
-                reasons[verdict.reason] += 1
-                if verbose:
-                    place = where(file.name, located.place.cell, located.place.line, located.place.column)
-                    console.line(printable(f"{place}: not exercised[{located.finding.rule}] {verdict.reason}"))
-    for reason, number in () if verbose else reasons.most_common(_REASONS_SHOWN):
-        console.line(console.paint(f"Not exercised, {number:,}: {printable(reason)}", "dim"))
-    if not verbose and len(reasons) > _REASONS_SHOWN:
-        console.line(console.paint("Not exercised for other reasons: --verbose lists them", "dim"))
+        if not located.finding.applied and verdict.status is not Status.DIFFERS:
+            continue
+        counts[verdict.status] += 1
+        if verdict.status is not Status.NOT_EXERCISED:
+            continue
+        reasons[verdict.reason] += 1
+        if verbose:
+            place = where(file.name, located.place.cell, located.place.line, located.place.column)
+            console.line(printable(f"{place}: not exercised[{located.finding.rule}] {verdict.reason}"))
+    if not verbose:
+        for reason, number in reasons.most_common(_REASONS_SHOWN):
+            console.line(console.paint(f"Not exercised, {number:,}: {reason}", dim=True))
+        if len(reasons) > _REASONS_SHOWN:
+            console.line(console.paint("Not exercised for other reasons: --verbose lists them", dim=True))
     if counts:
         parts = ", ".join(f"{counts[status]:,} {status.value}" for status in Status)
-        console.line(console.paint(f"Of {count(counts.total(), 'edit')}: {parts}.", "bold"))
+        console.line(console.paint(f"Of {count(counts.total(), 'edit')}: {parts}.", bold=True))
 
 
 def facts(console: Console, name: str, era: Era, beliefs: Iterable[tuple[Place, str, str]]) -> None:
     """Each line of code, and under it what the analysis believes of its values."""
-    console.line(console.paint(f"Read {name} as {describe_era(era)}", "bold"))
+    console.line(console.paint(f"Read {name} as {describe_era(era)}", bold=True))
     shown = None
     for place, code, belief in beliefs:
         if shown != (place.cell, place.line):
             shown = place.cell, place.line
             console.line(
-                f"{console.paint(where(name, *shown) + ':', 'dim')} {printable(place.code.strip()[:_FRAME_WIDTH])}"
+                f"{console.paint(where(name, *shown) + ':', dim=True)} {printable(place.code.strip()[:_FRAME_WIDTH])}"
             )
-        console.line(f"    {console.paint(' '.join(code.split())[:_FRAME_WIDTH], 'cyan')}: {printable(belief)}")
+        console.line(f"    {console.paint(' '.join(code.split())[:_FRAME_WIDTH], fg='cyan')}: {printable(belief)}")
 
 
 def describe_era(era: Era) -> str:
@@ -135,14 +152,14 @@ def _failed(report: Report) -> str:
 
 def _heading(console: Console, file: FileResult, located: Located) -> str:
     place, finding = located.place, located.finding
-    position = console.paint(where(file.name, place.cell, place.line, place.column) + ":", "bold")
-    label = console.paint(f"{finding.kind.value}[{finding.rule}]", _COLOURS[finding.kind])
+    position = console.paint(where(file.name, place.cell, place.line, place.column) + ":", bold=True)
+    label = console.paint(f"{finding.kind.value}[{finding.rule}]", fg=_COLOURS[finding.kind])
     return f"{position} {label} {printable(finding.message)}"
 
 
 def _listing(console: Console, title: str, entries: list[Entry]) -> None:
     if entries:
-        console.line(console.paint(title, "bold"))
+        console.line(console.paint(title, bold=True))
         for file, located in entries:
             console.line("  " + _heading(console, file, located))
         console.line()
@@ -153,11 +170,13 @@ def _frame(console: Console, file: FileResult, located: Located) -> None:
     code, indent, length = _excerpt(located.place)
     number = f"{located.place.line:>5}"
     gutter = " " * len(number)
-    console.line(f"{console.paint(number + ' |', 'dim')} {code}")
-    carets = console.paint("^" * length, _COLOURS[located.finding.kind])
-    console.line(f"{console.paint(gutter + ' |', 'dim')} {' ' * indent}{carets}")
-    for index, line in enumerate(located.finding.help.splitlines()):
-        console.line(f"{gutter} {'       ' if index else console.paint('= help:', 'cyan')} {printable(line)}")
+    console.line(f"{console.paint(number + ' |', dim=True)} {code}")
+    carets = console.paint("^" * length, fg=_COLOURS[located.finding.kind])
+    console.line(f"{console.paint(gutter + ' |', dim=True)} {' ' * indent}{carets}")
+    label = console.paint("= help:", fg="cyan")
+    for line in located.finding.help.splitlines():
+        console.line(f"{gutter} {label} {printable(line)}")
+        label = " " * len("= help:")
     console.line()
 
 
@@ -167,10 +186,12 @@ def _excerpt(place: Place) -> tuple[str, int, int]:
     pieces = (place.code[: place.column].lstrip(), place.code[place.column : end], place.code[end:].rstrip())
     before, marked, after = (printable(piece).replace("\t", " ") for piece in pieces)
     if len(before + marked + after) > _FRAME_WIDTH:
-        before = before if len(before) < 40 else "..." + before[-37:]
+        if len(before) >= _LEAD_WIDTH:
+            kept = _LEAD_WIDTH - len(_ELLIPSIS)
+            before = _ELLIPSIS + before[-kept:]
         room = _FRAME_WIDTH - len(before)
         if len(marked + after) > room:
-            marked, after = marked[:room], after[: max(0, room - len(marked))] + "..."
+            marked, after = marked[:room], after[: max(0, room - len(marked))] + _ELLIPSIS
     return before + marked + after, width(before), max(1, width(marked))
 
 
@@ -182,29 +203,43 @@ def _table(console: Console, entries: Iterable[Entry]) -> None:
         return
     kinds = (Kind.SAFE, Kind.ASSUMED, Kind.MANUAL)
     wide = max(map(len, [*by_rule, "rule"]))
-    console.line(console.paint("rule".ljust(wide) + "".join(f"{kind.value:>9}" for kind in kinds), "bold"))
+    console.line(console.paint("rule".ljust(wide) + "".join(f"{kind.value:>9}" for kind in kinds), bold=True))
     for rule, counts in sorted(by_rule.items(), key=lambda item: (-item[1].total(), item[0])):
         console.line((rule.ljust(wide) + "".join(f"{counts[kind] or '':>9}" for kind in kinds)).rstrip())
     console.line()
 
 
-def _closing_notes(console: Console, report: Report, verbose: bool) -> None:
-    """One line for each rule's notes, and one for each release that the files were taken to be written for."""
-    notes: defaultdict[str, list[Entry]] = defaultdict(list)
-    for entry in report.findings():
-        if entry[1].finding.kind is Kind.NOTE:
-            notes[entry[1].finding.rule].append(entry)
-    for entries in notes.values():
-        for file, located in entries if verbose else entries[:1]:
-            help = f": {printable(located.finding.help)}" if located.finding.help else ""
-            more = f" (and {len(entries) - 1:,} more; --verbose lists them)" if len(entries) > 1 and not verbose else ""
-            console.line(_heading(console, file, located) + help + more)
+def _notes(console: Console, report: Report, verbose: bool) -> None:
+    """One line for each rule's notes, or if `verbose` for each note."""
+    by_rule: defaultdict[str, list[Entry]] = defaultdict(list)
+    for file, located in report.findings():
+        if located.finding.kind is Kind.NOTE:
+            by_rule[located.finding.rule].append((file, located))
+    for first, *others in by_rule.values():
+        if others and not verbose:
+            console.line(f"{_note(console, *first)} (and {len(others):,} more; --verbose lists them)")
+            continue
+        for file, located in (first, *others):
+            console.line(_note(console, file, located))
 
-    eras: defaultdict[object, list[tuple[FileResult, Era]]] = defaultdict(list)
+
+def _note(console: Console, file: FileResult, located: Located) -> str:
+    heading = _heading(console, file, located)
+    if not located.finding.help:
+        return heading
+    return f"{heading}: {printable(located.finding.help)}"
+
+
+def _releases(console: Console, report: Report, verbose: bool) -> None:
+    """One line for each release that the files were taken to be written for, or if `verbose` for each file."""
+    groups: defaultdict[object, list[tuple[FileResult, Era]]] = defaultdict(list)
     for file in report.files:
         if file.era:
-            eras[file.path if verbose else file.era.release].append((file, file.era))
-    for files in eras.values():
+            key = file.path if verbose else file.era.release
+            groups[key].append((file, file.era))
+    for files in groups.values():
         file, era = max(files, key=lambda pair: len(pair[0].findings))
-        others = f" and {count(len(files) - 1, 'other file')}" if len(files) > 1 else ""
-        console.line(console.paint(f"Read {file.name}{others} as {describe_era(era)}", "dim"))
+        subject = file.name
+        if len(files) > 1:
+            subject += f" and {count(len(files) - 1, 'other file')}"
+        console.line(console.paint(f"Read {subject} as {describe_era(era)}", dim=True))

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+import click
+
 if TYPE_CHECKING:
     from torch_migrate.transforms.ruleset.rule import Rule
 
-_ANSI = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PYTHON_FRAME = re.compile(r'File "(?P<path>[^"]+)", line (?P<line>\d+)')
 _IPYTHON_FRAME = re.compile(
     r"(?:File )?(?P<path>\S.*?\.py)(?::\d+|(?= in ))|(?P<cell>Cell In ?\[\d*\]|<ipython-input-[^>]*>|Input In \[\d*\])"
@@ -27,7 +28,7 @@ class Frame(NamedTuple):
 
 def clean(text: str) -> str:
     lines = text.splitlines()[-_MAX_LINES:]
-    return "\n".join(_ANSI.sub("", line[:_MAX_LINE]) for line in lines)
+    return "\n".join(click.unstyle(line[:_MAX_LINE]) for line in lines)
 
 
 def causes(text: str, rules: Iterable[Rule]) -> list[tuple[Rule, str]]:

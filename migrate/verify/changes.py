@@ -6,17 +6,18 @@ Two runs that agree say nothing about a changed function that neither called.
 from __future__ import annotations
 
 import ast
-import difflib
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from torch_migrate.sources.align import align
+from torch_migrate.sources.hunks import hunks
 from torch_migrate.verify.model import Place, Result, Verdict
 from torch_migrate.verify.workspace import Program
 
 Changed = dict[Path, list[range]]  # For each file of "after", the lines of each changed statement.
-NAMED_IN_NOTE = 3
+NAMED_IN_NOTE = 3  # The note is one line. `Verdict.not_reached` has them all.
 INERT = (
     ast.Import,
     ast.ImportFrom,
@@ -29,24 +30,40 @@ INERT = (
 )
 
 
-def _lines(program: Program, path: Path | None) -> list[str]:
-    return [line.decode("utf-8", "replace") for line in program.read(path).splitlines()] if path else []
+def _lines(program: Program, path: Path | None) -> list[bytes]:
+    """Each ends with a line feed, since another line end is no change to the code. A missing file has none."""
+    if path is None:
+        return []
+    return [line + b"\n" for line in program.read(path).splitlines()]
 
 
 def _pairs(before: Program, after: Program) -> Iterator[tuple[Path | None, Path | None]]:
+    """Each file's path on both sides, with None on a side that lacks it. The scripts pair up whatever their names."""
     old, new = set(before.code), set(after.code)
     if before.script in old and after.script in new:
         yield before.script, after.script
         old, new = old - {before.script}, new - {after.script}
-    yield from ((path if path in old else None, path if path in new else None) for path in sorted(old | new))
+    for path in sorted(old | new):
+        if path not in new:
+            yield path, None
+        elif path not in old:
+            yield None, path
+        else:
+            yield path, path
 
 
 def diff(before: Program, after: Program) -> str:
-    lines: list[str] = []
-    for a, b in _pairs(before, after):
-        names = [f"{side}/{path.as_posix()}" if path else "/dev/null" for side, path in (("before", a), ("after", b))]
-        lines += difflib.unified_diff(_lines(before, a), _lines(after, b), names[0], names[1], lineterm="")
-    return "".join(line + "\n" for line in lines)
+    """A unified diff to read, not to apply."""
+    parts = []
+    for old_path, new_path in _pairs(before, after):
+        if body := b"".join(hunks(_lines(before, old_path), _lines(after, new_path))):
+            parts.append(f"--- {_label('before', old_path)}\n+++ {_label('after', new_path)}\n")
+            parts.append(body.decode("utf-8", "replace"))
+    return "".join(parts)
+
+
+def _label(side: str, path: Path | None) -> str:
+    return f"{side}/{path.as_posix()}" if path else "/dev/null"
 
 
 def _statements(source: bytes) -> Iterator[range]:
@@ -60,20 +77,22 @@ def _statements(source: bytes) -> Iterator[range]:
     for node in ast.walk(tree):
         if not isinstance(node, ast.stmt) or isinstance(node, INERT):
             continue
-        if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-            end = node.body[0].lineno - 1 if hasattr(node, "body") else node.end_lineno or 0
-            yield range(node.lineno, max(node.lineno, end) + 1)
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            continue
+        end = node.body[0].lineno - 1 if hasattr(node, "body") else node.end_lineno
+        yield range(node.lineno, max(node.lineno, end or 0) + 1)
 
 
 def changed_statements(before: Program, after: Program) -> Changed:
     found = {}
-    for a, b in _pairs(before, after):
-        old, new = _lines(before, a), _lines(after, b)
-        if b and old != new:
-            edits = difflib.SequenceMatcher(None, old, new).get_opcodes()
-            lines = {line + 1 for tag, _, _, start, end in edits if tag != "equal" for line in range(start, end)}
-            spans = [span for span in _statements(after.read(b)) if not lines.isdisjoint(span)]
-            found[b] = sorted(spans, key=lambda span: span.start)
+    for old_path, new_path in _pairs(before, after):
+        old, new = _lines(before, old_path), _lines(after, new_path)
+        if new_path is None or old == new:
+            continue
+        changes = [block for block in align(old, new) if not block.same]
+        lines = {index + 1 for block in changes for index in range(block.new_start, block.new_end)}
+        spans = [span for span in _statements(after.read(new_path)) if not lines.isdisjoint(span)]
+        found[new_path] = sorted(spans, key=lambda span: span.start)
     return found
 
 
@@ -83,13 +102,15 @@ def with_reach(verdict: Verdict, after: Program, changed: Changed, reached: set[
         return verdict
     missed: list[Place] = []
     for path, spans in changed.items():
-        lines = _lines(after, path)
+        lines = [line.decode("utf-8", "replace") for line in _lines(after, path)]
         starts = (span.start for span in spans if not any((path, line) in reached for line in span))
         missed += [Place(path.as_posix(), start, lines[start - 1].strip()) for start in starts]
     if not missed:
         return verdict
     total = sum(map(len, changed.values()))
-    places = ", ".join(map(str, missed[:NAMED_IN_NOTE])) + ", ..." * (len(missed) > NAMED_IN_NOTE)
+    places = ", ".join(map(str, missed[:NAMED_IN_NOTE]))
+    if len(missed) > NAMED_IN_NOTE:
+        places += ", ..."
     note = f"{len(missed)} of {total} changed statements did not run, and so were not verified: {places}"
     result = Result.UNKNOWN if len(missed) == total else verdict.result
     return replace(verdict, result=result, not_reached=missed, notes=[*verdict.notes, note])

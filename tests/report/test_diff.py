@@ -37,3 +37,8 @@ def test_hunks_apply_wherever_they_fall(changed, replacement, tmp_path):
     write(tmp_path, {"a.py": b"".join(lines)})
     git_apply(unified("a.py", b"".join(lines), after), tmp_path)
     assert (tmp_path / "a.py").read_bytes() == after
+
+
+def test_a_coloured_diff_still_has_the_bytes_of_the_file():
+    coloured = unified("a.py", b"# \xe9\nx = '\xff'\n", b"# \xe9\ny = '\xff'\n", colour=True)
+    assert coloured.endswith(b" # \xe9\n\x1b[31m-x = '\xff'\x1b[0m\n\x1b[32m+y = '\xff'\x1b[0m\n")

@@ -82,10 +82,10 @@ class Terminal(io.StringIO):
 def test_colour_needs_a_terminal_and_no_objection(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
-    assert Console(Terminal()).paint("a\x1bb", "red") == "\x1b[31ma b\x1b[0m"
-    assert Console(io.StringIO()).paint("a", "red") == "a"
+    assert Console(Terminal()).paint("a\x1bb", fg="red") == "\x1b[31ma b\x1b[0m"
+    assert Console(io.StringIO()).paint("a", fg="red") == "a"
     monkeypatch.setenv("NO_COLOR", "1")
-    assert Console(Terminal()).paint("a", "red") == "a"
+    assert Console(Terminal()).paint("a", fg="red") == "a"
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,11 @@ def test_colour_needs_a_terminal_and_no_objection(monkeypatch):
 def test_the_progress_bar_is_for_long_runs_on_a_terminal(stream, delay, drawn, monkeypatch):
     monkeypatch.setattr(progress, "_DELAY", delay)
     output = stream()
-    with progress.ProgressBar(output) as bar:
-        bar(1, 2)
-    assert ("1/2 files" in output.getvalue() and output.getvalue().endswith(" \r")) == drawn
+    with progress.progress_bar(output) as show:
+        show(2, 4)
+        show(3, 4)
+    if drawn:
+        assert "2/4" in output.getvalue() and "3/4" in output.getvalue()
+        assert output.getvalue().endswith("\n")
+    else:
+        assert output.getvalue() == ""
