@@ -142,5 +142,12 @@ def _string(literal: str, unicode_literals: bool) -> str:
     if literal[:2].lower() == "ur":
         return literal[1:]
     if literal[0] in "'\"" and not unicode_literals:
-        return re.sub(r"\\(.)", lambda escape: "\\" * (escape[1] in "uUN") + escape[0], literal)
+        return re.sub(r"\\(.)", _as_two_characters, literal)
     return literal
+
+
+def _as_two_characters(escape: re.Match[str]) -> str:
+    """Double the backslash of an escape that a plain string of Python 2 did not have."""
+    if escape[1] in "uUN":
+        return "\\" + escape[0]
+    return escape[0]

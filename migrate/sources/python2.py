@@ -128,7 +128,8 @@ def findings(rule: str, proof: Proof, before: str, after: str) -> tuple[Finding,
     place = (line, len(code) - len(code.lstrip()), line, len(code.rstrip()))
     message = f"this file is Python 2: {proof.reason}"
     if changed:
-        help = f"convert it to Python 3 ({changed} line{'s' * (changed != 1)})"
+        noun = "line" if changed == 1 else "lines"
+        help = f"convert it to Python 3 ({changed} {noun})"
         found = [Finding(rule, Kind.SAFE, *place, message, help, True, True)]
     else:
         found = [Finding(rule, Kind.MANUAL, *place, message, "port this line to Python 3")]

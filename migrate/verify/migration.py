@@ -55,7 +55,8 @@ def migrate(program: Program, settings: Settings) -> tuple[Program, list[str]]:
     if len(notes) > ERRORS_SHOWN + 1:
         notes[ERRORS_SHOWN:] = [f"nor were {len(notes) - ERRORS_SHOWN} more files: see `torch-migrate check`"]
     if left := sum(located.is_left for _, located in report.findings()):
-        notes.append(f"the migration leaves {left} finding{'s' * (left > 1)} for you: see `torch-migrate check`")
+        noun = "finding" if left == 1 else "findings"
+        notes.append(f"the migration leaves {left} {noun} for you: see `torch-migrate check`")
     if not replaced:
         notes.append("the migration changes nothing")
     return replace(program, replaced=replaced), notes

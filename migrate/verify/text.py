@@ -40,8 +40,11 @@ def plain(text: str, width: int = 400) -> str:
 
 
 def counted(verdict: DeviceVerdict) -> str:
-    counts = [(verdict.compared.get(what, 0), words) for what, words in COUNTED.items()]
-    return ", ".join(f"{count:,} {words[count != 1]}" for count, words in counts if count)
+    parts = []
+    for what, (singular, plural) in COUNTED.items():
+        if count := verdict.compared.get(what, 0):
+            parts.append(f"{count:,} {singular if count == 1 else plural}")
+    return ", ".join(parts)
 
 
 def headline(divergence: Divergence) -> str:
@@ -62,7 +65,9 @@ def _located(place: Place | None) -> str:
 
 
 def _device_lines(verdict: DeviceVerdict, repeated: bool) -> list[str]:
-    detail = verdict.reason or (counted(verdict) if verdict.result is Result.EQUIVALENT else "")
+    detail = verdict.reason
+    if not detail and verdict.result is Result.EQUIVALENT:
+        detail = counted(verdict)
     result = click.style(verdict.result.value, fg=COLOURS.get(verdict.result), bold=True)
     lines = [f"{DEVICES[verdict.device]}: {result}" + (f" ({detail})" if detail else "")]
     if repeated:
@@ -73,20 +78,23 @@ def _device_lines(verdict: DeviceVerdict, repeated: bool) -> list[str]:
         for side, place, value in sides:
             rows = filter(None, (_located(place), plain(value)))
             lines += [f"    {'' if number else side:7} {row}" for number, row in enumerate(rows)]
-        lines += [f"    {error}"] if (error := largest_error(found)) else []
+        if error := largest_error(found):
+            lines.append(f"    {error}")
     for failure in verdict.failures:
         lines.append(f"  {failure.side} " + plain(failure.message, 800).replace("\n", "\n    "))
-        lines += [f"    {_located(failure.place)}"] if failure.place else []
+        if failure.place:
+            lines.append(f"    {_located(failure.place)}")
     return lines + [f"  note: {plain(note)}" for note in verdict.notes]
 
 
 def as_text(verdict: Verdict) -> str:
-    """With colour codes, which `click.echo` removes where there is no terminal."""
+    """With colour codes, which `click.echo` removes where they are not wanted."""
     lines = [f"before: {plain(verdict.before)}", f"after:  {verdict.after}"]
     lines.append("")
     findings = [(device.divergence, device.failures) for device in verdict.devices]
     for number, device in enumerate(verdict.devices):
-        lines += _device_lines(device, number > 0 and any(findings[number]) and findings[number] == findings[0])
+        repeated = number > 0 and any(findings[number]) and findings[number] == findings[0]
+        lines += _device_lines(device, repeated)
     lines += ["", *(f"note: {plain(note)}" for note in verdict.notes)]
     lines += ["verdict: " + click.style(verdict.result.value, fg=COLOURS[verdict.result], bold=True)]
     return "\n".join(lines)

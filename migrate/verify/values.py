@@ -38,13 +38,19 @@ def limits(dtype: str, tolerance: Tolerance) -> tuple[float, float]:
     if dtype not in DEFAULTS:
         return 0.0, 0.0
     rtol, atol = (default * tolerance.slack for default in DEFAULTS[dtype])
-    return rtol if tolerance.rtol is None else tolerance.rtol, atol if tolerance.atol is None else tolerance.atol
+    if tolerance.rtol is not None:
+        rtol = tolerance.rtol
+    if tolerance.atol is not None:
+        atol = tolerance.atol
+    return rtol, atol
 
 
 def kind_of(snapshot: Any) -> str:
     if isinstance(snapshot, dict):
         return str(snapshot["kind"])
-    return "None" if snapshot is None else "string" if isinstance(snapshot, str) else "number"
+    if snapshot is None:
+        return "None"
+    return "string" if isinstance(snapshot, str) else "number"
 
 
 def numbers_of(snapshot: Any) -> Numbers | None:

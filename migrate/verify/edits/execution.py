@@ -82,7 +82,9 @@ def run(snippet: Snippet, source: str, guesses: Sequence[Guess], case: Case, old
 
     scope = {name: value for name, value in zip(labels, inputs.values, strict=True) if value is not MISSING}
     scope[REACHED] = reached
-    code = _compile(_PYTHON2 * (python2 and old and "/" in source) + source, old)
+    if python2 and old and "/" in source:
+        source = _PYTHON2 + source
+    code = _compile(source, old)
     initial = _state(inputs, list(labels.values()))
     draws.counts.clear()
     torch.default_generator.manual_seed(0)

@@ -25,7 +25,8 @@ def watch_backward(recorder: Recorder, steps: Optional[int]) -> None:
         if steps is not None and recorder.backwards >= steps:
             recorder.end("stopped")
         roots = args[0] if args else named.get("tensors", named.get("variables"))
-        roots = [roots] if tensors.is_tensor(roots) else roots if isinstance(roots, (list, tuple)) else []
+        if not isinstance(roots, (list, tuple)):
+            roots = [roots]
         values = [snapshot.of_tensor(root) for root in roots if tensors.is_tensor(root)]
         inside.backward = True
         try:
