@@ -4,7 +4,8 @@ import importlib
 from itertools import groupby
 from pathlib import Path
 
-from torch_migrate.transforms.ruleset.rule import Rule, all_rules
+from torch_migrate.transforms.rules import all_rules
+from torch_migrate.transforms.ruleset.rule import Rule
 
 DOCS = Path(__file__).resolve().parent
 NOTICE = "<!-- Generated from the rules by `make docs`. -->\n"

@@ -103,7 +103,7 @@ def parse_release(text: str, where: str) -> Release:
 
 def check_rules(names: Collection[str], where: str) -> frozenset[str]:
     if names:
-        from torch_migrate.transforms.ruleset.rule import all_rules
+        from torch_migrate.transforms.rules import all_rules
 
         rules = all_rules()
         for name in sorted(set(names) - set(rules)):

@@ -6,9 +6,10 @@ import ast
 from collections.abc import Iterator
 from functools import cache
 
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import Options, SourceError
-from torch_migrate.transforms.ruleset.rule import Check, Report, Rule, all_rules
+from torch_migrate.transforms.rules import all_rules
+from torch_migrate.transforms.ruleset.rule import Check, Report, Rule
 
 Checks = list[tuple[Rule, Check]]
 
@@ -24,7 +25,7 @@ def _table(options: Options, legacy: bool) -> dict[object, Checks]:
 
 
 def _checks(facts: Facts) -> Iterator[tuple[ast.AST, Checks]]:
-    asked = _table(facts.module.project.options, facts.era.legacy).get
+    asked = _table(facts.options, facts.era.legacy).get
     name_of = facts.name
     for node in facts.nodes:
         if checks := asked(type(node)):

@@ -8,28 +8,40 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-_LITERAL = re.compile(
+# A comment, or a string without its prefix.
+LITERAL = re.compile(
     r"""\#[^\n]*"""
-    r"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"""
-    r'''|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'''
-    r"""|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
-    r'''|"[^"\\\n]*(?:\\.[^"\\\n]*)*"''',
-    re.DOTALL,
+    r"""|'''[^'\\]*(?:(?:\\[\s\S]|'(?!''))[^'\\]*)*'''"""
+    r'''|"""[^"\\]*(?:(?:\\[\s\S]|"(?!""))[^"\\]*)*"""'''
+    r"""|'[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'"""
+    r'''|"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"'''
 )
+_STRUCTURE = re.compile(LITERAL.pattern + r"|\\\n|[][(){}\n]")
+
+
+def is_comment(literal: str) -> bool:
+    return literal.startswith("#")
+
+
+def comments(text: str) -> list[str]:
+    if "#" not in text:
+        return []
+    return [literal for literal in LITERAL.findall(text) if is_comment(literal)]
 
 
 def _blank(match: re.Match[str]) -> str:
-    return (" " if match[0][0] == "#" else '"') * len(match[0])
+    filler = " " if is_comment(match[0]) else '"'
+    return filler * len(match[0])
 
 
 def code_only(text: str) -> str:
     """`text` at the same offsets, with comments as spaces and strings (their line breaks too) as runs of quotes."""
-    return _LITERAL.sub(_blank, text)
+    return LITERAL.sub(_blank, text)
 
 
 def map_literals(text: str, change: Callable[[str], str]) -> str:
     """Apply `change` to each string and comment."""
-    return _LITERAL.sub(lambda match: change(match[0]), text)
+    return LITERAL.sub(lambda match: change(match[0]), text)
 
 
 def logical_line_end(text: str, start: int) -> int:
@@ -44,9 +56,6 @@ def logical_line_end(text: str, start: int) -> int:
         elif token == "\n" and depth <= 0:
             return match.start()
     return len(text)
-
-
-_STRUCTURE = re.compile(_LITERAL.pattern + r"|\\\n|[][(){}\n]", re.DOTALL)
 
 
 def logical_lines(text: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ from torch_migrate.transforms import marks
 from torch_migrate.transforms.apply.imports import names_used
 from torch_migrate.transforms.domain.describe import describe
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Era, Options, Outcome, Pin, Source, SourceError
 from torch_migrate.transforms.plan import Key, Plan
@@ -55,7 +55,10 @@ class Migrator:
         found: dict[int, list[str]] = {}
         for path in paths:
             found.setdefault(id(self.project.group(path)), []).append(path)
-        return sorted(found.values(), key=lambda group: -sum(module.size for module in self.project.group(group[0])))
+        return sorted(found.values(), key=lambda group: -self._size_of_group(group[0]))
+
+    def _size_of_group(self, path: str) -> int:
+        return sum(len(module.raw) for module in self.project.group(path))
 
     def era(self, path: str) -> Era:
         return self.project.files[path].era
@@ -78,7 +81,7 @@ class Migrator:
                 analysis = self._analysis(module)
                 if module in analysis.failures:
                     raise analysis.failures[module]
-                self._plans[module] = Plan(Facts(analysis, module))
+                self._plans[module] = Plan(module, Facts(analysis, module))
         return self._plans[module]
 
     def facts(self, path: str) -> list[tuple[int, int, str, str]]:
@@ -114,7 +117,7 @@ class Migrator:
         for other in self.project.group(module.path):
             if other is module or not other.source or name not in other.source.raw:
                 continue
-            if not _may_reach(other, module):
+            if not other.reaches({module}):
                 continue
             if module in other.imports and _takes_by_name(other, module, name):
                 return True
@@ -140,10 +143,3 @@ def _takes_by_name(importer: Module, module: Module, name: str) -> bool:
     short = re.escape(module.stem.rpartition("/")[2])
     pattern = rf"\b{short}\.{name}\b|\b{short}[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b"
     return re.search(pattern, importer.source.raw) is not None
-
-
-def _may_reach(importer: Module, module: Module) -> bool:
-    reached = [importer]
-    for current in reached:
-        reached += (other for other in current.imports if other not in reached)
-    return module in reached

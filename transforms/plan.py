@@ -13,9 +13,9 @@ from torch_migrate.transforms.apply.imports import Imports, names_used
 from torch_migrate.transforms.apply.render import Renderer
 from torch_migrate.transforms.apply.templates import Piece
 from torch_migrate.transforms.apply.text import Text
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import Finding, Kind, Outcome, SourceError
-from torch_migrate.transforms.project import era
+from torch_migrate.transforms.project.modules import Module
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Enclose, Rename, Replace
 from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, manual
 
@@ -25,10 +25,11 @@ LONGEST_HELP = 100
 
 
 class Plan:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, module: Module, facts: Facts) -> None:
+        self.module = module
         self.facts = facts
-        self.options = facts.module.project.options
-        self.text = Text(facts.module.parsed.text)
+        self.options = facts.options
+        self.text = Text(module.parsed.text)
         self.ambiguous = False
         self.reports: dict[Key, Report] = {}
         for rule, report in dispatch.reports(facts):
@@ -117,8 +118,8 @@ class Plan:
         if code != self.text.code:
             _check_syntax(code)
         outcome = Outcome(code, self.facts.era, findings)
-        if self.ambiguous and is_whole and era.stays_legacy(self.facts.module, code):
-            return marks.marked(outcome, era.MARK, "a second run could take this file for 0.3 code and change it again")
+        if self.ambiguous and is_whole:
+            return marks.for_second_run(self.module, outcome)
         return outcome
 
     def _rewritten(self, report: Report, pieces: dict[ast.AST, Piece]) -> str:

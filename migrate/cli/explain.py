@@ -33,7 +33,7 @@ def explain(rule: str | None) -> None:
     Exit status: 0, or 1 if the rule or the error is unknown.
     """
     from torch_migrate.config import suggestion
-    from torch_migrate.transforms.ruleset.rule import all_rules
+    from torch_migrate.transforms.rules import all_rules
 
     rules = all_rules()
     console = Console(sys.stdout)

@@ -21,7 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def complete_rule(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from torch_migrate.transforms.ruleset.rule import all_rules
+    from torch_migrate.transforms.rules import all_rules
 
     earlier, comma, start = incomplete.rpartition(",")
     return [earlier + comma + name for name in sorted(all_rules()) if name.startswith(start)]

@@ -51,7 +51,7 @@ def as_json(report: Report) -> str:
 def as_sarif(report: Report) -> str:
     from importlib.metadata import version
 
-    from torch_migrate.transforms.ruleset.rule import all_rules
+    from torch_migrate.transforms.rules import all_rules
 
     rules = all_rules()
     used = sorted({located.finding.rule for _, located in report.findings()})

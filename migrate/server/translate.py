@@ -14,7 +14,7 @@ from torch_migrate.results import FileResult, Located
 from torch_migrate.server.steps import Step
 from torch_migrate.sources.align import align
 from torch_migrate.transforms.model import Kind
-from torch_migrate.transforms.ruleset.rule import all_rules
+from torch_migrate.transforms.rules import all_rules
 
 SOURCE = "torch-migrate"
 MOST_LISTED = 5

@@ -2,7 +2,7 @@ import pytest
 
 from support.commands import run, write
 from torch_migrate.report.tracebacks import Frame, clean, user_frames
-from torch_migrate.transforms.ruleset.rule import all_rules
+from torch_migrate.transforms.rules import all_rules
 
 MODEL = """\
 from torch.autograd import Variable

@@ -6,7 +6,7 @@ import pytest
 
 from support.rule_fixtures import CHANGED, KEPT, REPORTED
 from torch_migrate.transforms.model import Kind
-from torch_migrate.transforms.ruleset.rule import all_rules
+from torch_migrate.transforms.rules import all_rules
 
 
 def own(outcome, fixture):

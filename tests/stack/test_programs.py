@@ -11,7 +11,7 @@ import pytest
 
 from support.real_stack import require
 from support.rule_fixtures import CHANGED
-from torch_migrate.transforms.ruleset.rule import all_rules
+from torch_migrate.transforms.rules import all_rules
 
 EXPECTED = {
     "dead-package/unused": "3.0 Reviews\n",

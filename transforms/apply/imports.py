@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from torch_migrate.transforms.apply.render import Renderer
-from torch_migrate.transforms.apply.spelling import Need, local_name
+from torch_migrate.transforms.apply.spelling import Need
 from torch_migrate.transforms.apply.text import STRING_OR_COMMENT, lost_comments
+from torch_migrate.transforms.facts.syntax import local_name
 from torch_migrate.transforms.model import CELL_BREAK
 from torch_migrate.transforms.ruleset.edits import Code, DropImport, Edit, Helper, MoveImport
 

@@ -19,7 +19,7 @@ from torch_migrate.transforms.apply.text import (
     lost_comments,
     without_comments,
 )
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.ruleset.edits import (
     Arguments,
     Code,

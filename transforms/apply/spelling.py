@@ -6,9 +6,9 @@ import ast
 from functools import cached_property
 from typing import NamedTuple
 
-from torch_migrate.transforms.facts.facts import SCOPES, Facts
-from torch_migrate.transforms.project import names
-from torch_migrate.transforms.project.modules import Module
+from torch_migrate.transforms.facts import Facts
+from torch_migrate.transforms.facts.syntax import local_name
+from torch_migrate.transforms.facts.tree import SCOPES
 from torch_migrate.transforms.ruleset.edits import Helper
 
 _CUSTOMS = {"numpy": "np", "pandas": "pd", "torch.nn.functional": "F"}
@@ -27,10 +27,6 @@ class Need(NamedTuple):
         if self.name:
             return f"from {self.module} import {self.name}"
         return f"import {self.module} as {self.alias}" if self.alias else f"import {self.module}"
-
-
-def local_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 class Speller:
@@ -67,7 +63,7 @@ class Speller:
     def helper(self, helper: Helper, at: ast.AST) -> str:
         if helper not in self.helpers:
             heading = helper.source.strip().replace("$name", helper.name).partition("\n")[0]
-            if "$" not in heading and f"\n{heading}\n" in self.facts.module.parsed.text:
+            if "$" not in heading and self.facts.words.in_file(f"\n{heading}\n"):
                 return helper.name  # An earlier run added it.
             self.helpers[helper] = self._unused(helper.name), at
         return self.helpers[helper][0]
@@ -116,7 +112,7 @@ class Speller:
         facts = self.facts
         around = set(facts.ancestors(at))
         deferred = any(isinstance(outer, SCOPES) for outer in around)
-        found = []
+        found: list[tuple[str, str]] = []
         for alias in self._aliases:
             statement = facts.parents[alias]
             home = facts.parents[statement]
@@ -125,29 +121,10 @@ class Speller:
             ):
                 continue
             if alias.name == "*":
-                found += self._from_stars
+                found += facts.imports.from_stars.items()
             elif isinstance(statement, ast.Import) and not alias.asname and facts.name(alias):
                 found += [(local_name(alias), local_name(alias)), (alias.name, alias.name)]
             elif target := facts.name(alias):
                 found.append((local_name(alias), target))
         last = dict(found)
         return [(name, target) for name, target in found if last[name] == target]
-
-    @cached_property
-    def _from_stars(self) -> list[tuple[str, str]]:
-        analysis, found = self.facts.analysis, {}
-        for star in analysis.stars_of(self.facts.module):
-            if not isinstance(star, Module):
-                found.update(
-                    {
-                        name: target
-                        for name in ("torch", "nn", "F", "np")
-                        if (target := names.from_star(star, name)) and star.startswith("fastai.")
-                    }
-                )
-            elif star not in analysis.exports:
-                frame = analysis.module_frame(star)
-                for name, value in frame.imported.items():
-                    if len(value.refs) == 1 and isinstance(value.refs[0], str) and name[0] != "_":
-                        found[name] = value.refs[0]
-        return list(found.items())

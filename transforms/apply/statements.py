@@ -11,7 +11,7 @@ from functools import partial
 
 from torch_migrate.transforms.apply import alignment
 from torch_migrate.transforms.apply.text import Text, comments
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 
 _PRAGMA = re.compile(r"#\s*(?:noqa|type:|pylint:|isort:|pyright:|pragma)[^#]*", re.IGNORECASE)
 _BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")

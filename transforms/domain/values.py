@@ -117,6 +117,11 @@ class Value(NamedTuple):
         return self.sort is TENSOR_ and self.shape == ()
 
     @property
+    def is_column(self) -> bool:
+        """Its shape is sure to be (n, 1), where n is not known."""
+        return self.sort is TENSOR_ and self.sure and self.shape == (None, 1)
+
+    @property
     def is_mask(self) -> bool:
         return self.sort is TENSOR_ and self.dtype == "bool"
 

@@ -1,1 +1,32 @@
-"""All that a rule may ask."""
+"""All that a rule may ask.
+
+`Facts` answers for one module. The modules `syntax`, `flow`, `uses`, `guards`, `operations`, `losses`, `lookups` and
+`checkpoints` hold the questions that are worked out from those answers.
+"""
+
+from __future__ import annotations
+
+from torch_migrate.transforms.facts.beliefs import Beliefs
+from torch_migrate.transforms.facts.effects import Effects
+from torch_migrate.transforms.facts.imports import Imports
+from torch_migrate.transforms.facts.project import ProjectFacts
+from torch_migrate.transforms.facts.words import Words
+from torch_migrate.transforms.interpret.solver import Analysis
+from torch_migrate.transforms.project.modules import Module
+
+
+class Facts(Beliefs):
+    """One module's syntax tree and the value of each expression in it, with what is known of the code around it."""
+
+    def __init__(self, analysis: Analysis, module: Module) -> None:
+        super().__init__(analysis, module)
+        self.path = module.path
+        self.era = module.era
+        self.options = module.project.options
+        self.mentions_torch = module.mentions_torch  # So a value of which nothing is known may well be a tensor.
+        self.has_legacy_idiom = bool(module.idioms.only_old)  # It holds something that stopped working in 0.4.
+        self.floors_division = module.floors_division  # It is Python 2, where `/` on integers floored.
+        self.effects = Effects(analysis, module, self)
+        self.imports = Imports(analysis, module, self)
+        self.project = ProjectFacts(analysis, module)
+        self.words = Words(module)

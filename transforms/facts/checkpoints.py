@@ -13,17 +13,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from torch_migrate.transforms.domain.objects import Instance, Made
+from torch_migrate.transforms.domain.classes import STATE_DICT
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.model import Parsed, SourceError
-from torch_migrate.transforms.models import layers
-from torch_migrate.transforms.project.modules import Module
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.model import Parsed
 
 OBJECT_METHODS = frozenset({"parameters", "state_dict", "load_state_dict", "train", "eval", "zero_grad", "forward"})
 _MAKES_OBJECT = re.compile(r"(?!\w*Tensor$|Variable$|Parameter$|OrderedDict$|Counter$)[A-Z]\w*|parse_args|numpy")
-_DEEPEST = 4
+# What is saved is traced through this many variables. They may be assigned from one another, so there must be an end.
+_MOST_VARIABLES = 4
 
 
 class Save(NamedTuple):
@@ -37,102 +35,129 @@ class Save(NamedTuple):
 
 def file_name(path: ast.expr | None) -> str | None:
     """The last part of a path, where that is a literal."""
-    if isinstance(path, ast.Call) and path.args:
-        return file_name(path.args[-1] if syntax.method_name(path) == "join" else None)
-    return posixpath.basename(path.value) if isinstance(path, ast.Constant) and isinstance(path.value, str) else None
+    match path:
+        case ast.Call(ast.Attribute(attr="join"), [*_, last]):
+            return file_name(last)
+        case ast.Constant(str(text)):
+            return posixpath.basename(text)
+    return None
 
 
 def saves_near(facts: Facts) -> list[Save]:
     """Its own first; then those in files that it is joined to by imports, and in folders above or below it."""
-    here = facts.module
-    group, folder = here.project.group(here.path), posixpath.join(here.folder, "")
-    found: list[Save] = []
-    for module in sorted(here.project.files.values(), key=lambda other: other is not here):
-        near = module.path.startswith(folder) or folder.startswith(posixpath.join(module.folder, "")) or module in group
-        if near and module.source and ".save(" in module.source.raw and module.mentions_torch:
-            try:
-                found += _Reader(module, facts).saves()
-            except SourceError:
-                continue  # It is reported when its own turn comes.
-    return found
+    readers = (_Reader(path, _outline(parsed), facts) for path, parsed in facts.project.files_that_may_save())
+    return [save for reader in readers for save in reader.saves()]
 
 
-@lru_cache(maxsize=16)
-def _outline(parsed: Parsed) -> tuple[list[ast.Call], dict[str, list[ast.expr]], list[ast.FunctionDef]]:
-    """Its calls, what is assigned to each name, and its functions."""
-    calls, functions = [], []
-    assigned: dict[str, list[ast.expr]] = {}
+class _Outline(NamedTuple):
+    calls: list[ast.Call]
+    assigned: dict[str, list[ast.expr]]
+    functions: list[ast.FunctionDef]
+
+
+@lru_cache(maxsize=16)  # Every `torch.load` of a project asks about the same few files.
+def _outline(parsed: Parsed) -> _Outline:
+    outline = _Outline(calls=[], assigned={}, functions=[])
     for node in ast.walk(parsed.tree):
         if isinstance(node, ast.Call):
-            calls.append(node)
+            outline.calls.append(node)
         elif isinstance(node, ast.FunctionDef):
-            functions.append(node)
+            outline.functions.append(node)
         elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            assigned.setdefault(node.targets[0].id, []).append(node.value)
-    return calls, assigned, functions
+            outline.assigned.setdefault(node.targets[0].id, []).append(node.value)
+    return outline
 
 
 class _Reader:
-    def __init__(self, module: Module, facts: Facts) -> None:
-        self.module, self.facts = module, facts
-        self.calls, self.assigned, self.functions = _outline(module.parsed)
+    """Of one file. `facts` may be those of another, and then know nothing of its nodes."""
+
+    def __init__(self, path: str, outline: _Outline, facts: Facts) -> None:
+        self._path = path
+        self._outline = outline
+        self._facts = facts
 
     def saves(self) -> Iterator[Save]:
-        for call in self.calls:
-            is_save = self.facts.callee(call) == "torch.save" or (
-                syntax.method_name(call) == "save" and getattr(syntax.receiver(call), "id", "") == "torch"
-            )
-            if is_save and (payload := syntax.argument(call, 0, "obj")):
-                place, path = f"{self.module.path}:{call.lineno}", syntax.argument(call, 1, "f")
-                dicts: list[ast.expr] = [part for part in self._sources(payload) if isinstance(part, ast.Dict)]
-                for source in dicts or [payload]:
-                    keys = (
-                        frozenset(getattr(key, "value", None) for key in source.keys)
-                        if isinstance(source, ast.Dict)
-                        else None
-                    )
-                    variable = getattr(source, "id", "") if self.facts[source].is_unknown else ""
-                    written = ast.unparse(path) if path else ""
-                    yield Save(place, written, file_name(path), keys, self._pickled(source, 0), variable)
+        for call in filter(self._is_save, self._outline.calls):
+            payload, path = syntax.argument(call, 0, "obj"), syntax.argument(call, 1, "f")
+            if payload is None:
+                continue
+            dicts: list[ast.expr] = [source for source in self._sources(payload) if isinstance(source, ast.Dict)]
+            for saved in dicts or [payload]:
+                yield Save(
+                    place=f"{self._path}:{call.lineno}",
+                    path=ast.unparse(path) if path else "",
+                    file_name=file_name(path),
+                    keys=_keys(saved),
+                    pickled=self._pickled(saved, 0),
+                    variable=syntax.variable_name(saved) if self._facts[saved].is_unknown else "",
+                )
+
+    def _is_save(self, call: ast.Call) -> bool:
+        match call.func:
+            case ast.Attribute(ast.Name("torch"), "save"):
+                return True
+        return self._facts.callee(call) == "torch.save"
 
     def _sources(self, node: ast.expr) -> list[ast.expr]:
         """What a variable is assigned, or what the calls of its function pass for it."""
         if not isinstance(node, ast.Name):
             return []
-        for function in self.functions:
-            names = [arg.arg for arg in function.args.args]
-            if node.id in names and function.lineno <= node.lineno <= (function.end_lineno or 0):
-                callers = (call for call in self.calls if getattr(call.func, "id", "") == function.name)
-                return [arg for call in callers if (arg := syntax.argument(call, names.index(node.id), node.id))]
-        values = self.assigned.get(node.id, [])
-        last = max((value for value in values if value.lineno < node.lineno), key=lambda v: v.lineno, default=None)
-        is_converted = isinstance(last, ast.Call) and any(syntax.same(node, arg) for arg in last.args)
-        return [last] if last and is_converted else values  # As in `state = asdict(state)`.
+        for function in self._outline.functions:
+            parameters = [arg.arg for arg in function.args.args]
+            if node.id in parameters and function.lineno <= node.lineno <= (function.end_lineno or 0):
+                calls = (call for call in self._outline.calls if syntax.variable_name(call.func) == function.name)
+                passed = (syntax.argument(call, parameters.index(node.id), node.id) for call in calls)
+                return [argument for argument in passed if argument]
+        values = self._outline.assigned.get(node.id, [])
+        earlier = [value for value in values if value.lineno < node.lineno]
+        last = max(earlier, key=lambda value: value.lineno, default=None)
+        if isinstance(last, ast.Call) and any(syntax.same(node, arg) for arg in last.args):
+            return [last]  # As in `state = asdict(state)`, after which the earlier values are gone.
+        return values
 
-    def _pickled(self, node: ast.expr, depth: int) -> str:
-        if isinstance(node, ast.Dict | ast.List | ast.Tuple | ast.IfExp):
-            parts = (
-                [node.body, node.orelse]
-                if isinstance(node, ast.IfExp)
-                else node.values
-                if isinstance(node, ast.Dict)
-                else node.elts
-            )
-            return next(filter(None, (self._pickled(part, depth) for part in parts)), "")
+    def _pickled(self, node: ast.expr, variables: int) -> str:
+        parts = _parts(node)
+        if parts is not None:
+            return next(filter(None, (self._pickled(part, variables) for part in parts)), "")
         if self._is_object(node):
             return ast.unparse(node)
-        if depth < _DEEPEST and self.facts[node].is_unknown | (self.facts[node].sort in (Sort.MAPPING, Sort.SEQUENCE)):
-            return ast.unparse(node) if any(self._pickled(part, depth + 1) for part in self._sources(node)) else ""
+        value = self._facts[node]
+        may_hold_one = value.is_unknown or value.sort in (Sort.MAPPING, Sort.SEQUENCE)
+        if not may_hold_one or variables >= _MOST_VARIABLES:
+            return ""
+        if any(self._pickled(source, variables + 1) for source in self._sources(node)):
+            return ast.unparse(node)
         return ""
 
     def _is_object(self, node: ast.expr) -> bool:
-        value = self.facts[node]
-        if value.sort in (Sort.OBJECT, Sort.ARRAY):
-            made = (ref for ref in value.refs if isinstance(ref, Made) and ref.name != layers.STATE_DICT)
-            return value.sort is Sort.ARRAY or any(made) or any(isinstance(ref, Instance) for ref in value.refs)
+        value = self._facts[node]
+        if value.sort is Sort.ARRAY:
+            return True
+        if value.sort is Sort.OBJECT:
+            return any(made.name != STATE_DICT for made in self._facts.made(node)) or bool(self._facts.classes(node))
         if not value.is_unknown:
             return False
         if isinstance(node, ast.Call):
-            return bool(_MAKES_OBJECT.fullmatch(syntax.method_name(node) or getattr(node.func, "id", "")))
-        receivers = (syntax.receiver(call) for call in self.calls if syntax.method_name(call) in OBJECT_METHODS)
-        return isinstance(node, ast.Name | ast.Attribute) and any(syntax.same(node, other) for other in receivers)
+            return bool(_MAKES_OBJECT.fullmatch(syntax.method_name(node) or syntax.variable_name(node.func)))
+        if not isinstance(node, ast.Name | ast.Attribute):
+            return False
+        calls = (call for call in self._outline.calls if syntax.method_name(call) in OBJECT_METHODS)
+        return any(syntax.same(node, syntax.receiver(call)) for call in calls)
+
+
+def _keys(saved: ast.expr) -> frozenset[object] | None:
+    if not isinstance(saved, ast.Dict):
+        return None
+    return frozenset(key.value for key in saved.keys if isinstance(key, ast.Constant))
+
+
+def _parts(node: ast.expr) -> list[ast.expr] | None:
+    """What it is put together from, or chosen among, if that is written out."""
+    match node:
+        case ast.Dict():
+            return node.values
+        case ast.List() | ast.Tuple():
+            return node.elts
+        case ast.IfExp():
+            return [node.body, node.orelse]
+    return None

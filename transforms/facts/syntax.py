@@ -4,53 +4,80 @@ from __future__ import annotations
 
 import ast
 
+Import = ast.Import | ast.ImportFrom
+
 
 def argument(call: ast.Call, index: int | None, *names: str) -> ast.expr | None:
     """The argument at this position or under one of these keywords."""
-    if (
-        index is not None
-        and index < len(call.args)
-        and not any(isinstance(a, ast.Starred) for a in call.args[: index + 1])
-    ):
-        return call.args[index]
+    if index is not None and index < len(call.args):
+        is_displaced = any(isinstance(arg, ast.Starred) for arg in call.args[: index + 1])
+        if not is_displaced:
+            return call.args[index]
     return next((keyword.value for keyword in call.keywords if keyword.arg in names), None)
 
 
 def has_stars(call: ast.Call) -> bool:
-    return any(isinstance(arg, ast.Starred) for arg in call.args) or any(k.arg is None for k in call.keywords)
+    """It has `*args` or `**kwargs`, which may hold any argument."""
+    if any(isinstance(arg, ast.Starred) for arg in call.args):
+        return True
+    return any(keyword.arg is None for keyword in call.keywords)
+
+
+def attribute_name(node: ast.AST | None) -> str:
+    """`data` for `x.data`, and '' for anything that is not an attribute."""
+    return node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def variable_name(node: ast.AST | None) -> str:
+    """'' for anything that is not a plain name."""
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def method_name(node: ast.AST | None) -> str:
     """`view` for `x.view(...)`, and '' for anything that is not such a call."""
-    return node.func.attr if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else ""
+    return attribute_name(node.func) if isinstance(node, ast.Call) else ""
 
 
 def method_of(call: ast.Call) -> ast.Attribute:
+    """The `x.view` of `x.view(...)`."""
     assert isinstance(call.func, ast.Attribute)
     return call.func
 
 
 def receiver(call: ast.Call) -> ast.expr:
+    """The `x` of `x.view(...)`."""
     return method_of(call).value
+
+
+def parts(node: ast.expr) -> list[ast.expr]:
+    """The items of a tuple, list or set that is written out; or else just the node."""
+    return node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node]
+
+
+def is_test_of(node: ast.AST, parent: ast.AST | None) -> bool:
+    return isinstance(parent, ast.If | ast.IfExp | ast.While | ast.Assert) and node is parent.test
 
 
 def is_constant(node: ast.AST | None, *values: object) -> bool:
     """A literal with one of these values and its type, so that 0 is not False."""
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant):
-        number = node.operand.value
-        return isinstance(number, int | float) and any(
-            type(value) is type(number) and value == -number for value in values
-        )
-    return isinstance(node, ast.Constant) and any(
-        type(value) is type(node.value) and value == node.value for value in values
-    )
+    literal: object
+    match node:
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)) if not isinstance(number, bool):
+            literal = -number
+        case ast.Constant():
+            literal = node.value
+        case _:
+            return False
+    return any(type(value) is type(literal) and value == literal for value in values)
 
 
 def is_repeatable(node: ast.AST) -> bool:
     """It is short and has no effects, so it may be written twice."""
     if isinstance(node, ast.Subscript):
         return is_repeatable(node.value) and isinstance(node.slice, ast.Name | ast.Constant)
-    return is_repeatable(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name | ast.Constant)
+    if isinstance(node, ast.Attribute):
+        return is_repeatable(node.value)
+    return isinstance(node, ast.Name | ast.Constant)
 
 
 def is_in_place(name: str) -> bool:
@@ -63,3 +90,14 @@ def same(a: ast.AST, b: ast.AST) -> bool:
 
 def names_in(node: ast.AST) -> set[str]:
     return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+
+
+def local_name(alias: ast.alias) -> str:
+    """The name that an import binds."""
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def prefixes(dotted: str) -> list[str]:
+    """`a.b.c`, `a.b` and `a`."""
+    names = dotted.split(".")
+    return [".".join(names[:length]) for length in range(len(names), 0, -1)]

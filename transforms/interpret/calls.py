@@ -6,7 +6,7 @@ import ast
 from functools import partial
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain import classes, volatility
 from torch_migrate.transforms.domain.objects import Bound, Call, Class, Frame, Function, Instance, Made, Super
 from torch_migrate.transforms.domain.values import (
     ARRAY_,
@@ -37,7 +37,6 @@ from torch_migrate.transforms.domain.values import (
 )
 from torch_migrate.transforms.interpret import heap
 from torch_migrate.transforms.models import arrays, layers, library, methods
-from torch_migrate.transforms.project import names
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.interpret.machine import Machine
@@ -68,7 +67,7 @@ def _call_referent(m: Machine, ref: object, given: Call) -> Value:
     if isinstance(ref, Made) and ref.name == "collections.namedtuple":
         return library.named_tuple(ref, given)
     if isinstance(ref, Made):
-        return layers.apply(m, ref, given) if layers.is_layer(ref) else UNKNOWN
+        return layers.apply(m, ref, given) if classes.is_layer(ref) else UNKNOWN
     if isinstance(ref, Function):
         return invoke(m, ref, given)
     if isinstance(ref, Bound):
@@ -86,11 +85,11 @@ def _call_referent(m: Machine, ref: object, given: Call) -> Value:
 
 def _call_instance(m: Machine, instance: Instance, given: Call) -> Value:
     cls = instance.cls
-    if cls.inherits(names.FUNCTION):
+    if cls.inherits(classes.FUNCTION):
         return _apply_function(m, cls, given)
     name = "__call__" if cls.member("__call__") else "forward"
     if not cls.member(name):
-        return layers.apply(m, m.any_layer, given) if layers.is_layer(instance) else UNKNOWN
+        return layers.apply(m, m.any_layer, given) if classes.is_layer(instance) else UNKNOWN
     if name == "forward":
         given = given._replace(args=[deeply(arg, _as_input) for arg in given.args])
     return call(m, m.attribute(thing(instance), name), given)
@@ -213,12 +212,12 @@ def _object_method(m: Machine, receiver: Value, name: str, given: Call, func: as
             results.append(_command_line(m, ref, name, given))
         elif isinstance(ref, Made):
             results.append(call(m, member, given) if member.sort is OBJECT_ else layers.method(m, ref, name, given))
-        elif isinstance(ref, Class) and name == "apply" and ref.inherits(names.FUNCTION):
+        elif isinstance(ref, Class) and name == "apply" and ref.inherits(classes.FUNCTION):
             results.append(_apply_function(m, ref, given))
         elif isinstance(ref, Super) and name != "forward":
             results.append(UNKNOWN)
         else:
-            known = layers.module_method(m, thing(ref), name, given) if layers.is_layer(ref) else None
+            known = layers.module_method(m, thing(ref), name, given) if classes.is_layer(ref) else None
             results.append(known or library.unknown(m, given))
     result = heap.known(join_all(results))
     return result if receiver.sure else unsure(result)

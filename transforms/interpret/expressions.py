@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +33,7 @@ from torch_migrate.transforms.domain.values import (
 )
 from torch_migrate.transforms.interpret import calls, heap, narrowing
 from torch_migrate.transforms.models import arrays, library, tensors
+from torch_migrate.transforms.project import version_checks
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.interpret.machine import Machine
@@ -155,12 +155,12 @@ def _boolean(m: Machine, node: ast.BoolOp) -> Value:
 
 def _version_test(m: Machine, node: ast.Compare) -> Value | None:
     """`torch.__version__ >= "0.4"`, with the answer that 0.3 gave."""
-    if not isinstance(node.ops[0], ast.GtE | ast.Lt) or len(node.ops) > 1:
+    answer = version_checks.answer_on_legacy(node)
+    if answer is None:
         return None
-    asks = any(m.values.get(inner, UNKNOWN).refs == ("torch.__version__",) for inner in ast.walk(node.left))
-    if asks and re.search(r"0\.4|\(0, 4|['\"(]1[.,]", ast.unparse(node.comparators[0])):
-        return BOOL._replace(const=isinstance(node.ops[0], ast.Lt), tags=VERSION)
-    return None
+    if not any(m.values.get(inner, UNKNOWN).refs == ("torch.__version__",) for inner in ast.walk(node.left)):
+        return None
+    return BOOL._replace(const=answer, tags=VERSION)
 
 
 def _compare(m: Machine, node: ast.Compare) -> Value:

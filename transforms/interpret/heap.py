@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.domain import shapes, volatility
+from torch_migrate.transforms.domain import classes, shapes, volatility
 from torch_migrate.transforms.domain.objects import Bound, Call, Cell, Class, Function, Instance, Made, Slot, Super
 from torch_migrate.transforms.domain.values import (
     ARRAY_,
@@ -145,7 +145,7 @@ def _of_instance(m: Machine, instance: Instance, name: str) -> Value:
         return BOOL
     if name in ("saved_tensors", "saved_variables"):
         return sequence_of(SOME_TENSOR._replace(variable=name == "saved_variables"))
-    return tensors.parameter() if name in ("weight", "bias") and layers.is_layer(instance) else UNKNOWN
+    return tensors.parameter() if name in ("weight", "bias") and classes.is_layer(instance) else UNKNOWN
 
 
 def _bound(m: Machine, member: Value, instance: Value | None, cls: Class) -> Value:
@@ -167,7 +167,7 @@ def set_attribute(m: Machine, owner: Value, name: str, value: Value) -> None:
             _keep(m, ref.cls.attributes[name], value._replace(tags=value.tags & ~FRESH) if value.tags else value, True)
         elif isinstance(ref, Module) and ref.source:
             _keep(m, m.analysis.module_frame(ref).shared[name], value, True)
-        elif isinstance(ref, Made) and name in ("reduce", "reduction") and layers.is_loss(ref.name):
+        elif isinstance(ref, Made) and name in ("reduce", "reduction") and classes.is_loss(ref.name):
             ref.call = ref.call._replace(keywords={**ref.call.keywords, name: value})
         elif isinstance(ref, Made) and ref.name == OPTIONS:
             _keep(m, m.analysis.command_line[name], value._replace(const=None), True)
@@ -230,14 +230,14 @@ def _part_of_unknown(value: Value) -> Value:
 
 def _element_of_referent(m: Machine, ref: object) -> Value:
     if isinstance(ref, Made):
-        return TEXT if ref.name == layers.STATE_DICT else layers.element(m, ref)
+        return TEXT if ref.name == classes.STATE_DICT else layers.element(m, ref)
     if not isinstance(ref, Instance):
         return UNKNOWN
     for name in ("__next__", "__iter__", "__getitem__"):
         if ref.cls.member(name):
             result = m.call(_of_instance(m, ref, name), Call([INT] if name == "__getitem__" else [], {}))
             return result if name != "__iter__" else element(m, result) if result.sort is SEQUENCE_ else UNKNOWN
-    return thing(m.any_layer) if layers.is_layer(ref) else UNKNOWN
+    return thing(m.any_layer) if classes.is_layer(ref) else UNKNOWN
 
 
 def subscript(m: Machine, value: Value, index: Value, several: bool = False) -> Value:
@@ -271,4 +271,4 @@ def _item_of_referent(m: Machine, ref: object, index: Value) -> Value:
         return unsure(thing(ref)) if ref.name.startswith("pandas.") else layers.element(m, ref)
     if isinstance(ref, Instance) and ref.cls.member("__getitem__"):
         return m.call(_of_instance(m, ref, "__getitem__"), Call([index], {}))
-    return thing(m.any_layer) if layers.is_layer(ref) else UNKNOWN
+    return thing(m.any_layer) if classes.is_layer(ref) else UNKNOWN

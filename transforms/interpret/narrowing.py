@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
+from torch_migrate.transforms.domain import dtypes
+from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
     ARRAY,
@@ -22,8 +24,6 @@ from torch_migrate.transforms.domain.values import (
     sequence_of,
 )
 from torch_migrate.transforms.interpret import calls
-from torch_migrate.transforms.models import tensors
-from torch_migrate.transforms.project.names import VARIABLE
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.interpret.machine import Machine
@@ -101,9 +101,7 @@ def _has_type(m: Machine, name: ast.Name, types: list[object]) -> tuple[bool | N
         and types[0] != "torch.nn.Parameter"
     ):
         return None, {True: {name.id: m.make(types[0], Call([], {}), name)}, False: {}}
-    elif (
-        len(types) == 1 and isinstance(types[0], str) and tensors.TYPE_NAME.fullmatch(types[0]) and not value.is_tensor
-    ):
+    elif len(types) == 1 and isinstance(types[0], str) and dtypes.TYPE_NAME.fullmatch(types[0]) and not value.is_tensor:
         return None, {True: {name.id: Value(TENSOR_)}, False: {}}
     else:
         return None, _NOTHING_SHOWN

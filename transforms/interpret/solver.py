@@ -10,6 +10,7 @@ import ast
 from collections.abc import Iterable
 from functools import cached_property
 
+from torch_migrate.transforms.domain import classes
 from torch_migrate.transforms.domain.objects import Call, Cell, Class, Frame, Function, FunctionNode, Instance, Made
 from torch_migrate.transforms.domain.values import (
     MAPPING_,
@@ -25,7 +26,6 @@ from torch_migrate.transforms.domain.values import (
 from torch_migrate.transforms.interpret import calls
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.model import SourceError
-from torch_migrate.transforms.models import layers
 from torch_migrate.transforms.project import names
 from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module
@@ -63,7 +63,7 @@ class Analysis:
         self.exports: dict[Module, set[object]] = {}
         self.declared_global: set[str] = set()
         self.command_line = Cell()
-        self.any_layer = Made(layers.ANY_LAYER, ast.Pass(), Call([], {}))
+        self.any_layer = Made(classes.ANY_LAYER, ast.Pass(), Call([], {}))
         self.depth = 0
         self.failures: dict[Module, SourceError] = {}
         self.frames: dict[ast.AST, list[Frame]] = {}  # Once solved: those of each scope that are still in use.
@@ -108,7 +108,7 @@ class Analysis:
         spread, name = UNKNOWN, getattr(function.node, "name", "")
         if owner and name == "forward" and owner.inherits("torch.nn."):
             spread = UNKNOWN._replace(variable=True)
-        elif owner and name in ("forward", "backward") and owner.inherits(names.FUNCTION):
+        elif owner and name in ("forward", "backward") and owner.inherits(classes.FUNCTION):
             spread = UNKNOWN._replace(variable=function.binding == "static" and name == "backward")
         return calls.bind(function, Call(args, {}, None, True, spread))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.domain import shapes, volatility
+from torch_migrate.transforms.domain import dtypes, shapes, volatility
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
     BOOL,
@@ -34,7 +34,7 @@ def function(m: Machine, name: str, call: Call) -> Value:
     """`torch.<name>(...)`."""
     first = call.get(0, "input", "data", "tensors", "tensor") or UNKNOWN
     if made := _factory(m, name, first, call):
-        dtype, device = tensors.type_named(call.keywords.get("dtype")) or (
+        dtype, device = dtypes.type_named(call.keywords.get("dtype")) or (
             None if "dtype" in call.keywords else made.dtype,
             None,
         )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 from typing import TYPE_CHECKING
 
 from torch_migrate.transforms.domain import shapes, volatility
+from torch_migrate.transforms.domain.classes import PACKED, STATE_DICT, is_layer, is_loss
 from torch_migrate.transforms.domain.objects import Call, Instance, Made
 from torch_migrate.transforms.domain.values import (
     ARRAY_,
@@ -35,9 +35,6 @@ from torch_migrate.transforms.models import tensors
 if TYPE_CHECKING:
     from torch_migrate.transforms.interpret.machine import Machine
 
-ANY_LAYER = "torch.nn.Module"
-PACKED = "torch.nn.utils.rnn.PackedSequence"
-STATE_DICT = "torch.nn.Module.state_dict"
 _RETURN_SELF = frozenset(
     {"cuda", "cpu", "to", "train", "eval", "float", "double", "half", "apply", "type", "share_memory"}
 )
@@ -47,17 +44,6 @@ _KEEPS_SHAPE = re.compile(
 )
 _WITH_WEIGHTS = re.compile(r"Linear|Bilinear|Conv|Embedding|RNN|LSTM|GRU|BatchNorm|PReLU|Module$|Sequential")
 _CLASSIFIED_IMAGES = re.compile(r"torchvision\.datasets\.(\w*MNIST|CIFAR\d+|SVHN|STL10|ImageFolder|LSUN|FakeData)")
-
-
-@cache
-def is_loss(name: str) -> bool:
-    return bool(re.fullmatch(r"torch\.nn\.(\w+Loss(2d)?|functional\.(\w+_loss|\w*cross_entropy\w*|kl_div))", name))
-
-
-def is_layer(ref: object) -> bool:
-    if isinstance(ref, Made):
-        return ref.name.startswith(("torch.nn.", "torchvision.models.")) and ref.name not in (PACKED, STATE_DICT)
-    return isinstance(ref, Instance) and ref.cls.inherits("torch.nn.")
 
 
 def output(x: Value, shape: Shape | None, history: bool | None, call: Call, keeps_strides: bool = False) -> Value:

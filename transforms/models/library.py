@@ -6,7 +6,8 @@ import ast
 import re
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain import dtypes, volatility
+from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.objects import Bound, Call, Made
 from torch_migrate.transforms.domain.values import (
     ARRAY_,
@@ -35,7 +36,6 @@ from torch_migrate.transforms.domain.values import (
     unsure,
 )
 from torch_migrate.transforms.models import arrays, functions, layers, tensors
-from torch_migrate.transforms.project.names import VARIABLE
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.interpret.machine import Machine
@@ -97,8 +97,8 @@ def _torch(m: Machine, name: str, rest: str, given: Call) -> Value | None:
     first = given.get(0, "data") or UNKNOWN
     if name == VARIABLE:
         return functions.wrap(m, given)
-    if tensors.TYPE_NAME.fullmatch(name):
-        dtype, device = tensors.type_named(Value(OBJECT_, refs=(name,))) or (None, None)
+    if dtypes.TYPE_NAME.fullmatch(name):
+        dtype, device = dtypes.type_named(Value(OBJECT_, refs=(name,))) or (None, None)
         return tensors.construct(m, dtype, device, given)
     if "." not in rest:
         return functions.function(m, rest, given)

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from torch_migrate.transforms.domain import shapes
+from torch_migrate.transforms.domain.dtypes import CASTS, type_named
 from torch_migrate.transforms.domain.objects import Call
+from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import (
     ARRAY_,
     BOOL,
@@ -33,16 +35,13 @@ from torch_migrate.transforms.domain.values import (
     tuple_of,
 )
 from torch_migrate.transforms.models.tensors import (
-    CASTS,
     carried,
     construct,
     derived,
-    is_column,
     matmul,
     number_from,
     pointwise,
     to_scalar,
-    type_named,
     viewed,
 )
 
@@ -239,7 +238,7 @@ def _select(m: Machine, x: Value, call: Call) -> Value:
 def _squeeze(m: Machine, x: Value, call: Call) -> Value:
     shape = shapes.squeezed(x.shape, call)
     keeps_one = (
-        bool(call.values()) or (m.legacy and is_column(x)) or any(size not in (1, None) for size in x.shape or ())
+        bool(call.values()) or (m.legacy and x.is_column) or any(size not in (1, None) for size in x.shape or ())
     )
     return viewed(x, shape, 0 if keeps_one or shape == () else SQUEEZED)
 
@@ -314,3 +313,22 @@ _ALL_METHODS = frozenset([*_METHODS, *POINTWISE, *REDUCTIONS, *_WITH_INDICES, *C
 
 def has_method(name: str) -> bool:
     return name in _ALL_METHODS
+
+
+BY_TRAIT = {
+    Trait.CASTS: frozenset(CASTS),
+    Trait.IGNORES_HISTORY: _words(
+        "size shape dim numel nelement ndimension new tolist type is_cuda eq ne gt ge lt le item"
+    ),
+    Trait.KEEPS_VALUES: _words("view unsqueeze expand expand_as repeat cuda cpu t contiguous"),
+    Trait.NEEDS_A_DIMENSION: _words("tolist unsqueeze size index_select narrow transpose"),
+    Trait.NEEDS_NUMBERS: _words("max min sort topk argmax cumprod mm bmm matmul neg clamp abs tolist numpy"),
+    Trait.REDUCES: REDUCTIONS,
+    Trait.RESHAPES_IN_PLACE: _words("resize_ resize_as_ set_ squeeze_ unsqueeze_ t_ transpose_"),
+    Trait.SHARES_MEMORY: _words("view view_as t transpose narrow select squeeze unsqueeze numpy permute"),
+    Trait.TAKES_INDICES: _words("index_select gather scatter scatter_ scatter_add_ index_add_ index_fill_ index_copy_"),
+    Trait.TAKES_MASK: _words(
+        "masked_fill masked_fill_ masked_select masked_scatter masked_scatter_ masked_copy masked_copy_"
+    ),
+    Trait.TAKES_SIZES: _words("view reshape narrow repeat expand"),
+}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import TYPE_CHECKING
 
 from torch_migrate.transforms.domain import shapes, volatility
@@ -29,44 +28,10 @@ from torch_migrate.transforms.domain.values import (
     UNKNOWN,
     Shape,
     Value,
-    join_all,
 )
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.interpret.machine import Machine
-
-
-TYPE_NAME = re.compile(r"torch\.(cuda\.)?(Float|Double|Half|Long|Int|Short|Char|Byte|Bool|)Tensor")
-CASTS = {name: name for name in ("float", "double", "half", "long", "int", "short", "bool")} | {
-    "byte": "uint8",
-    "char": "int8",
-}
-_DTYPES = CASTS | {
-    "float32": "float",
-    "float64": "double",
-    "float16": "half",
-    "int64": "long",
-    "int32": "int",
-    "int16": "short",
-    "int8": "int8",
-    "uint8": "uint8",
-}
-
-
-def type_named(value: Value | None) -> tuple[str | None, str | None] | None:
-    """The dtype and device that `torch.cuda.LongTensor`, its name or `torch.long` stands for."""
-    if value is None:
-        return None
-    found = []
-    for name in value.refs or [value.const]:
-        if isinstance(name, str) and (match := TYPE_NAME.fullmatch(name)):
-            found.append(Value(TENSOR_, dtype=CASTS[match[2].lower() or "float"], device="gpu" if match[1] else "cpu"))
-        elif isinstance(name, str) and name.startswith("torch.") and name[6:] in _DTYPES:
-            found.append(Value(TENSOR_, dtype=_DTYPES[name[6:]]))
-        else:
-            return None
-    merged = join_all(found)
-    return merged.dtype, merged.device
 
 
 def new(m: Machine, shape: Shape | None, dtype: str | None, device: str | None = "cpu", tags: int = 0) -> Value:
@@ -173,11 +138,6 @@ def matmul(m: Machine, x: Value, call: Call) -> Value:
     other = call.get(0) or UNKNOWN
     shape = shapes.multiplied(x.shape, other.shape)
     return to_scalar(m, x, x.dtype, other) if shape == () else derived(x, shape, x.dtype or other.dtype, other)
-
-
-def is_column(x: Value) -> bool:
-    """Its shape is sure to be (n, 1), where n is not known."""
-    return x.sort is TENSOR_ and x.sure and x.shape == (None, 1)
 
 
 def contents(m: Machine, data: Value, depth: int = 0) -> Value:

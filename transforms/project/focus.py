@@ -23,15 +23,13 @@ class Focus:
         self.modules = list(targets)
         self._lines: dict[Module, list[range]] = {}
         self._targets = set(targets)
-        others = [module for module in group if module not in self._targets]
+        importers = [module for module in group if module not in self._targets and module.reaches(self._targets)]
         names = {name for module in targets for node in _body(module) for name in _defines(node)}
-        reachable = set(targets)
         while names:
-            reachable |= _importers(others, reachable)
             pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")
             names = set()
-            for module in others:
-                if module in reachable and module.source and pattern.search(module.source.raw):
+            for module in importers:
+                if pattern.search(module.raw):
                     names |= self._take(module, pattern)
 
     def _take(self, module: Module, pattern: re.Pattern[str]) -> set[str]:
@@ -66,11 +64,3 @@ def _defines(node: ast.stmt) -> list[str]:
     if isinstance(node, ast.Assign):
         return [name.id for target in node.targets for name in ast.walk(target) if isinstance(name, ast.Name)]
     return [name for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt) for name in _defines(child)]
-
-
-def _importers(candidates: list[Module], reached: set[Module]) -> set[Module]:
-    """Those that import one of these, directly or not."""
-    found = set(reached)
-    while more := {module for module in candidates if module not in found and found.intersection(module.imports)}:
-        found |= more
-    return found

@@ -6,8 +6,6 @@ import builtins
 import re
 from functools import cache
 
-VARIABLE = "torch.autograd.Variable"
-FUNCTION = "torch.autograd.Function"
 BUILTINS = frozenset(dir(builtins))
 
 _INNER_MODULES = re.compile(
@@ -28,7 +26,7 @@ FASTAI = {
     "optim": "torch.optim",
     "np": "numpy",
     "pd": "pandas",
-    "Variable": VARIABLE,
+    "Variable": "torch.autograd.Variable",
     "FloatTensor": "torch.FloatTensor",
     "LongTensor": "torch.LongTensor",
     "TensorDataset": "torch.utils.data.TensorDataset",

@@ -1,16 +1,16 @@
-"""The ways in which a function of torch is given its arguments, so that each rule need handle just one."""
+"""The ways in which a function is given its arguments, so that each rule need handle just one."""
+
+from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.objects import Class
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset.rule import Report, Rule
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.ruleset.rule import Reports, Rule
 
 F = "torch.nn.functional."
-_COMPARE_TYPES = ("builtins.isinstance", "builtins.issubclass")
 
 
 class Given(NamedTuple):
@@ -18,12 +18,14 @@ class Given(NamedTuple):
 
     name: str
     node: ast.Call
-    args: Sequence[ast.expr]
+    args: Sequence[ast.expr]  # The positional arguments that `name` gets.
     is_partial: bool = False
 
     def get(self, index: int | None, *keywords: str) -> ast.expr | None:
-        skipped = len(self.node.args) - len(self.args)
-        return syntax.argument(self.node, None if index is None else index + skipped, *keywords)
+        """The argument at this position of `name`'s own signature, or under one of these keywords."""
+        if index is not None:
+            index += len(self.node.args) - len(self.args)
+        return syntax.argument(self.node, index, *keywords)
 
     @property
     def has_stars(self) -> bool:
@@ -34,7 +36,7 @@ class Given(NamedTuple):
         return self.name.rpartition(".")[2]
 
 
-Check = Callable[[Given, Facts], Report | Iterable[Report] | None]
+Check = Callable[[Given, Facts], Reports]
 
 
 def on_arguments(rule: Rule, *names: str) -> Callable[[Check], Check]:
@@ -43,7 +45,7 @@ def on_arguments(rule: Rule, *names: str) -> Callable[[Check], Check]:
     def register(check: Check) -> Check:
         @rule.on_call(*names, "functools.partial")
         @rule.on_method("__init__")
-        def found(node: ast.Call, facts: Facts) -> Report | Iterable[Report] | None:
+        def found(node: ast.Call, facts: Facts) -> Reports:
             given = _given(node, facts)
             return check(given, facts) if given.name in names else None
 
@@ -58,57 +60,16 @@ def _given(node: ast.Call, facts: Facts) -> Given:
         return Given(facts.name(node.args[0]), node, node.args[1:], is_partial=True)
     if syntax.method_name(node) != "__init__":
         return Given(name, node, node.args)
-    owner, cls = syntax.receiver(node), facts.enclosing_class(node)
-    if facts.callee(owner) != "builtins.super":
-        return Given(facts.name(owner), node, node.args[1:])
-    inherited = cls and not any(isinstance(base, Class) and base.member("__init__") for base in cls.bases)
-    return Given(next(iter(cls.outside_bases), "") if cls and inherited else "", node, node.args)
+    owner = syntax.receiver(node)
+    if facts.callee(owner) == "builtins.super":
+        return Given(_inherited_constructor(facts.enclosing_class(node)), node, node.args)
+    return Given(facts.name(owner), node, node.args[1:])  # `Base.__init__(self, ...)`
 
 
-def escapes(node: ast.AST, facts: Facts) -> bool:
-    """This mention of a function passes it on as a value, and no call of that value is seen in the file."""
-    parent = facts.parents[node]
-    if isinstance(node, ast.alias) or isinstance(parent, ast.Attribute | ast.Compare | ast.ClassDef):
-        return False
-    outer = facts.parents[parent] if isinstance(parent, ast.Tuple) else parent
-    if uses.is_callee(node, facts) or facts.callee(outer) in (*_COMPARE_TYPES, "functools.partial"):
-        return False
-    name = facts.name(node)
-    callees = (call.func for call in facts.nodes if isinstance(call, ast.Call) and facts.callee(call) == name)
-    return is_written_out(node, facts) and all(is_written_out(callee, facts) for callee in callees)
-
-
-def is_written_out(node: ast.AST, facts: Facts) -> bool:
-    """It names the outside thing itself, and is not a variable that holds it."""
-    if isinstance(node, ast.Attribute):
-        return bool(facts.name(node.value))
-    return isinstance(node, ast.Name) and facts.is_imported(node)
-
-
-def operands(node: ast.Call, facts: Facts) -> list[ast.expr]:
-    """The positional arguments of `torch.f(x, ...)` or of `x.f(...)`, x included."""
-    return list(node.args) if facts.callee(node) else [syntax.receiver(node), *node.args]
-
-
-def is_tensor_method(node: ast.Call, facts: Facts, distinctive: bool = False) -> bool:
-    """`distinctive` says that no other library has a method of this name, so an unknown receiver will do."""
-    if facts.callee(node) or not syntax.method_name(node):
-        return False
-    owner = facts[syntax.receiver(node)]
-    if owner.is_tensor or (owner.is_unknown and owner.variable is not None):
-        return True
-    return distinctive and owner.is_unknown and syntax.method_name(node) not in facts.analysis.methods
-
-
-def is_guarded(node: ast.AST, facts: Facts) -> bool:
-    """The code already allows for its absence, with a `try` or a test of the version."""
-    for outer in facts.ancestors(node):
-        if isinstance(outer, ast.Try):
-            caught = " ".join(ast.unparse(handler.type) for handler in outer.handlers if handler.type)
-            if any(error in caught for error in ("ImportError", "ModuleNotFoundError", "AttributeError")):
-                return True
-        elif isinstance(outer, ast.If | ast.IfExp):
-            test = ast.unparse(outer.test).lower()
-            if "torch" in test and ("hasattr" in test or "version" in test):
-                return True
-    return False
+def _inherited_constructor(cls: Class | None) -> str:
+    """The outside class that `super().__init__` reaches, or '' if a class of the project comes first."""
+    if cls is None or not cls.outside_bases:
+        return ""
+    if any(isinstance(base, Class) and base.member("__init__") for base in cls.bases):
+        return ""
+    return cls.outside_bases[0]

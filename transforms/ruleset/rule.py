@@ -1,21 +1,16 @@
-"""What a rule is, and how rules are found."""
+"""What a rule is, and what its checks report."""
 
 from __future__ import annotations
 
 import ast
-import importlib
 import inspect
-import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import Kind
-
-if TYPE_CHECKING:
-    from torch_migrate.transforms.facts.facts import Facts
-    from torch_migrate.transforms.ruleset.edits import Edit
+from torch_migrate.transforms.ruleset.edits import Edit
 
 
 @dataclass(frozen=True)
@@ -48,10 +43,11 @@ def note(node: ast.AST, message: str, help: str = "") -> Report:
     return Report(Kind.NOTE, node, message, help=help)
 
 
-# A rule gives this where it would misread the migrated code as 0.3 code. See `era.MARK`.
+# A rule gives this where it would misread the migrated code as 0.3 code. See `idioms.MARK`.
 AMBIGUOUS_AFTERWARDS = Report(Kind.NOTE, ast.Pass(), "")
 
-Check = Callable[[Any, "Facts"], Report | Iterable[Report] | None]
+Reports = Report | Iterable[Report] | None
+Check = Callable[[Any, Facts], Reports]
 C = TypeVar("C", bound=Check)
 
 
@@ -99,17 +95,3 @@ class Rule:
     def on_name(self, *dotted: str) -> Callable[[C], C]:
         """For each name, attribute or import alias that refers to one of these."""
         return self._register(("name", name) for name in dotted)
-
-
-@cache
-def all_rules() -> dict[str, Rule]:
-    """Every Rule defined in a module of `rules/TOPIC/`, by name."""
-    from torch_migrate.transforms import rules
-
-    found = {}
-    for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}."):
-        for value in vars(importlib.import_module(module.name)).values():
-            if isinstance(value, Rule) and value.name not in found:
-                value.topic = module.name.split(".")[3]
-                found[value.name] = value
-    return found

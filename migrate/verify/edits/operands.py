@@ -23,7 +23,7 @@ from torch_migrate.transforms.domain.values import (
     Value,
     When,
 )
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 
 
 @dataclass(frozen=True)

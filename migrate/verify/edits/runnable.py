@@ -2,7 +2,7 @@
 
 import ast
 
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 
 _LIBRARIES = frozenset("torch numpy math collections fractions builtins".split())
 _BUILTINS = frozenset(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from torch_migrate.transforms.apply.render import Renderer
 from torch_migrate.transforms.apply.spelling import Speller
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.ruleset.edits import (
     Arguments,

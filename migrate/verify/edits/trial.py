@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from torch_migrate.transforms.domain.values import SOME_TENSOR, Sort, join_all
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import Kind, Release
 from torch_migrate.transforms.plan import Key, Plan
 from torch_migrate.transforms.ruleset.edits import DropImport, Edit, Enclose, MoveImport, Replace, Splice
@@ -65,10 +65,7 @@ class Trials:
         report, facts = self.plan.reports[key], self.facts
         ladder = self._import(report) if isinstance(report.node, ast.alias) else self._ladder(report)
         graphless = any(isinstance(edit, Enclose) and "_grad" in edit.header.template for edit in report.edits)
-        python2 = facts.module.parsed.python2 and not any(
-            isinstance(node, ast.ImportFrom) and node.module == "__future__" and "division" in ast.unparse(node)
-            for node in facts.tree.body
-        )
+        python2 = facts.floors_division
         return Trial(tuple(ladder), facts.era.release, report.kind is Kind.ASSUMED, python2, graphless)
 
     def _import(self, report: Report) -> list[Snippet]:

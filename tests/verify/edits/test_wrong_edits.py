@@ -6,8 +6,8 @@ import dataclasses
 import pytest
 
 from torch_migrate.transforms import dispatch
+from torch_migrate.transforms.rules import all_rules
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Delete, Enclose, Replace
-from torch_migrate.transforms.ruleset.rule import all_rules
 from torch_migrate.verify.edits.model import Status
 
 

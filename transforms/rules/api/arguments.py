@@ -5,16 +5,13 @@ dropped from the schedulers, which no longer print. `multinomial()` and `linspac
 """
 
 import ast
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.model import Release
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.ruleset import calls, signatures
 from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, safe
+from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
     "torch-arguments",
@@ -32,15 +29,7 @@ rule = Rule(
 )
 
 
-@dataclass(frozen=True)
-class Change:
-    renamed: Mapping[str, str] = field(default_factory=dict)
-    order: str = ""  # The old parameters. Those after the `|` have other places since `until`.
-    until: Release = (0, 4)
-    silent: str = ""  # A parameter that is gone, and only made it print.
-    gone: Mapping[str, str] = field(default_factory=dict)  # Other such parameters, and what to do instead.
-
-
+_LEGACY_ORDER = (0, 4)
 _SCHEDULERS = "torch.optim.lr_scheduler."
 _RETAIN = {"retain_variables": "retain_graph"}
 _BEFORE_VERBOSE = {
@@ -57,52 +46,63 @@ _BEFORE_VERBOSE = {
     "LinearLR": "start_factor end_factor total_iters",
 }
 FUNCTIONS = {
-    "torch.autograd.backward": Change(
-        {"variables": "tensors", "grad_variables": "grad_tensors", **_RETAIN},
-        "variables grad_variables retain_graph create_graph | retain_variables",
+    "torch.autograd.backward": Signature(
+        "variables grad_variables retain_graph create_graph * retain_variables",
+        until=_LEGACY_ORDER,
+        renamed={"variables": "tensors", "grad_variables": "grad_tensors", **_RETAIN},
     ),
-    "torch.backends.cudnn.flags": Change(
-        order="enabled benchmark | deterministic verbose", silent="verbose", until=(1, 13)
+    "torch.backends.cudnn.flags": Signature(
+        "enabled benchmark * deterministic verbose", only_printed="verbose", until=(1, 13)
     ),
-    "torch.backends.cudnn.set_flags": Change(
-        order="_enabled _benchmark | _deterministic _verbose", silent="_verbose", until=(1, 13)
+    "torch.backends.cudnn.set_flags": Signature(
+        "_enabled _benchmark * _deterministic _verbose", only_printed="_verbose", until=(1, 13)
     ),
-    "torch.cuda.Event": Change(gone={"_handle": "use `torch.cuda.Event.from_ipc_handle`"}),
-    "torch.cuda.device": Change({"idx": "device"}),
-    "torch.distributions.Normal": Change({"mean": "loc", "std": "scale"}),
-    "torch.nn.ParameterList": Change({"parameters": "values"}),
-    F + "embedding": Change(
-        {"embedding_matrix": "weight"}, "input embedding_matrix | max_norm norm_type scale_grad_by_freq sparse"
+    "torch.cuda.Event": Signature(dropped={"_handle": None}, advice="use `torch.cuda.Event.from_ipc_handle`"),
+    "torch.cuda.device": Signature(renamed={"idx": "device"}),
+    "torch.distributions.Normal": Signature(renamed={"mean": "loc", "std": "scale"}),
+    "torch.nn.ParameterList": Signature(renamed={"parameters": "values"}),
+    F + "embedding": Signature(
+        "input embedding_matrix * max_norm norm_type scale_grad_by_freq sparse",
+        until=_LEGACY_ORDER,
+        renamed={"embedding_matrix": "weight"},
     ),
-    F + "embedding_bag": Change(
-        {"embedding_matrix": "weight", "indices": "input"},
-        "| embedding_matrix indices offsets max_norm norm_type scale_grad_by_freq mode",
+    F + "embedding_bag": Signature(
+        "* embedding_matrix indices offsets max_norm norm_type scale_grad_by_freq mode",
+        until=_LEGACY_ORDER,
+        renamed={"embedding_matrix": "weight", "indices": "input"},
     ),
-    "torch.onnx.export": Change(
-        order="model args f | export_params verbose training input_names output_names", until=(2, 5)
+    "torch.onnx.export": Signature(
+        "model args f * export_params verbose training input_names output_names", until=(2, 5)
     ),
-    "torch.split": Change({"split_size": "split_size_or_sections"}),
-    "torch.cat": Change({"seq": "tensors"}),
-    "torch.stack": Change({"sequence": "tensors", "seq": "tensors"}),
-    "torch.normal": Change({"means": "mean"}),
-    **{f"torch.{name}": Change({"tensor": "input"}) for name in ("chunk", "unbind")},
-    _SCHEDULERS + "ReduceLROnPlateau": Change(
-        order="optimizer mode factor patience | verbose threshold threshold_mode cooldown min_lr eps",
+    "torch.split": Signature(renamed={"split_size": "split_size_or_sections"}),
+    "torch.cat": Signature(renamed={"seq": "tensors"}),
+    "torch.stack": Signature(renamed={"sequence": "tensors", "seq": "tensors"}),
+    "torch.normal": Signature(renamed={"means": "mean"}),
+    **{f"torch.{name}": Signature(renamed={"tensor": "input"}) for name in ("chunk", "unbind")},
+    _SCHEDULERS + "ReduceLROnPlateau": Signature(
+        "optimizer mode factor patience * verbose threshold threshold_mode cooldown min_lr eps",
         until=(1, 7),
-        silent="verbose",
+        only_printed="verbose",
     ),
     **{
-        _SCHEDULERS + name: Change(order=f"optimizer {own} last_epoch | verbose", until=(3, 0), silent="verbose")
+        _SCHEDULERS + name: Signature(f"optimizer {own} last_epoch * verbose", only_printed="verbose")
         for name, own in _BEFORE_VERBOSE.items()
     },
-    **{_SCHEDULERS + name: Change(silent="verbose") for name in ("OneCycleLR", "CyclicLR", "PolynomialLR")},
+    **{_SCHEDULERS + name: Signature(only_printed="verbose") for name in ("OneCycleLR", "CyclicLR", "PolynomialLR")},
 }
 METHODS = {
-    "backward": Change(_RETAIN, "gradient retain_graph create_graph | retain_variables"),
-    "cuda": Change({"device_id": "device"}),
-    "index_add_": Change({"tensor": "source"}),
-    "index_copy_": Change({"tensor": "source"}),
-    "named_parameters": Change(order="| memo prefix", gone={"memo": "skip the parameters that are in it by hand"}),
+    "backward": Signature(
+        "gradient retain_graph create_graph * retain_variables", until=_LEGACY_ORDER, renamed=_RETAIN
+    ),
+    "cuda": Signature(renamed={"device_id": "device"}),
+    "index_add_": Signature(renamed={"tensor": "source"}),
+    "index_copy_": Signature(renamed={"tensor": "source"}),
+    "named_parameters": Signature(
+        "* memo prefix",
+        until=_LEGACY_ORDER,
+        dropped={"memo": None},
+        advice="skip the parameters that are in it by hand",
+    ),
 }
 # The position and the old default of an argument that must be given now.
 COMPULSORY = {
@@ -114,39 +114,7 @@ COMPULSORY = {
 CURRENT_DEVICE = {"torch.cuda.Stream": 0, "torch.cuda.get_rng_state": 0, "torch.cuda.set_rng_state": 1}
 
 
-def _adapt(given: Given, change: Change, facts: Facts) -> Report | None:
-    node = given.node
-    steady, _, moved = (part.split() for part in change.order.partition("|"))
-    passed = {keyword.value: keyword.arg for keyword in node.keywords if keyword.arg}
-    late = given.args[len(steady) :]
-    shows_old_order = late and moved[:1] == [change.silent] and facts[late[0]].dtype == "bool"
-    # With more arguments than the old signature took, it is the new one.
-    if len(late) > len(moved) or not (shows_old_order or facts.era.release < change.until):
-        late = []
-    if any(isinstance(arg, ast.Starred) for arg in given.args):
-        if late and facts.era.legacy and change.until < (3, 0):
-            return manual(node, f"the arguments of `{given.short}` have another order now", "pass them by keyword")
-        late = []
-    passed.update(zip(late, moved, strict=False))
-    drop = [arg for arg, name in passed.items() if name == change.silent or name in change.gone]
-    for arg in drop:
-        if passed[arg] in change.gone and not syntax.is_constant(arg, None):
-            return manual(node, f"`{given.short}` no longer takes `{passed[arg]}`", change.gone[passed[arg]])
-    final = {arg: change.renamed.get(name, name) for arg, name in passed.items() if arg not in drop}
-    names: dict[ast.AST, str] = {arg: name for arg, name in final.items() if arg in late or name != passed[arg]}
-    if not names and not drop:
-        return None
-    taken = [*final.values(), *(change.renamed.get(name, name) for name in steady[: len(given.args)])]
-    if len(set(taken)) < len(taken):
-        return manual(node, f"`{given.short}` is given an argument under both its names", "keep just the new one")
-    printed = any(passed[arg] == change.silent and facts[arg].truth is not False for arg in drop)
-    doubt = f"`{change.silent}` only printed messages, which will no longer appear" if printed else None
-    return fix(node, f"the arguments of `{given.short}` have changed", doubt, Arguments(node, drop, names))
-
-
-@calls.on_arguments(rule, *FUNCTIONS)
-def function(given: Given, facts: Facts) -> Report | None:
-    return _adapt(given, FUNCTIONS[given.name], facts)
+signatures.register(rule, FUNCTIONS)
 
 
 @rule.on_method(*METHODS)
@@ -154,10 +122,14 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
     name = syntax.method_name(node)
     if not node.args and not node.keywords:
         return None
-    is_layer = name not in facts.analysis.methods and facts.is_a(syntax.receiver(node), "torch.nn.")
+    is_layer = not facts.project.defines_method(name) and facts.is_a(syntax.receiver(node), "torch.nn.")
     is_old_backward = name == "backward" and facts[syntax.receiver(node)].is_unknown and not facts.callee(node)
-    if is_layer or calls.is_tensor_method(node, facts, distinctive=True) or (is_old_backward and len(node.args) < 2):
-        return _adapt(Given(name, node, node.args), METHODS[name], facts)
+    if (
+        is_layer
+        or operations.is_tensor_method(node, facts, distinctive=True)
+        or (is_old_backward and len(node.args) < 2)
+    ):
+        return signatures.repair_method(node, METHODS[name], facts)
     return None
 
 
@@ -165,10 +137,10 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
 @rule.on_method("multinomial")
 def compulsory(node: ast.Call, facts: Facts) -> Report | None:
     name = facts.callee(node)
-    if name not in COMPULSORY and not calls.is_tensor_method(node, facts, distinctive=True):
+    if name not in COMPULSORY and not operations.is_tensor_method(node, facts, distinctive=True):
         return None
     position, keyword, default = COMPULSORY[name or "torch.multinomial"]
-    count = len(calls.operands(node, facts))
+    count = len(operations.operands(node, facts))
     if count > position or syntax.has_stars(node) or syntax.argument(node, None, keyword):
         return None
     added = str(default) if keyword == "num_samples" and count == position else f"{keyword}={default}"

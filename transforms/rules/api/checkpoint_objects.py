@@ -7,9 +7,8 @@ by an old release also lacks the attributes that layers have gained since; save 
 
 import ast
 
-from torch_migrate.transforms.facts import checkpoints, syntax, uses
+from torch_migrate.transforms.facts import Facts, checkpoints, flow, syntax
 from torch_migrate.transforms.facts.checkpoints import Save
-from torch_migrate.transforms.facts.facts import Facts
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.edits import Arguments
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual
@@ -32,10 +31,10 @@ def _is_state_dict(use: ast.AST, facts: Facts) -> bool:
 
 
 def _is_used_as_object(use: ast.AST, facts: Facts) -> bool:
-    call = uses.called_method(use, facts)
+    call = flow.called_method(use, facts)
     if call and syntax.method_name(call) in ("cuda", "cpu", "to"):
-        return any(_is_used_as_object(later, facts) for later in uses.aliases(call, facts))
-    return uses.is_callee(use, facts) or uses.next_method(use, facts) in checkpoints.OBJECT_METHODS
+        return any(_is_used_as_object(later, facts) for later in flow.aliases(call, facts))
+    return flow.is_callee(use, facts) or flow.next_method(use, facts) in checkpoints.OBJECT_METHODS
 
 
 def _candidates(given: calls.Given, reads: list[ast.AST], facts: Facts) -> list[Save]:
@@ -59,9 +58,9 @@ def _candidates(given: calls.Given, reads: list[ast.AST], facts: Facts) -> list[
 @calls.on_arguments(rule, "torch.load")
 def allow_objects(given: calls.Given, facts: Facts) -> Report | None:
     node = given.node
-    if given.get(None, "weights_only") or given.has_stars or "safe_globals" in facts.module.parsed.text:
+    if given.get(None, "weights_only") or given.has_stars or facts.words.in_file("safe_globals"):
         return None
-    reads = uses.aliases(node, facts)
+    reads = flow.aliases(node, facts)
     is_model = any(_is_used_as_object(read, facts) for read in reads)
     if not is_model and any(_is_state_dict(read, facts) for read in reads):
         return None

@@ -7,8 +7,7 @@ becomes `iter(loader)`.
 import ast
 
 from torch_migrate.transforms.domain.objects import Instance
-from torch_migrate.transforms.facts import uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, DropImport, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
@@ -58,5 +57,5 @@ def iterator(node: ast.AST, facts: Facts) -> Report | None:
     message = "`DataLoaderIter` is gone"
     if isinstance(node, ast.alias):
         mentions = facts.mentions.get(node.asname or node.name, [])
-        return safe(node, message, DropImport(node)) if all(uses.is_callee(m, facts) for m in mentions) else None
-    return safe(node, message, Replace(node, "${builtins.iter}")) if uses.is_callee(node, facts) else None
+        return safe(node, message, DropImport(node)) if all(flow.is_callee(m, facts) for m in mentions) else None
+    return safe(node, message, Replace(node, "${builtins.iter}")) if flow.is_callee(node, facts) else None

@@ -6,10 +6,9 @@ top of the `torch.fft` module, so the code around it need not change.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.api import old_functions, renamed
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
+from torch_migrate.transforms.rules.api import old_functions
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
@@ -37,19 +36,19 @@ MESSAGE = "this function has given way to the `torch.fft` module, which works on
 @rule.on_name(*(f"torch.{name}" for name in HELPERS))
 def function(node: ast.AST, facts: Facts) -> Report | None:
     name = facts.name(node).removeprefix("torch.")
-    if name == "fft" and not uses.is_callee(node, facts):
+    if name == "fft" and not flow.is_callee(node, facts):
         return None
-    edit = renamed.standing_in(node, facts, HELPERS[name])
+    edit = renames.inlining(node, facts, HELPERS[name])
     return safe(node, MESSAGE, edit) if edit else None
 
 
 @rule.on_method(*HELPERS)
 def method(node: ast.Call, facts: Facts) -> Report | None:
-    if not calls.is_tensor_method(node, facts):
+    if not operations.is_tensor_method(node, facts):
         return None
     if syntax.has_stars(node):
         return manual(node, MESSAGE, "call it as `torch.rfft(x, ...)` or the like, and run again")
-    operands = calls.operands(node, facts)
+    operands = operations.operands(node, facts)
     names = [""] * len(operands) + [f"{keyword.arg}=" for keyword in node.keywords]
     holes = ", ".join(f"{name}${at + 1}" for at, name in enumerate(names))
     helper = Code("$0", HELPERS[syntax.method_name(node)])

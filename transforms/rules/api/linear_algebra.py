@@ -7,10 +7,9 @@ first and returned a pair. Where a result has another layout today (`gels`, `eig
 import ast
 from typing import NamedTuple
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.api import old_functions, renamed
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, flow, guards, operations, syntax
+from torch_migrate.transforms.rules.api import old_functions
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace, Splice
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
@@ -63,7 +62,7 @@ Bound = dict[str, ast.expr]
 
 
 def _bind(node: ast.Call, old: Old, facts: Facts) -> Bound | None:
-    names, operands = old.parameters.split(), calls.operands(node, facts)
+    names, operands = old.parameters.split(), operations.operands(node, facts)
     if syntax.has_stars(node) or len(operands) > len(names) or any(k.arg not in names for k in node.keywords):
         return None
     bound = dict(zip(names, operands, strict=False)) | {str(k.arg): k.value for k in node.keywords}
@@ -118,9 +117,9 @@ def _solution_alone(node: ast.Call, old: Old, given: Bound, facts: Facts) -> lis
 
 
 def _through_helper(node: ast.Call, helper: Helper, facts: Facts) -> list[Edit]:
-    call = _written("", *calls.operands(node, facts), **{str(k.arg): k.value for k in node.keywords})
+    call = _written("", *operations.operands(node, facts), **{str(k.arg): k.value for k in node.keywords})
     edits: list[Edit] = [Replace(node, call.template.replace("torch.", helper.name), *call.holes, helper)]
-    for use in uses.aliases(node, facts):
+    for use in flow.aliases(node, facts):
         if isinstance(field := facts.parents[use], ast.Attribute) and field.attr in _FIELDS:
             edits.append(Replace(field, f"$0[{_FIELDS[field.attr]}]", use))
     return edits
@@ -130,7 +129,7 @@ def _through_helper(node: ast.Call, helper: Helper, facts: Facts) -> list[Edit]:
 @rule.on_method(*OLD)
 def rewrite(node: ast.Call, facts: Facts) -> Report | None:
     name = facts.callee(node).removeprefix("torch.") or syntax.method_name(node)
-    if name not in OLD or not (facts.callee(node) or calls.is_tensor_method(node, facts, name in _DISTINCTIVE)):
+    if name not in OLD or not (facts.callee(node) or operations.is_tensor_method(node, facts, name in _DISTINCTIVE)):
         return None
     old = OLD[name]
     message = f"`{name}` has given way to `torch.{old.successor}`"
@@ -148,9 +147,13 @@ def rewrite(node: ast.Call, facts: Facts) -> Report | None:
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
     name = facts.name(node).removeprefix("torch.")
     old, message = OLD[name], f"`{name}` has given way to `torch.{OLD[name].successor}`"
-    if uses.is_callee(node, facts) or not calls.is_written_out(node, facts) or calls.is_guarded(node, facts):
+    if (
+        flow.is_callee(node, facts)
+        or not flow.is_written_out(node, facts)
+        or guards.version_guard(node, facts.name(node), facts)
+    ):
         return None
-    if old.helper and (edit := renamed.standing_in(node, facts, old.helper)):
+    if old.helper and (edit := renames.inlining(node, facts, old.helper)):
         return safe(node, message, edit)
     return manual(node, message, "pass a function that calls it, minding the order and the triangle")
 
@@ -168,9 +171,9 @@ def chain(node: ast.Call, facts: Facts) -> Report | None:
 @rule.on_call("torch.dot")
 @rule.on_method("dot")
 def flatten(node: ast.Call, facts: Facts) -> Report | None:
-    if facts.callee(node) != "torch.dot" and not calls.is_tensor_method(node, facts):
+    if facts.callee(node) != "torch.dot" and not operations.is_tensor_method(node, facts):
         return None
-    sides = calls.operands(node, facts)
+    sides = operations.operands(node, facts)
     wide = [side for side in sides if facts[side].is_tensor and facts[side].sure and (facts[side].rank or 0) > 1]
     if not wide or not facts.era.legacy:
         return None

@@ -6,8 +6,7 @@ use instead, unless the code already allows for its absence.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, guards, operations, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
@@ -53,12 +52,12 @@ METHODS = {"reinforce": _REINFORCE, "pstrf": _PSTRF, "cat": "call `torch.cat([a,
 
 
 def _report(node: ast.AST, name: str, facts: Facts) -> Report | None:
-    return None if calls.is_guarded(node, facts) else manual(node, f"`{name}` is gone", NAMES[name])
+    return None if guards.version_guard(node, name, facts) else manual(node, f"`{name}` is gone", NAMES[name])
 
 
 def _is_only_called(alias: ast.alias, facts: Facts) -> bool:
     mentions = facts.mentions.get(alias.asname or alias.name, [])
-    return all(uses.is_callee(mention, facts) for mention in mentions)
+    return all(flow.is_callee(mention, facts) for mention in mentions)
 
 
 @rule.on(ast.alias)
@@ -76,7 +75,7 @@ def imported(node: ast.alias, facts: Facts) -> Report | None:
 @rule.on_name(*NAMES)
 def attribute(node: ast.AST, facts: Facts) -> Report | None:
     name = facts.name(node)
-    if not isinstance(node, ast.Attribute) or (name.endswith("DataLoaderIter") and uses.is_callee(node, facts)):
+    if not isinstance(node, ast.Attribute) or (name.endswith("DataLoaderIter") and flow.is_callee(node, facts)):
         return None
     return _report(node, name, facts)
 
@@ -84,7 +83,7 @@ def attribute(node: ast.AST, facts: Facts) -> Report | None:
 @rule.on_method(*METHODS)
 def method(node: ast.Call, facts: Facts) -> Report | None:
     name = syntax.method_name(node)
-    if not calls.is_tensor_method(node, facts, distinctive=name != "cat" and facts.module.mentions_torch):
+    if not operations.is_tensor_method(node, facts, distinctive=name != "cat" and facts.mentions_torch):
         return None
     return manual(node, f"`.{name}()` is gone", METHODS[name])
 

@@ -7,11 +7,11 @@ The old name is replaced wherever it stands: called, imported or passed as a val
 import ast
 
 from torch_migrate.transforms.domain.objects import Instance
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.calls import F
-from torch_migrate.transforms.ruleset.edits import Arguments, DropImport, Edit, Helper, MoveImport, Rename, Replace
+from torch_migrate.transforms.ruleset.edits import Arguments, DropImport, Helper, MoveImport, Rename, Replace
+from torch_migrate.transforms.ruleset.renames import Fate, Inlined, Renamed
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
 
 rule = Rule(
@@ -39,11 +39,9 @@ NAMES = {
     **{f"torch.nn.init.{name}": f"torch.nn.init.{name}_" for name in _INITS.split()},
     "torch.nn.utils.clip_grad_norm": "torch.nn.utils.clip_grad_norm_",
     "torch.nn.NLLLoss2d": "torch.nn.NLLLoss",
-    "torch.nn.Container": "torch.nn.Module",
     F + "upsample": F + "interpolate",
     F + "upsample_nearest": F + "interpolate",
     "torch.btriunpack": "torch.lu_unpack",
-    "torch.autograd.variable": "torch.tensor",
     "torch.cuda.memory_cached": "torch.cuda.memory_reserved",
     "torch.cuda.max_memory_cached": "torch.cuda.max_memory_reserved",
     "torch._utils._accumulate": "itertools.accumulate",
@@ -87,50 +85,23 @@ METHODS = {
 }
 
 
-def renaming(node: ast.AST, facts: Facts, target: str) -> Edit | None:
-    """The edit, if any, that this mention of an old name needs. One under an `as` name is served by its import."""
-    package, _, last = target.rpartition(".")
-    if isinstance(node, ast.alias):
-        return MoveImport(node, target) if _imports_from_torch(node, facts) else None
-    if not calls.is_written_out(node, facts):
-        return None
-    if isinstance(node, ast.Attribute) and facts.name(node.value) == package:
-        return Rename(node, last)
-    if isinstance(node, ast.Name) and (node.id != facts.name(node).rpartition(".")[2] or node.id == last):
-        return None
-    return Replace(node, f"${{{target}}}")
+def _is_legacy(node: ast.AST, facts: Facts) -> bool:
+    return facts.era.legacy
 
 
-def standing_in(node: ast.AST, facts: Facts, code: str | Helper) -> Edit | None:
-    if isinstance(node, ast.alias):
-        return DropImport(node) if _imports_from_torch(node, facts) else None
-    if not calls.is_written_out(node, facts):
-        return None
-    return Replace(node, "$0", code) if isinstance(code, Helper) else Replace(node, code)
+def _is_given_no_children(node: ast.AST, facts: Facts) -> bool:
+    parent = facts.parents[node]
+    return not (isinstance(parent, ast.Call) and parent.keywords)
 
 
-def _imports_from_torch(alias: ast.alias, facts: Facts) -> bool:
-    statement = facts.parents[alias]
-    return isinstance(statement, ast.ImportFrom) and not statement.level and f"{statement.module}.".startswith("torch.")
-
-
-@rule.on_name(*NAMES, *LEGACY_NAMES)
-def rename(node: ast.AST, facts: Facts) -> Report | None:
-    old, parent = facts.name(node), facts.parents[node]
-    new = NAMES.get(old) or (LEGACY_NAMES[old] if facts.era.legacy else None)
-    is_called = isinstance(parent, ast.Call) and parent.func is node
-    if old == "torch.autograd.variable" and not is_called:  # It is also a module.
-        return None
-    if old == "torch.nn.Container" and isinstance(parent, ast.Call) and parent.keywords:  # Module takes no children.
-        return None
-    edit = new and renaming(node, facts, new)
-    return safe(node, f"`{old}` is now `{new}`", edit) if edit else None
-
-
-@rule.on_name(*STAND_INS)
-def stand_in(node: ast.AST, facts: Facts) -> Report | None:
-    edit = standing_in(node, facts, STAND_INS[facts.name(node)])
-    return safe(node, f"`{facts.name(node)}` is gone", edit) if edit else None
+TABLE: dict[str, Fate] = {
+    **{old: Renamed(new) for old, new in NAMES.items()},
+    **{old: Renamed(new, when=_is_legacy) for old, new in LEGACY_NAMES.items()},
+    "torch.nn.Container": Renamed("torch.nn.Module", when=_is_given_no_children),
+    "torch.autograd.variable": Renamed("torch.tensor", when=flow.is_callee),  # It is also a module.
+    **{old: Inlined(code) for old, code in STAND_INS.items()},
+}
+renames.register(rule, TABLE)
 
 
 @rule.on_name("torch._six")
@@ -150,7 +121,7 @@ def upsample_bilinear(node: ast.Call, facts: Facts) -> Report:
 @rule.on_method(*METHODS)
 def method(node: ast.Call, facts: Facts) -> Report | None:
     old = syntax.method_name(node)
-    if not calls.is_tensor_method(node, facts, distinctive=old != "resize"):
+    if not operations.is_tensor_method(node, facts, distinctive=old != "resize"):
         return None
     doubt = (
         "as far as its origin is known, it is a tensor"
@@ -162,7 +133,7 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_method("ones_like", "zeros_like")
 def like(node: ast.Call, facts: Facts) -> Report | None:
-    if node.args or node.keywords or not calls.is_tensor_method(node, facts, distinctive=True):
+    if node.args or node.keywords or not operations.is_tensor_method(node, facts, distinctive=True):
         return None
     name = syntax.method_name(node)
     return safe(node, f"`{name}` is no longer a method", Replace(node, f"${{torch.{name}}}($0)", syntax.receiver(node)))

@@ -6,9 +6,7 @@ Hand-written optimizers are full of it.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix
 
@@ -36,14 +34,16 @@ def to_keywords(node: ast.Call, facts: Facts) -> Report | None:
     if name.rstrip("_") not in FAMILY or syntax.has_stars(node):
         return None
     tensors, keywords = FAMILY[name.rstrip("_")]
-    operands = calls.operands(node, facts)
+    operands = operations.operands(node, facts)
     extra = len(operands) - tensors
     if not 0 < extra <= len(keywords):
         return None
     doubt = None
-    if not callee and not calls.is_tensor_method(node, facts, distinctive=name not in FAMILY or len(name) > 4):
+    if not callee and not operations.is_tensor_method(node, facts, distinctive=name not in FAMILY or len(name) > 4):
         is_used = not isinstance(facts.parents[node], ast.Expr)
-        if not (is_used and facts[operands[2]].is_tensor and calls.is_tensor_method(node, facts, distinctive=True)):
+        if not (
+            is_used and facts[operands[2]].is_tensor and operations.is_tensor_method(node, facts, distinctive=True)
+        ):
             return None
         doubt = "it is given a factor and a tensor, so it is a tensor's method"
     factors = operands[1 : 1 + extra]

@@ -5,9 +5,8 @@
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.tensors import CASTS
+from torch_migrate.transforms.domain.dtypes import CASTS
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 

@@ -5,8 +5,7 @@ As a statement of its own it does nothing today, and the `view` that follows it 
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 

@@ -8,11 +8,10 @@ from autograd exactly as it did; `no_grad` would not, and could make a later bac
 
 import ast
 
-from torch_migrate.transforms.domain.objects import TRAINS
+from torch_migrate.transforms.domain.classes import VARIABLE
+from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import PARAMETER, Sort
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.project.names import VARIABLE
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.rules.scalars.data_index import first_element
 from torch_migrate.transforms.rules.scalars.python_number import gets_item
 from torch_migrate.transforms.ruleset.edits import Code, Enclose, Replace
@@ -22,28 +21,6 @@ rule = Rule(
     "data-attribute", __doc__, example=("scores = output.data.cpu().numpy()", "scores = output.detach().cpu().numpy()")
 )
 
-_RESHAPE_IN_PLACE = frozenset({"resize_", "resize_as_", "set_", "squeeze_", "unsqueeze_", "t_", "transpose_"})
-_IGNORE_HISTORY = frozenset(
-    {
-        "size",
-        "shape",
-        "dim",
-        "numel",
-        "nelement",
-        "ndimension",
-        "new",
-        "tolist",
-        "type",
-        "is_cuda",
-        "eq",
-        "ne",
-        "gt",
-        "ge",
-        "lt",
-        "le",
-        "item",
-    }
-)
 _INITIALISERS = {"uniform_": "uniform_", "normal_": "normal_", "fill_": "constant_", "zero_": "zeros_"}
 
 
@@ -52,12 +29,12 @@ def rewrite(node: ast.Attribute, facts: Facts) -> Report | None:
     owner = facts[node.value]
     if not owner.is_tensor and not (owner.is_unknown and facts[node].is_tensor):
         return None
-    call = uses.called_method(node, facts)
-    if call and syntax.method_name(call) in _RESHAPE_IN_PLACE:
+    call = flow.called_method(node, facts)
+    if call and syntax.method_name(call) in operations.having(Trait.RESHAPES_IN_PLACE):
         return _reshaping(node, call, facts)
     if not facts.era.legacy:
         return None
-    if uses.is_written(node, facts) or not isinstance(node.ctx, ast.Load):
+    if flow.is_written(node, facts) or not isinstance(node.ctx, ast.Load):
         return _initialising(node, call, facts) or _updating(node, facts) or _row_kept(node, facts)
     parent = facts.parents[node]
     if _is_indexed_for_a_number(node, facts):
@@ -83,7 +60,7 @@ def _row_kept(node: ast.Attribute, facts: Facts) -> Report | None:
 
 def _is_indexed_for_a_number(node: ast.AST, facts: Facts) -> bool:
     """`x.data[0]` and `x.data.numpy()[0]` are rewritten, or reported, as a whole."""
-    while (call := uses.called_method(node, facts)) and syntax.method_name(call) in ("cpu", "numpy", "tolist"):
+    while (call := flow.called_method(node, facts)) and syntax.method_name(call) in ("cpu", "numpy", "tolist"):
         node = call
     parent = facts.parents[node]
     return isinstance(parent, ast.Subscript) and node is parent.value and first_element(parent, facts) is not None
@@ -100,8 +77,8 @@ def _history_is_ignored(node: ast.AST, facts: Facts) -> bool:
     """What is done with it next gives a size, a list or a number."""
     while True:
         parent = facts.parents[node]
-        call = uses.called_method(node, facts)
-        if getattr(parent, "attr", "") in _IGNORE_HISTORY and not (
+        call = flow.called_method(node, facts)
+        if getattr(parent, "attr", "") in operations.having(Trait.IGNORES_HISTORY) and not (
             call and syntax.method_name(call) == "type" and call.args
         ):
             return True
@@ -138,7 +115,7 @@ def _initialising(node: ast.Attribute, call: ast.Call | None, facts: Facts) -> R
     if not call or not name or not isinstance(facts.parents[call], ast.Expr) or not facts[node.value].tags & PARAMETER:
         return None
     scope = facts.scope(node)
-    if call.keywords or syntax.has_stars(call) or any(frame.effects for frame in facts.frames(scope) if frame.trains):
+    if call.keywords or syntax.has_stars(call) or facts.effects.runs_backward(scope):
         return None
     if name == "uniform_" and len(call.args) == 1 or getattr(scope, "name", "") == "forward":
         return None
@@ -160,9 +137,9 @@ def _updating(node: ast.Attribute, facts: Facts) -> Report | None:
     ):
         return None
     block, scope = facts.block(loop), facts.scope(node)
-    trains = {s for frame in facts.frames(scope) for s, effect in frame.effects.items() if effect & TRAINS}
+    trains = facts.effects.training(scope)
     before, after = block[: block.index(loop)], block[block.index(loop) + 1 :]
-    if not trains.intersection(before) or trains.intersection(after) or "retain_" in facts.module.parsed.text:
+    if not trains.intersection(before) or trains.intersection(after) or facts.words.in_file("retain_"):
         return None
     return safe(
         node,

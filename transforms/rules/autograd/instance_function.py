@@ -7,11 +7,10 @@ The constructor's arguments become further arguments of `forward`, each with a `
 import ast
 from collections.abc import Iterator
 
+from torch_migrate.transforms.domain.classes import FUNCTION
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.project.names import FUNCTION
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Code, Delete, Edit, Insert, Replace, Splice
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
@@ -62,7 +61,7 @@ def _obstacle(cls: Class) -> str | None:
 
 @rule.on(ast.ClassDef)
 def make_static(node: ast.ClassDef, facts: Facts) -> Report | None:
-    cls = facts.analysis.classes.get(node)
+    cls = facts.defined_class(node)
     if cls is None or not _is_old(cls):
         return None
     if obstacle := _obstacle(cls):
@@ -71,12 +70,7 @@ def make_static(node: ast.ClassDef, facts: Facts) -> Report | None:
             f"{MESSAGE}, and {obstacle}",
             "make `forward` and `backward` static, keep state on `ctx`, and call `.apply`",
         )
-    project = facts.module.project
-    callers = [
-        m.path
-        for m in project.group(facts.module.path)
-        if m.source and f"{node.name}(" in m.source.raw and not project.is_target(m.path)
-    ]
+    callers = [path for path in facts.words.files_that_call(node.name) if not facts.project.is_rewritten(path)]
     message = MESSAGE + (
         f"; this edit needs another file: migrate its callers in {', '.join(callers)} too" if callers else ""
     )
@@ -132,11 +126,11 @@ def call_apply(node: ast.Call, facts: Facts) -> Report | None:
         or (_is_old(cls) and _obstacle(cls))
     ):
         return None
-    if not _is_old(cls) and (syntax.method_name(uses.called_method(node, facts)) or "__init__" in cls.members):
+    if not _is_old(cls) and (syntax.method_name(flow.called_method(node, facts)) or "__init__" in cls.members):
         return None
     settings = _in_order(node, cls)
     outer = facts.parents[node]
-    kept = [facts.parents[use] for use in uses.aliases(node, facts)]
+    kept = [facts.parents[use] for use in flow.aliases(node, facts)]
     if settings is None or any(isinstance(parent, ast.Attribute) for parent in kept):
         return manual(node, "an autograd Function is no longer instantiated", "call `.apply(inputs..., settings...)`")
     holes = [node.func, *settings]

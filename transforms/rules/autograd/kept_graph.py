@@ -7,9 +7,7 @@
 import ast
 
 from torch_migrate.transforms.domain.values import leaves
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
@@ -27,7 +25,11 @@ GRADIENT_AT = {"torch.autograd.grad": 2, "torch.autograd.backward": 1, "": 0}
 @rule.on_method("backward")
 def keep(node: ast.Call, facts: Facts) -> Report | None:
     name = facts.callee(node)
-    if name not in GRADIENT_AT or syntax.has_stars(node) or not (name or calls.is_tensor_method(node, facts, True)):
+    if (
+        name not in GRADIENT_AT
+        or syntax.has_stars(node)
+        or not (name or operations.is_tensor_method(node, facts, True))
+    ):
         return None
     at = GRADIENT_AT[name]
     gradient = syntax.argument(node, at, "gradient", "grad_variables", "grad_outputs")

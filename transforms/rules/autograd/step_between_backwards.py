@@ -8,9 +8,8 @@ are not the true ones: if you want those, run the forward pass again after the s
 import ast
 from itertools import groupby
 
-from torch_migrate.transforms.domain.objects import BUILDS
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import SCOPES, Facts
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts.tree import SCOPES
 from torch_migrate.transforms.ruleset.edits import Code, Enclose
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual
 
@@ -127,11 +126,12 @@ def _kept_for_next_round(node: ast.Call, facts: Facts) -> list[ast.stmt]:
 def keep_old_weights(node: ast.Call, facts: Facts) -> Report | None:
     if facts.era.release >= CHECKED_SINCE or _call(facts.statement(node), "backward") is not node:
         return None
-    if facts.module.parsed.text.count(".backward(") == 1 and not _retains(node):
+    if facts.words.count_in_file(".backward(") == 1 and not _retains(node):
         return None
     stale = _after_a_step(node, facts) or _kept_for_next_round(node, facts)
-    effects = (item for frame in facts.frames(facts.scope(node)) for item in frame.effects.items())
-    builds = {s for inner, effect in effects if stale and effect & BUILDS for s in (inner, *facts.ancestors(inner))}
+    if not stale:
+        return None
+    builds = facts.effects.with_blocks(facts.effects.building(facts.scope(node)))
     forward = [s for s in stale if s in builds and not _is_hooked(s)]
     if not forward:
         return None

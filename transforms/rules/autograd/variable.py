@@ -11,10 +11,9 @@ import re
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain import volatility
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.tensors import TYPE_NAME
-from torch_migrate.transforms.project.names import VARIABLE
+from torch_migrate.transforms.domain.classes import VARIABLE
+from torch_migrate.transforms.domain.dtypes import TYPE_NAME
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Delete, DropImport, Edit, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, note, safe
 
@@ -51,7 +50,7 @@ def unwrap(node: ast.Call, facts: Facts) -> Report | None:
         return safe(node, MESSAGE, Replace(node.func, "${_as_leaf}", _AS_LEAF))
     if data is None:
         return safe(node, MESSAGE, Replace(node, "${torch.empty}(0)"))
-    if is_repackaging(node, facts) and facts.module.project.options.enables("repackage-hidden"):
+    if is_repackaging(node, facts) and facts.options.enables("repackage-hidden"):
         return None
     edit = _removal(facts.statement(node), facts) or _unwrapped(node, data, facts)
     if _is_volatile(node) and facts.era.legacy and not _is_accounted_for(node, facts):
@@ -82,18 +81,17 @@ def _is_volatile(node: ast.Call) -> bool:
 
 
 def _is_accounted_for(node: ast.Call, facts: Facts) -> bool:
-    return node in facts.analysis.volatile_consumers or facts.is_graphless(node)
+    return bool(facts.effects.files_that_consume(node)) or facts.effects.is_graphless(node)
 
 
 def _waits_for(node: ast.Call, facts: Facts) -> str | None:
     """`volatile` must stay until the code that it affects has its `no_grad`."""
     if not facts.era.legacy:
         return None
-    project = facts.module.project
-    files = facts.analysis.volatile_consumers.get(node, set())
-    if files and not project.options.enables("volatile"):
+    files = facts.effects.files_that_consume(node)
+    if files and not facts.options.enables("volatile"):
         return "select the rule `volatile` too"
-    others = sorted(path for path in files if not project.is_target(path))
+    others = sorted(path for path in files if not facts.project.is_rewritten(path))
     return (
         f"this edit needs another file: migrate {', '.join(others)} first, or together with this one"
         if others
@@ -145,13 +143,13 @@ def _needs_detaching(node: ast.Call, data: ast.expr, facts: Facts) -> bool:
         return facts[data].history is not False
     if facts[data].variable and facts[data].history:
         return True
-    target = uses.bound_to(node, facts)
+    target = flow.bound_to(node, facts)
     if _is_fresh(data, facts) or target is None or syntax.same(target, data):
         return False
     # An in-place change would leave its history, or its `requires_grad`, on the tensor that was wrapped.
-    reads = uses.reads(target, facts)
+    reads = flow.reads(target, facts)
     flagged = any(getattr(facts.parents[read], "attr", "") == "requires_grad" for read in reads)
-    return flagged or any(uses.is_written(read, facts) for read in reads)
+    return flagged or any(flow.is_written(read, facts) for read in reads)
 
 
 def _does_nothing(statement: ast.stmt, facts: Facts) -> bool:
@@ -219,11 +217,11 @@ def merge_branches(node: ast.If, facts: Facts) -> Report | None:
 @rule.on_name(VARIABLE)
 def other_mention(node: ast.AST, facts: Facts) -> Iterator[Report]:
     parent = facts.parents[node]
-    if isinstance(node, ast.alias) and facts.only_passes_on(node):
+    if isinstance(node, ast.alias) and facts.imports.only_passes_on(node):
         yield note(node, f"{MESSAGE}; this import stays for scripts outside the tree that get it by a star import")
     elif isinstance(node, ast.alias):
         yield safe(node, f"{MESSAGE}, so it need not be imported", DropImport(node))
-    elif uses.is_callee(node, facts) or is_type_test(node, facts) or getattr(parent, "attr", "") == "_execution_engine":
+    elif flow.is_callee(node, facts) or is_type_test(node, facts) or getattr(parent, "attr", "") == "_execution_engine":
         return
     elif isinstance(parent, ast.ClassDef | ast.Attribute):
         yield manual(node, f"{MESSAGE}, so it cannot be extended", "use `torch.Tensor`, or a plain function")
@@ -236,8 +234,8 @@ def other_mention(node: ast.AST, facts: Facts) -> Iterator[Report]:
         for outer in facts.ancestors(node)
     ):
         yield safe(node, MESSAGE, Replace(node, "${torch.Tensor}"))
-    elif (alias := uses.bound_to(node, facts)) and all(
-        uses.is_callee(m, facts) for m in facts.mentions[alias.id] if m is not alias
+    elif (alias := flow.bound_to(node, facts)) and all(
+        flow.is_callee(m, facts) for m in facts.mentions[alias.id] if m is not alias
     ):
         yield safe(node, f"{MESSAGE}, so this alias is not needed", Replace(node, "${torch.Tensor}.detach"))
     else:

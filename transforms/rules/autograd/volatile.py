@@ -9,11 +9,9 @@ becomes `x = x.detach()`, so the numbers hold whatever is wrapped.
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.domain.objects import BUILDS, TRAINS, Frame
 from torch_migrate.transforms.domain.values import Volatility, When
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import SCOPES, Facts
-from torch_migrate.transforms.model import CELL_BREAK
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts.tree import SCOPES, is_cell_break
 from torch_migrate.transforms.ruleset.edits import Code, Delete, Enclose, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
 
@@ -29,21 +27,20 @@ _WRAPPABLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return)
 
 @rule.on(ast.Module, ast.FunctionDef, ast.AsyncFunctionDef)
 def wrap_consumers(scope: ast.AST, facts: Facts) -> Iterator[Report]:
-    frames = facts.frames(scope)
-    if not facts.era.legacy or not any(frame.consumers for frame in frames):
+    candidates = facts.effects.volatile_statements(scope)
+    if not facts.era.legacy or not candidates:
         return
-    effects: dict[ast.stmt, int] = {}
-    for frame in frames:
-        for statement, effect in frame.effects.items():
-            for outer in (statement, *facts.ancestors(statement)):
-                if isinstance(outer, ast.stmt):
-                    effects[outer] = effects.get(outer, 0) | effect
-    candidates = dict.fromkeys(statement for frame in frames for statement in frame.consumers)
-    consumers = {s: volatile for s in candidates if (volatile := _wrappable(s, frames, effects.get(s, 0), facts))}
+    training = facts.effects.with_blocks(facts.effects.training(scope))
+    building = facts.effects.with_blocks(facts.effects.building(scope))
+    consumers = {
+        statement: volatile
+        for statement, found in candidates.items()
+        if statement not in training and (volatile := _wrappable(statement, found, statement in building, facts))
+    }
     done: set[ast.stmt] = set()
     for first in sorted(consumers, key=lambda statement: (statement.lineno, statement.col_offset)):
         if first not in done and not any(outer in done for outer in facts.ancestors(first)):
-            run = _run_from(first, consumers, effects, facts)
+            run = _run_from(first, consumers, training | building, facts)
             done.update(run)
             yield safe(
                 first,
@@ -52,17 +49,14 @@ def wrap_consumers(scope: ast.AST, facts: Facts) -> Iterator[Report]:
             )
 
 
-def _wrappable(statement: ast.stmt, frames: list[Frame], effect: int, facts: Facts) -> Volatility | None:
+def _wrappable(statement: ast.stmt, found: list[Volatility | None], builds: bool, facts: Facts) -> Volatility | None:
     """The condition under which it had no graph, if that is the same in every call and it does nothing else."""
-    found = [
-        frame.consumers.get(statement) for frame in frames if statement in frame.consumers or statement in frame.effects
-    ]
     first = found[0]
     if first is None or not all(other and _condition(other) == _condition(first) for other in found):
         return None
-    if not isinstance(statement, _WRAPPABLE) or effect & TRAINS or _suspends(statement):
+    if not isinstance(statement, _WRAPPABLE) or _suspends(statement):
         return None
-    if effect & BUILDS and not _result_is_volatile(statement, facts):
+    if builds and not _result_is_volatile(statement, facts):
         return None
     if first.when is When.ALWAYS and _is_trained_on(first, facts.scope(statement), facts):
         return None
@@ -91,14 +85,13 @@ def _condition(volatile: Volatility) -> tuple[object, ...]:
 def _suspends(statement: ast.stmt) -> bool:
     """Grad mode must not be left switched off across it."""
     return any(
-        isinstance(inner, (ast.Yield, ast.YieldFrom, ast.Await, ast.ClassDef, *SCOPES[:2]))
-        or getattr(inner, "id", "") == CELL_BREAK
+        isinstance(inner, (ast.Yield, ast.YieldFrom, ast.Await, ast.ClassDef, *SCOPES[:2])) or is_cell_break(inner)
         for inner in ast.walk(statement)
     )
 
 
 def _run_from(
-    first: ast.stmt, consumers: dict[ast.stmt, Volatility], effects: dict[ast.stmt, int], facts: Facts
+    first: ast.stmt, consumers: dict[ast.stmt, Volatility], needs_graph: set[ast.stmt], facts: Facts
 ) -> list[ast.stmt]:
     """Up to the last consumer in this block that can be reached without passing anything that needs a graph."""
     block = facts.block(first)
@@ -108,7 +101,7 @@ def _run_from(
         inside = [other for other in consumers if other is statement or statement in facts.ancestors(other)]
         if any(_condition(consumers[other]) != _condition(consumers[first]) for other in inside):
             break
-        if statement not in consumers and (effects.get(statement) or _suspends(statement)):
+        if statement not in consumers and (statement in needs_graph or _suspends(statement)):
             break
         if inside:
             end = place
@@ -128,7 +121,7 @@ def _header(volatile: Volatility) -> Code:
 
 @rule.on_attribute("volatile")
 def flag(node: ast.Attribute, facts: Facts) -> Report | None:
-    if not facts[node.value].may_be_tensor or not facts.module.mentions_torch or not _is_torchs(node, facts):
+    if not facts[node.value].may_be_tensor or not facts.mentions_torch or not _is_torchs(node, facts):
         return None
     if isinstance(node.ctx, ast.Load):
         evidence = "volatile data is now computed under `no_grad`"
@@ -156,5 +149,5 @@ def _is_torchs(node: ast.Attribute, facts: Facts) -> bool:
     """An unknown object's `.volatile` is torch's, unless it is an option or a class of the project has one."""
     if facts[node.value].is_tensor or facts[node.value].variable:
         return True
-    own = any(cls.attributes["volatile"].value.sort.name != "NOTHING" for cls in facts.analysis.classes.values())
+    own = facts.project.sets_attribute("volatile")
     return not own and isinstance(node.ctx, ast.Store)

@@ -8,8 +8,7 @@ training step cannot assign a plain tensor there. A clone keeps the gradient flo
 import ast
 
 from torch_migrate.transforms.domain.values import PARAMETER, Sort
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
@@ -32,7 +31,7 @@ def clone(node: ast.Call, facts: Facts) -> Report | None:
         return None
     if syntax.is_constant(syntax.argument(node, 2, "training"), True) or not _may_be_parameter(node.args[0], facts):
         return None
-    if not any(_is_set_on_layer(use, facts) for use in uses.aliases(node, facts)):
+    if not any(_is_set_on_layer(use, facts) for use in flow.aliases(node, facts)):
         return None
     return safe(
         node,
@@ -42,7 +41,7 @@ def clone(node: ast.Call, facts: Facts) -> Report | None:
 
 
 def _may_be_parameter(node: ast.expr, facts: Facts) -> bool:
-    sources = uses.definitions(node, facts) if isinstance(node, ast.Name) else [node]
+    sources = flow.definitions(node, facts) if isinstance(node, ast.Name) else [node]
     return bool(facts[node].tags & PARAMETER) or any(_is_fetched(source, facts) for source in sources)
 
 

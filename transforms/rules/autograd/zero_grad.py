@@ -8,8 +8,7 @@ that never reads `.grad`, where it makes no difference.
 import ast
 
 from torch_migrate.transforms.domain.objects import Instance, Made
-from torch_migrate.transforms.facts import placement, syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, note
 
@@ -34,7 +33,7 @@ def keep_zeros(node: ast.Call, facts: Facts) -> Report | None:
         or any(isinstance(ref, Instance) and ref.cls.member("zero_grad") for ref in value.refs)
     ):
         return None
-    if value.is_unknown and "zero_grad" in facts.analysis.methods:
+    if value.is_unknown and facts.project.defines_method("zero_grad"):
         return note(
             node,
             f"{MESSAGE}, and this may be torch's method or the project's own",
@@ -46,7 +45,7 @@ def keep_zeros(node: ast.Call, facts: Facts) -> Report | None:
         value.sure
         and value.refs
         and all(map(_is_plain_sgd, value.refs))
-        and not placement.group_mentions(facts, ".grad", "param_groups")
+        and not facts.words.in_group(".grad", "param_groups")
     ):
         return None
     doubt = "only torch's optimizers and modules have this method" if value.is_unknown else None

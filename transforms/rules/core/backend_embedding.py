@@ -6,8 +6,7 @@ learning. It becomes `None`, also in a call that has already been ported by hand
 
 import ast
 
-from torch_migrate.transforms.facts import placement, syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, lookups, syntax
 from torch_migrate.transforms.ruleset.edits import Delete, Edit, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
 
@@ -31,11 +30,11 @@ MESSAGE = "`_backend.Embedding` is gone"
 
 @rule.on_attribute("Embedding")
 def replace(node: ast.Attribute, facts: Facts) -> Report | None:
-    if not placement.is_backend_embedding(node, facts):
+    if not lookups.is_backend_embedding(node, facts):
         return None
     parent = facts.parents[node]
     if isinstance(parent, ast.Attribute) and parent.attr == "apply":
-        calls = [facts.parents[use] for use in uses.aliases(parent, facts) if uses.is_callee(use, facts)]
+        calls = [facts.parents[use] for use in flow.aliases(parent, facts) if flow.is_callee(use, facts)]
         if calls and not any(
             isinstance(call, ast.Call) and (syntax.has_stars(call) or call.keywords) for call in calls
         ):
@@ -118,7 +117,7 @@ def ported_by_hand(node: ast.Call, facts: Facts) -> Report | None:
 @rule.on_attribute("_backend")
 def other_backend(node: ast.Attribute, facts: Facts) -> Report | None:
     wanted = getattr(facts.parents[node], "attr", "")
-    is_torchs = facts.is_a(node.value, "torch.nn.") or (wanted[:1].isupper() and facts.module.mentions_torch)
+    is_torchs = facts.is_a(node.value, "torch.nn.") or (wanted[:1].isupper() and facts.mentions_torch)
     if is_torchs and wanted != "Embedding" and isinstance(node.ctx, ast.Load) and facts[node].is_unknown:
         return manual(node, "a module's `_backend` is gone", "call the same operation from `torch.nn.functional`")
     return None

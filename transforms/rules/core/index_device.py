@@ -6,8 +6,7 @@ They are moved to the device of the weight itself, which is right wherever the m
 import ast
 
 from torch_migrate.transforms.domain.values import FRESH, SAMPLED
-from torch_migrate.transforms.facts import placement, syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, lookups, syntax
 from torch_migrate.transforms.ruleset.edits import append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
@@ -28,7 +27,7 @@ MESSAGE = "these indices are made on the CPU, and what they index may be on a GP
 
 @rule.on(ast.Call)
 def follow(node: ast.Call, facts: Facts) -> Report | None:
-    found = placement.lookup(node, facts) if node.args or node.keywords else None
+    found = lookups.lookup(node, facts) if node.args or node.keywords else None
     if found is None:
         return None
     indices, table = facts[found.indices], facts[found.table]
@@ -49,11 +48,15 @@ def follow(node: ast.Call, facts: Facts) -> Report | None:
     return safe(found.indices, MESSAGE, append(found.indices, f".to({device})", found.table))
 
 
-def _may_be_on_gpu(node: ast.Call, found: placement.Lookup, facts: Facts) -> bool:
+def _may_be_on_gpu(node: ast.Call, found: lookups.Lookup, facts: Facts) -> bool:
     if facts[found.table].device == "gpu" or any(layer.moved for layer in facts.made(found.table)):
         return True
-    if not placement.in_layer(node, facts) or placement.group_mentions(
-        facts, "set_default_tensor_type", "set_default_device"
-    ):
+    if not _is_in_layer(node, facts) or facts.words.in_group("set_default_tensor_type", "set_default_device"):
         return False
-    return bool(facts[found.indices].tags & SAMPLED) or placement.group_mentions(facts, "cuda")
+    return bool(facts[found.indices].tags & SAMPLED) or facts.words.in_group("cuda")
+
+
+def _is_in_layer(node: ast.AST, facts: Facts) -> bool:
+    """It is in a method of an `nn.Module`, whose weights can be moved without its knowing."""
+    cls = facts.enclosing_class(node)
+    return cls is not None and cls.inherits("torch.nn.") and facts.function_name(node) != "__init__"

@@ -9,8 +9,7 @@ that is. Regression targets are never cast, and nor is anything that could be th
 import ast
 
 from torch_migrate.transforms.domain.values import FLOATS, INTEGERS, LOADER, NUMPY, Value
-from torch_migrate.transforms.facts import losses, placement, syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, lookups, losses, syntax
 from torch_migrate.transforms.ruleset.edits import append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
@@ -41,7 +40,7 @@ def _may_not_be_long(value: Value, facts: Facts) -> bool:
 def cast(node: ast.Call, facts: Facts) -> Report | None:
     if not node.args:
         return None
-    if (found := placement.lookup(node, facts)) and found.is_embedding:
+    if (found := lookups.lookup(node, facts)) and found.is_embedding:
         indices = facts[found.indices]
         if _may_not_be_long(indices, facts) and not (indices.dtype == "int" and facts.era.release >= (1, 8)):
             return safe(

@@ -6,9 +6,8 @@ business of `type-test`.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.project.names import VARIABLE
+from torch_migrate.transforms.domain.classes import VARIABLE
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.rules.autograd.variable import is_repackaging
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe

@@ -6,8 +6,7 @@ No rewrite is right, because the count itself is the fault. It is reported where
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(

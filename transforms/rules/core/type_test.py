@@ -7,11 +7,10 @@ Where one branch was for plain tensors and another for Variables, what still tel
 
 import ast
 
+from torch_migrate.transforms.domain.classes import VARIABLE
+from torch_migrate.transforms.domain.dtypes import TYPE_NAME
 from torch_migrate.transforms.domain.objects import Function
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.tensors import TYPE_NAME
-from torch_migrate.transforms.project.names import VARIABLE
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.rules.autograd.variable import is_type_test
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual, safe

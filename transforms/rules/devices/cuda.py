@@ -6,11 +6,10 @@ device other than the first, is left alone, and so is code for torch 2.
 
 import ast
 
+from torch_migrate.transforms.domain import classes
+from torch_migrate.transforms.domain.dtypes import CASTS
 from torch_migrate.transforms.domain.objects import Instance
-from torch_migrate.transforms.facts import placement, syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models import layers
-from torch_migrate.transforms.models.tensors import CASTS
+from torch_migrate.transforms.facts import Facts, flow, guards, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Enclose, Helper, Rename, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
 
@@ -35,14 +34,14 @@ _TYPES = tuple(f"torch.cuda.{name.title()}Tensor" for name in CASTS)
 
 
 def _applies(node: ast.AST, facts: Facts) -> bool:
-    return facts.era.release < (2, 0) and not placement.is_guarded(node, facts)
+    return facts.era.release < (2, 0) and not guards.is_behind_gpu_switch(node, facts)
 
 
 def _device(node: ast.AST, facts: Facts) -> Code:
     if facts.has_device(node):
         return Code("device")
     # Asking for a GPU at import time would come before the script has chosen which ones are visible.
-    return Code(CHOICE) if placement.group_mentions(facts, "CUDA_VISIBLE_DEVICES") else Code("${device}", DEVICE)
+    return Code(CHOICE) if facts.words.in_group("CUDA_VISIBLE_DEVICES") else Code("${device}", DEVICE)
 
 
 @rule.on_method("cuda")
@@ -50,8 +49,8 @@ def move(node: ast.Call, facts: Facts) -> Report | None:
     value = facts[syntax.receiver(node)]
     if any(isinstance(ref, Instance) and ref.cls.member("cuda") for ref in value.refs):
         return None
-    is_torchs = value.is_tensor or (bool(value.refs) and all(map(layers.is_layer, value.refs)))
-    if not is_torchs and not (value.is_unknown and "cuda" not in facts.analysis.methods):
+    is_torchs = value.is_tensor or (bool(value.refs) and all(map(classes.is_layer, value.refs)))
+    if not is_torchs and not (value.is_unknown and not facts.project.defines_method("cuda")):
         return None
     index = syntax.argument(node, 0, "device", "device_id")
     if (
@@ -85,7 +84,7 @@ def tensor_type(node: ast.AST, facts: Facts) -> Report | None:
     if facts.callee(parent) == "torch.set_default_tensor_type" or not facts.name(node.value):
         return None
     plain = "${" + facts.name(node).replace("cuda.", "") + "}"
-    if uses.is_callee(node, facts):
+    if flow.is_callee(node, facts):
         return safe(node, MESSAGE, Replace(node, plain), Replace(parent, "$0.to($1)", parent, _device(node, facts)))
     return safe(node, MESSAGE, Replace(node, f"$0 if ${{torch.cuda.is_available}}() else {plain}", node))
 
@@ -95,7 +94,7 @@ def statement(node: ast.Call, facts: Facts) -> Report | None:
     whole = facts.parents[node]
     if not isinstance(whole, ast.Expr) or not _applies(node, facts):
         return None
-    if not facts.era.legacy and not placement.group_mentions(facts, ".cuda()"):
+    if not facts.era.legacy and not facts.words.in_group(".cuda()"):
         return None  # The rest of it places its tensors in some other way, and still needs a GPU.
     if facts.callee(node).endswith("type") and not any("cuda" in ast.unparse(arg) for arg in node.args):
         return None

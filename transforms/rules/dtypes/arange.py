@@ -6,9 +6,8 @@ once. `torch.range` included its end, and becomes an `arange` that goes one furt
 
 import ast
 
-from torch_migrate.transforms.facts import placement, syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.tensors import CASTS
+from torch_migrate.transforms.domain.traits import Trait
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe
@@ -21,16 +20,15 @@ rule = Rule(
 )
 
 MESSAGE = "`arange` gave floats, and with whole arguments now gives integers"
-_KEEP_VALUES = ("view", "unsqueeze", "expand", "expand_as", "repeat", "cuda", "cpu", "t", "contiguous")
 
 
 def _is_cast(node: ast.AST, facts: Facts) -> bool:
-    call = uses.called_method(node, facts)
+    call = flow.called_method(node, facts)
     name = syntax.method_name(call)
     return call is not None and (
-        name in CASTS
+        name in operations.having(Trait.CASTS)
         or (name in ("type", "type_as") and bool(call.args))
-        or (name in _KEEP_VALUES and _is_cast(call, facts))
+        or (name in operations.having(Trait.KEEPS_VALUES) and _is_cast(call, facts))
     )
 
 
@@ -38,7 +36,7 @@ def _keep_floats(node: ast.Call, facts: Facts) -> list[Edit]:
     is_float = any(isinstance(arg, ast.Constant) and isinstance(arg.value, float) for arg in node.args)
     if is_float or syntax.argument(node, None, "dtype", "out") or _is_cast(node, facts):
         return []
-    changes_default = placement.group_mentions(facts, "set_default_tensor_type", "set_default_dtype")
+    changes_default = facts.words.in_group("set_default_tensor_type", "set_default_dtype")
     return [Arguments(node, add=["dtype=${torch.get_default_dtype}()" if changes_default else "dtype=${torch.float}"])]
 
 
@@ -52,7 +50,7 @@ def arange(given: calls.Given, facts: Facts) -> Report | None:
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
     return (
         manual(node, MESSAGE, "see that `dtype=torch.float` is passed")
-        if facts.era.legacy and calls.escapes(node, facts)
+        if facts.era.legacy and flow.escapes(node, facts)
         else None
     )
 

@@ -6,9 +6,9 @@ For a CPU type it becomes `torch.set_default_dtype`. A CUDA type is left: `set_d
 
 import ast
 
+from torch_migrate.transforms.domain.dtypes import type_named
 from torch_migrate.transforms.domain.values import FLOATS
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.tensors import type_named
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
@@ -23,7 +23,7 @@ rule = Rule(
 @rule.on_call("torch.set_default_tensor_type")
 def set_dtype(node: ast.Call, facts: Facts) -> Report | None:
     dtype, device = (type_named(facts[node.args[0]]) if len(node.args) == 1 else None) or (None, None)
-    if dtype not in FLOATS or device != "cpu" or facts.module.parsed.text.count("set_default_tensor_type") > 1:
+    if dtype not in FLOATS or device != "cpu" or facts.words.count_in_file("set_default_tensor_type") > 1:
         return None  # It may be there to undo a CUDA default, which a dtype would not.
     edit = Replace(node, f"${{torch.set_default_dtype}}(${{torch.{dtype}}})")
     return safe(node, "this is deprecated", edit)

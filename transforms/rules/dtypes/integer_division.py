@@ -7,8 +7,7 @@ Where the dtype is unknown, the rewrite is made if the result is used as an inde
 import ast
 
 from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, Value
-from torch_migrate.transforms.facts import placement, syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, lookups, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual
 
@@ -56,11 +55,11 @@ def _divide(node: ast.AST, a: Value, b: Value, edit: Edit, facts: Facts) -> Repo
 
 
 def _is_index(node: ast.AST, facts: Facts) -> bool:
-    for use in uses.aliases(node, facts):
+    for use in flow.aliases(node, facts):
         parent = facts.parents[use]
         if isinstance(parent, ast.Subscript) and use is parent.slice:
             return True
-        if isinstance(parent, ast.Call) and (found := placement.lookup(parent, facts)) and found.indices is use:
+        if isinstance(parent, ast.Call) and (found := lookups.lookup(parent, facts)) and found.indices is use:
             return True
     return False
 

@@ -6,7 +6,7 @@
 import ast
 
 from torch_migrate.transforms.domain.values import INTEGERS
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(

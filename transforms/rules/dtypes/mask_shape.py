@@ -5,8 +5,7 @@ A mask of shape `(n, 1)` on a vector raises. It is given the tensor's shape.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual
 

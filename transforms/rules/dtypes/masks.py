@@ -7,9 +7,9 @@ both get `.byte()`. A uint8 tensor that is used as a mask gets `.bool()`, and `~
 
 import ast
 
+from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import Value
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Edit, Replace, append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, note
 
@@ -26,31 +26,6 @@ rule = Rule(
 )
 
 BOOL_SINCE = (1, 2)
-_TAKE_MASKS = (
-    "masked_fill",
-    "masked_fill_",
-    "masked_select",
-    "masked_scatter",
-    "masked_scatter_",
-    "masked_copy",
-    "masked_copy_",
-)
-_COUNT = (
-    "max",
-    "min",
-    "sort",
-    "topk",
-    "argmax",
-    "cumprod",
-    "mm",
-    "bmm",
-    "matmul",
-    "neg",
-    "clamp",
-    "abs",
-    "tolist",
-    "numpy",
-)
 
 
 def _report(node: ast.AST, message: str, value: Value, *edits: Edit) -> Report:
@@ -120,9 +95,11 @@ def invert(node: ast.UnaryOp, facts: Facts) -> Report | None:
 
 
 def _is_used_as_mask(node: ast.AST, facts: Facts) -> bool:
-    calls = ((use, facts.parents[use]) for use in uses.aliases(node, facts))
+    calls = ((use, facts.parents[use]) for use in flow.aliases(node, facts))
     return any(
-        isinstance(call, ast.Call) and syntax.method_name(call) in _TAKE_MASKS and _mask_of(call, facts) is use
+        isinstance(call, ast.Call)
+        and syntax.method_name(call) in operations.having(Trait.TAKES_MASK)
+        and _mask_of(call, facts) is use
         for use, call in calls
     )
 
@@ -151,7 +128,7 @@ def _becomes_bool(mask: ast.expr, facts: Facts) -> bool:
     )
 
 
-@rule.on_method(*_TAKE_MASKS)
+@rule.on_method(*operations.having(Trait.TAKES_MASK))
 def masking(node: ast.Call, facts: Facts) -> Report | None:
     mask = _mask_of(node, facts)
     if mask is None or not facts[mask].may_be_tensor or facts[mask].dtype == "bool" or _becomes_bool(mask, facts):
@@ -170,10 +147,10 @@ def indexing(node: ast.Subscript, facts: Facts) -> list[Report]:
     return [_as_bool(mask, facts) for mask in masks if facts[node.value].may_be_tensor]
 
 
-@rule.on_method(*_COUNT)
+@rule.on_method(*operations.having(Trait.NEEDS_NUMBERS))
 def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
     mask = syntax.receiver(node)
-    if syntax.method_name(node) == "numpy" and uses.next_method(node, facts) in ("sum", "mean", "astype", "any", "all"):
+    if syntax.method_name(node) == "numpy" and flow.next_method(node, facts) in ("sum", "mean", "astype", "any", "all"):
         return None
     if facts.era.legacy and facts[mask].is_mask:
         return _report(

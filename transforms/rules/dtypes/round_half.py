@@ -6,10 +6,8 @@
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.api import renamed
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe
 
@@ -39,7 +37,7 @@ def function(node: ast.AST, facts: Facts) -> Report | None:
     parent = facts.parents[node]
     if isinstance(parent, ast.Call) and parent.func is node and parent.keywords:
         return manual(node, MESSAGE, "pass just the tensor, by position, and run again")
-    edit = renamed.standing_in(node, facts, ROUND)
+    edit = renames.inlining(node, facts, ROUND)
     return safe(node, MESSAGE, edit) if edit else None
 
 
@@ -48,8 +46,8 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
     x, in_place = syntax.receiver(node), syntax.method_name(node) == "round_"
     if node.args or node.keywords or facts.callee(node):
         return None
-    if not calls.is_tensor_method(node, facts, distinctive=in_place):
-        may_be_tensor = facts[x].is_unknown and facts.module.mentions_torch
+    if not operations.is_tensor_method(node, facts, distinctive=in_place):
+        may_be_tensor = facts[x].is_unknown and facts.mentions_torch
         return (
             note(node, f"if this is a tensor: {MESSAGE}", "write `torch.round(x)` and run again")
             if may_be_tensor

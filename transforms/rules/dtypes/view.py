@@ -7,8 +7,7 @@ at the place where it is computed.
 import ast
 
 from torch_migrate.transforms.domain.values import CARRIED
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Rename, append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
@@ -28,9 +27,9 @@ def reshape(node: ast.Call, facts: Facts) -> Report | None:
     tensor = syntax.receiver(node)
     if not facts[tensor].is_tensor or not facts[tensor].tags & CARRIED or facts.era.release >= STRIDES_CARRY_SINCE:
         return None
-    if not uses.is_written(node, facts) or not syntax.is_repeatable(tensor):
+    if not flow.is_written(node, facts) or not syntax.is_repeatable(tensor):
         return safe(node, MESSAGE, Rename(syntax.method_of(node), syntax.method_name(node).replace("view", "reshape")))
-    sources = uses.definitions(tensor, facts) if isinstance(tensor, ast.Name) else []
+    sources = flow.definitions(tensor, facts) if isinstance(tensor, ast.Name) else []
     if sources:
         return safe(node, MESSAGE, *(append(source, ".contiguous()") for source in sources))
     return manual(

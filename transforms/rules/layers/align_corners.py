@@ -6,8 +6,7 @@ for upsampling in 0.3 code, and for the grid functions in code older than 1.3.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
@@ -52,4 +51,4 @@ def align(given: calls.Given, facts: Facts) -> Report | None:
 
 @rule.on_name(*MODE_AT, *FLAG_AT)
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
-    return manual(node, MESSAGE, HELP) if _is_affected(facts.name(node), facts) and calls.escapes(node, facts) else None
+    return manual(node, MESSAGE, HELP) if _is_affected(facts.name(node), facts) and flow.escapes(node, facts) else None

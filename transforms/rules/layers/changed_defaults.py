@@ -8,8 +8,7 @@ A distance can still move by about `eps` (1e-6) an element, which is now added b
 import ast
 from typing import NamedTuple
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments
@@ -62,4 +61,4 @@ def pin(given: calls.Given, facts: Facts) -> Report | None:
 
 @rule.on_name(*DEFAULTS)
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
-    return _by_hand(node, DEFAULTS[facts.name(node)]) if calls.escapes(node, facts) else None
+    return _by_hand(node, DEFAULTS[facts.name(node)]) if flow.escapes(node, facts) else None

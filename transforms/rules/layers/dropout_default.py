@@ -6,8 +6,7 @@ that way. The old default is written out. If dropout was meant to work, change i
 
 import ast
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
@@ -30,7 +29,7 @@ def pin_default(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_name(*DROPOUTS)
 def passed_as_value(node: ast.AST, facts: Facts) -> Report | None:
-    if isinstance(node, ast.alias) or uses.is_only_called(node, facts):
+    if not flow.is_passed_as_value(node, facts) or flow.is_only_called(node, facts):
         return None
     parent = facts.parents[node]
     if isinstance(parent, ast.Call) and facts.callee(parent) == "functools.partial":

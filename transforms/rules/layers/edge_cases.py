@@ -8,8 +8,7 @@ running statistics, which it never used, so old checkpoints have keys too many. 
 
 import ast
 
-from torch_migrate.transforms.facts import placement
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.rule import Report, Rule, note
@@ -35,7 +34,7 @@ IGNORE_INDEX_AT = {"torch.nn.NLLLoss": 2, "torch.nn.CrossEntropyLoss": 2, F + "n
 
 @rule.on_name(*ALWAYS)
 def always(node: ast.AST, facts: Facts) -> Report | None:
-    return note(node, ALWAYS[facts.name(node)]) if calls.is_written_out(node, facts) else None
+    return note(node, ALWAYS[facts.name(node)]) if flow.is_written_out(node, facts) else None
 
 
 @calls.on_arguments(rule, *IGNORE_INDEX_AT)
@@ -57,7 +56,7 @@ def ties(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_name(*(f"torch.nn.InstanceNorm{rank}d" for rank in (1, 2, 3)))
 def running_statistics(node: ast.AST, facts: Facts) -> Report | None:
-    if not calls.is_written_out(node, facts) or not placement.group_mentions(facts, "load_state_dict"):
+    if not flow.is_written_out(node, facts) or not facts.words.in_group("load_state_dict"):
         return None
     return note(
         node,

@@ -6,10 +6,9 @@ ignored, so a loss that was summed is averaged.
 
 import ast
 
+from torch_migrate.transforms.domain.classes import is_loss
 from torch_migrate.transforms.domain.objects import Class, Instance, Made
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.layers import is_loss
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Rename, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe

@@ -8,9 +8,7 @@ replaced by a small function that does the same.
 import ast
 
 from torch_migrate.transforms.domain.values import SQUEEZED, Value
-from torch_migrate.transforms.facts import losses, syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset.calls import is_written_out
+from torch_migrate.transforms.facts import Facts, flow, losses, syntax
 from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
 
@@ -46,9 +44,7 @@ def _is_aligned(node: ast.expr) -> bool:
 
 def _is_passed_around(node: ast.AST, facts: Facts) -> bool:
     """This mention of a loss function leads to calls that cannot all be seen."""
-    if isinstance(node, ast.alias) or isinstance(facts.parents[node], ast.Compare | ast.Attribute):
-        return False
-    return not uses.is_only_called(node, facts)
+    return flow.is_passed_as_value(node, facts) and not flow.is_only_called(node, facts)
 
 
 @rule.on(ast.Call)
@@ -59,10 +55,10 @@ def align(node: ast.Call, facts: Facts) -> Report | None:
     if not input or not target or _is_aligned(input) or _is_aligned(target) or _agree(facts[input], facts[target]):
         return None
     is_module = bool(facts.made(node.func))
-    sources = uses.definitions(node.func, facts) if isinstance(node.func, ast.Name) else []
+    sources = flow.definitions(node.func, facts) if isinstance(node.func, ast.Name) else []
     if (
         not is_module
-        and not is_written_out(node.func, facts)
+        and not flow.is_written_out(node.func, facts)
         and not (sources and not any(_is_passed_around(s, facts) for s in sources))
     ):
         return None  # The function is replaced where it is passed.
@@ -114,7 +110,7 @@ def passed_as_value(node: ast.AST, facts: Facts) -> Report | None:
             if unseen
             else None
         )
-    if not _is_passed_around(node, facts) or not is_written_out(node, facts):
+    if not _is_passed_around(node, facts) or not flow.is_written_out(node, facts):
         return None
     helper = Helper(f"paired_{name.rpartition('.')[2]}", PAIRED % name)
     return safe(node, MESSAGE, Replace(node, f"${{{helper.name}}}", helper))

@@ -8,8 +8,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Replace, append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed
 
@@ -45,7 +44,7 @@ def _undot(name: ast.expr, facts: Facts) -> Report | None:
 @rule.on_method("add_module", "register_buffer", "register_parameter")
 def registered(node: ast.Call, facts: Facts) -> Report | None:
     name, owner = syntax.argument(node, 0, "name"), syntax.receiver(node)
-    is_layer = facts.is_a(owner, "torch.nn.") or (facts[owner].is_unknown and facts.module.mentions_torch)
+    is_layer = facts.is_a(owner, "torch.nn.") or (facts[owner].is_unknown and facts.mentions_torch)
     return _undot(name, facts) if name and is_layer else None
 
 

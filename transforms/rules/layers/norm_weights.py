@@ -7,9 +7,7 @@ the weights as 0.3 did. The same holds for InstanceNorm with `affine=True`.
 import ast
 
 from torch_migrate.transforms.domain.objects import Bound
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
 
@@ -50,17 +48,17 @@ def made(node: ast.Call, facts: Facts) -> Report | None:
         return None
     if getattr(getattr(facts.parents[node], "func", None), "id", "").lower().startswith(UNIFORM.name):
         return None
-    if not facts.module.project.options.exact:
+    if not facts.options.exact:
         return note(node, MESSAGE, "`--exact` restores that")
     return safe(node, MESSAGE, Replace(node, "$1($0)", node, UNIFORM))
 
 
 @rule.on_name(*NORMS)
 def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
-    if not isinstance(facts.parents[node], ast.ClassDef) and not calls.escapes(node, facts):
+    if not isinstance(facts.parents[node], ast.ClassDef) and not flow.escapes(node, facts):
         return None
-    indirect = (n for n in facts.nodes if isinstance(n, ast.Call) and not calls.is_written_out(n.func, facts))
+    indirect = (n for n in facts.nodes if isinstance(n, ast.Call) and not flow.is_written_out(n.func, facts))
     if any(facts.name(node) in facts[call.func].refs and _makes_norm(call, facts) for call in indirect):
         return None
-    report = manual if facts.module.project.options.exact else note
+    report = manual if facts.options.exact else note
     return report(node, MESSAGE, "call `nn.init.uniform_` on the weight to restore that")

@@ -7,9 +7,8 @@ tensors: they get `.tolist()` where 0.3 code reads them. The lengths given to `p
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.layers import PACKED
+from torch_migrate.transforms.domain.classes import PACKED
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Code, Insert, Replace, append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, note, safe
 
@@ -35,7 +34,7 @@ def _is_repacked(node: ast.AST, facts: Facts) -> bool:
 
 
 def _is_padded(node: ast.AST, facts: Facts) -> bool:
-    sources = uses.definitions(node, facts) if isinstance(node, ast.Name) else [node]
+    sources = flow.definitions(node, facts) if isinstance(node, ast.Name) else [node]
     return bool(sources) and all(facts.callee(source) == PAD for source in sources)
 
 
@@ -53,7 +52,7 @@ def unpacked(node: ast.Assign, facts: Facts) -> Iterator[Report]:
         yield safe(node.value, "a `PackedSequence` has four fields now", append(node.value, "[:2]"))
     if not facts.era.legacy or not (is_packed or _is_padded(node.value, facts)):
         return
-    reads = uses.reads(sizes, facts) if isinstance(sizes, ast.Name) else None
+    reads = flow.reads(sizes, facts) if isinstance(sizes, ast.Name) else None
     if reads is not None and all(_is_repacked(read, facts) for read in reads):
         return
     block, name = facts.block(node), ast.unparse(sizes)
@@ -66,7 +65,7 @@ def unpacked(node: ast.Assign, facts: Facts) -> Iterator[Report]:
 def sizes_read(node: ast.Subscript | ast.Attribute, facts: Facts) -> Report | None:
     if not facts.era.legacy or (isinstance(node, ast.Subscript) and not syntax.is_constant(node.slice, 1)):
         return None
-    if not isinstance(node.ctx, ast.Load) or uses.next_method(node, facts) == "tolist" or _is_repacked(node, facts):
+    if not isinstance(node.ctx, ast.Load) or flow.next_method(node, facts) == "tolist" or _is_repacked(node, facts):
         return None
     has_sizes = facts.is_a(node.value, PACKED) or _is_padded(node.value, facts)
     return safe(node, MESSAGE, append(node, ".tolist()")) if has_sizes else None

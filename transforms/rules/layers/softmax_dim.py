@@ -7,8 +7,7 @@ choice is written out: as a number where the rank is known, and as that very tes
 import ast
 
 from torch_migrate.transforms.domain.values import Value
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, note, safe

@@ -6,8 +6,7 @@ subclass with the old update.
 
 import ast
 
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, note, safe
 
@@ -50,9 +49,9 @@ class $name(${torch.optim.Adam}):
 
 @rule.on_name("torch.optim.Adam")
 def adam(node: ast.AST, facts: Facts) -> Report | None:
-    if not calls.is_written_out(node, facts) or getattr(facts.parents[node], "name", "").startswith(ADAM.name):
+    if not flow.is_written_out(node, facts) or getattr(facts.parents[node], "name", "").startswith(ADAM.name):
         return None
-    if not facts.module.project.options.exact:
+    if not facts.options.exact:
         return note(node, MESSAGE, "`--exact` restores that")
     parent = facts.parents[node]
     if facts.callee(facts.parents[parent] if isinstance(parent, ast.Tuple) else parent) == "builtins.isinstance":

@@ -1,29 +1,26 @@
 """Whether a scheduler's `step()` can be moved from the start of its loop to the end, with the same rates."""
 
 import ast
-import re
 
 from torch_migrate.transforms.domain.objects import Bound, Function
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 
 SCHEDULERS = "torch.optim.lr_scheduler."
-_SETS_RATE = re.compile(r"""\[['"]lr['"]\]\s*[-+*/]?=(?!=)""")
 _HARMLESS = ("builtins.", "time.", "logging.")
 
 
 def steps_of(made: ast.Call, facts: Facts) -> list[ast.Call] | None:
     """All the `step` calls on a new scheduler, or None if it may be used out of sight."""
-    target = uses.bound_to(made, facts)
+    target = flow.bound_to(made, facts)
     if target is None:
         return None
     mentions = [mention for mention in facts.mentions[target.id] if mention is not target]
     if any(
-        uses.next_method(m, facts) not in ("step", "get_lr") or facts.scope(m) is not facts.scope(made)
+        flow.next_method(m, facts) not in ("step", "get_lr") or facts.scope(m) is not facts.scope(made)
         for m in mentions
     ):
         return None
-    return [call for m in mentions if (call := uses.called_method(m, facts)) and syntax.method_name(call) == "step"]
+    return [call for m in mentions if (call := flow.called_method(m, facts)) and syntax.method_name(call) == "step"]
 
 
 def movable(made: ast.Call, step: ast.Call, facts: Facts) -> ast.For | ast.While | None:
@@ -91,10 +88,9 @@ def _is_seen_afterwards(loop: ast.stmt, optimizer: ast.Name, watched: set[str], 
 
 def _has_other_writers(optimizer: ast.Name, facts: Facts) -> bool:
     """Today's schedulers scale the current rate, whereas the old ones overwrote whatever else had set it."""
-    group = facts.module.project.group(facts.module.path)
-    if any(module.source and _SETS_RATE.search(module.source.raw) for module in group):
+    if facts.words.group_sets_learning_rate():
         return True
     mentions = facts.mentions[optimizer.id]
-    if any(uses.next_method(mention, facts) == "load_state_dict" for mention in mentions):
+    if any(flow.next_method(mention, facts) == "load_state_dict" for mention in mentions):
         return True
     return sum(facts.callee(facts.parents[mention]).startswith(SCHEDULERS) for mention in mentions) > 1

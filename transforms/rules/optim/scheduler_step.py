@@ -9,12 +9,10 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.objects import Class, Instance
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.api import renamed
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.rules.optim import epoch_loop
 from torch_migrate.transforms.rules.optim.epoch_loop import SCHEDULERS
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, Delete, Helper, Insert, Rename, Replace
 from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, manual, note, safe
 
@@ -90,7 +88,7 @@ def made(node: ast.Call, facts: Facts) -> Iterator[Report]:
 @rule.on_name(*CLASSES)
 def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
     is_partial = facts.callee(facts.parents[node]) == "functools.partial"
-    if facts.era.release >= CHANGED_IN or not (is_partial or calls.escapes(node, facts)):
+    if facts.era.release >= CHANGED_IN or not (is_partial or flow.escapes(node, facts)):
         return None
     return manual(node, MESSAGE, "call `step()` at the end of each epoch, and not at its start")
 
@@ -109,12 +107,7 @@ def current_rates(node: ast.Call, facts: Facts) -> Report | None:
     )
     if facts.is_a(owner, SCHEDULERS):
         return safe(node, message, edit)
-    if (
-        value.is_unknown
-        and "get_lr" not in facts.analysis.methods
-        and facts.module.mentions_torch
-        and scope != "get_lr"
-    ):
+    if value.is_unknown and not facts.project.defines_method("get_lr") and facts.mentions_torch and scope != "get_lr":
         return assumed(node, message, "no class of the project has a `get_lr` method", edit)
     return None
 
@@ -123,7 +116,7 @@ def current_rates(node: ast.Call, facts: Facts) -> Report | None:
 def base_class(node: ast.AST, facts: Facts) -> Report | None:
     parent = facts.parents[node]
     test = facts.callee(facts.parents[parent] if isinstance(parent, ast.Tuple) else parent)
-    edit = test in ("builtins.isinstance", "builtins.issubclass") and renamed.renaming(
+    edit = test in ("builtins.isinstance", "builtins.issubclass") and renames.renaming(
         node, facts, SCHEDULERS + "LRScheduler"
     )
     return safe(node, "torch's schedulers no longer derive from `_LRScheduler`", edit) if edit else None

@@ -9,8 +9,7 @@ is used decides: a loss gets `.item()`, which raises if the guess is wrong, and 
 import ast
 
 from torch_migrate.transforms.domain.values import SQUEEZED, Sort, Value
-from torch_migrate.transforms.facts import placement, syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, guards, syntax, uses
 from torch_migrate.transforms.facts.uses import Use
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual
@@ -48,12 +47,12 @@ def _core(node: ast.expr, facts: Facts) -> ast.expr:
 def first_element(node: ast.Subscript, facts: Facts) -> Report | None:
     if not isinstance(node.ctx, ast.Load) or not syntax.is_constant(node.slice, 0, -1):
         return None
-    if placement.is_for_old_torch(node, facts):
+    if guards.version_guard(node, ".item", facts):
         return None
     core = _core(node.value, facts)
     value, indexed = facts[core], facts[node.value]
     if indexed.sort is Sort.ARRAY and indexed.shape == () and isinstance(facts.parents[node], ast.Attribute):
-        if uses.next_method(node, facts) == "item":
+        if flow.next_method(node, facts) == "item":
             return fix(node, MESSAGE, None if indexed.sure else RANK_DOUBT, Replace(node, "$0", core))
         return fix(node, MESSAGE, None if indexed.sure else RANK_DOUBT, Replace(node, "$0[()]", node.value))
     if value.shape == () and value.sort in (Sort.TENSOR, Sort.ARRAY):
@@ -85,12 +84,7 @@ def _chain(node: ast.expr, core: ast.expr) -> list[ast.AST]:
 
 def _may_be_torchs(core: ast.expr, facts: Facts) -> bool:
     value = facts[core]
-    return (
-        value.is_tensor
-        or value.variable is not None
-        or facts.module.mentions_torch
-        or facts.module.idioms.only_old != ""
-    )
+    return value.is_tensor or value.variable is not None or facts.mentions_torch or facts.has_legacy_idiom
 
 
 def _by_rank(node: ast.Subscript, core: ast.expr, value: Value) -> Report | None:
@@ -119,7 +113,7 @@ def _maybe_scalar(node: ast.Subscript, core: ast.expr, facts: Facts) -> Report |
 
 def _backward_is_called(core: ast.expr, facts: Facts) -> bool:
     mentions = facts.mentions[core.id] if isinstance(core, ast.Name) else []
-    calls = (uses.called_method(mention, facts) for mention in mentions if facts.scope(mention) is facts.scope(core))
+    calls = (flow.called_method(mention, facts) for mention in mentions if facts.scope(mention) is facts.scope(core))
     return any(call and syntax.method_name(call) == "backward" and not call.args for call in calls)
 
 

@@ -5,8 +5,7 @@ So `x.dim() == 0`, the usual test for an empty selection, is never true. It beco
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Rename, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 

@@ -7,11 +7,9 @@ and used as a batch of one. Each such use gets the dimension back or does withou
 import ast
 from collections.abc import Iterator
 
+from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import REDUCED, SQUEEZED, Sort, Value
-from torch_migrate.transforms.facts import losses, syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.models.methods import REDUCTIONS
-from torch_migrate.transforms.models.tensors import is_column
+from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, fix
 
@@ -32,7 +30,6 @@ rule = Rule(
 
 MESSAGE = "this had shape (1,), and now has no dimensions"
 _SIGNS: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
-_NEED_A_DIMENSION = ("tolist", "unsqueeze", "size", "dim", "shape", "repeat", "index_select", "narrow", "transpose")
 
 
 def _report(node: ast.AST, value: Value, *edits: Edit) -> Report:
@@ -72,15 +69,15 @@ def concatenate(node: ast.Call, facts: Facts) -> Iterator[Report]:
 
 
 def _shape_is_ignored(node: ast.AST, facts: Facts) -> bool:
-    call, parent = uses.called_method(node, facts), facts.parents[node]
+    call, parent = flow.called_method(node, facts), facts.parents[node]
     if call:
         name = syntax.method_name(call)
         return name in ("view", "reshape", "squeeze") or (
-            name in REDUCTIONS | {"max", "min"} and not call.args and not call.keywords
+            name in operations.having(Trait.REDUCES) | {"max", "min"} and not call.args and not call.keywords
         )
     return (
         isinstance(parent, ast.Call)
-        and facts.callee(parent)[6:] in REDUCTIONS
+        and facts.callee(parent)[6:] in operations.having(Trait.REDUCES)
         and len(parent.args) == 1
         and not parent.keywords
     )
@@ -122,23 +119,22 @@ def iterated(node: ast.For | ast.comprehension, facts: Facts) -> Report | None:
     return _restore(node.iter, facts) if facts.era.legacy else None
 
 
-@rule.on_attribute(*_NEED_A_DIMENSION)
+@rule.on_attribute(*operations.having(Trait.NEEDS_A_DIMENSION))
 def method(node: ast.Attribute, facts: Facts) -> Report | None:
     user = facts.parents[facts.parents[node]]
     if not facts.era.legacy or (
         node.attr == "tolist" and isinstance(user, ast.Subscript) and facts[node.value].is_scalar
     ):
         return None
-    if node.attr in ("size", "shape", "dim", "repeat") and not (
-        isinstance(call := facts.parents[node], ast.Call) and call.args and node.attr == "size"
-    ):
+    call = facts.parents[node]
+    if node.attr == "size" and not (isinstance(call, ast.Call) and call.args):
         return None
     return _restore(node.value, facts)
 
 
 @rule.on_method("squeeze")
 def squeeze_column(node: ast.Call, facts: Facts) -> Report | None:
-    if facts.era.legacy and not node.args and not node.keywords and is_column(facts[syntax.receiver(node)]):
+    if facts.era.legacy and not node.args and not node.keywords and facts[syntax.receiver(node)].is_column:
         return fix(node, "with one row, this would now give a scalar", None, Arguments(node, add=["1"]))
     return None
 

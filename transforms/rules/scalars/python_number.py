@@ -9,8 +9,7 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.values import ELEMENT, Sort, Value
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax, uses
 from torch_migrate.transforms.facts.uses import Use
 from torch_migrate.transforms.ruleset.edits import Helper, Replace, append
 from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, fix, manual
@@ -62,7 +61,7 @@ def _is_first_of_data(node: ast.AST) -> bool:
 
 
 def gets_item(node: ast.AST, facts: Facts) -> bool:
-    if not facts.module.project.options.enables(rule.name) or facts[node].sort is not Sort.BOXED:
+    if not facts.options.enables(rule.name) or facts[node].sort is not Sort.BOXED:
         return False
     asked = uses.uses(node, facts)
     return Use.TENSOR not in asked and bool(asked & _NEED_NUMBERS)

@@ -8,8 +8,7 @@ and nothing is known of the other.
 import ast
 
 from torch_migrate.transforms.domain.values import INTEGERS, Sort, Value
-from torch_migrate.transforms.facts import uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, uses
 from torch_migrate.transforms.ruleset.edits import Operator
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual
 
@@ -33,7 +32,7 @@ def _is_whole(value: Value) -> bool:
 
 @rule.on(ast.BinOp, ast.AugAssign)
 def floor(node: ast.BinOp | ast.AugAssign, facts: Facts) -> Report | None:
-    if not isinstance(node.op, ast.Div) or not facts.module.floors_division:
+    if not isinstance(node.op, ast.Div) or not facts.floors_division:
         return None
     sides = [
         facts[side] for side in ((node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value))

@@ -8,10 +8,9 @@ says what to install. Where the program is seen to call the package, there is wo
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.apply.spelling import local_name
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts.syntax import local_name
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
 
@@ -65,8 +64,8 @@ def _package(dotted: str) -> str:
 
 
 @rule.on(ast.Import, ast.ImportFrom)
-def guard(node: context.Import, facts: Facts) -> Iterator[Report]:
-    dead = {alias: package for alias in node.names if (package := _package(context.imported(alias, facts)))}
+def guard(node: syntax.Import, facts: Facts) -> Iterator[Report]:
+    dead = {alias: package for alias in node.names if (package := _package(facts.imports.dotted(alias)))}
     if not dead or facts.parents[node] is not facts.tree:
         return  # In a function or on a condition, it stops only those who need it.
     packages = ", ".join(dict.fromkeys(dead.values()))
@@ -81,7 +80,7 @@ def guard(node: context.Import, facts: Facts) -> Iterator[Report]:
             yield manual(node, f"{message}, and this program needs it", DEAD[needed or packages])
         return
     source = "\n".join(_guarded(node, group) for group in _groups(node, dead))
-    yield safe(node, message, *context.bind_otherwise(node, list(dead), Code(source, STAND_IN)))
+    yield safe(node, message, *renames.bind_otherwise(node, list(dead), Code(source, STAND_IN)))
 
 
 def _may_use_later_torchtext(facts: Facts) -> bool:
@@ -91,33 +90,22 @@ def _may_use_later_torchtext(facts: Facts) -> bool:
 
 def _imports(package: str, facts: Facts) -> list[ast.AST]:
     aliases = (node for node in facts.nodes if type(node) is ast.alias)
-    return [facts.parents[alias] for alias in aliases if _package(context.imported(alias, facts)) == package]
+    return [facts.parents[alias] for alias in aliases if _package(facts.imports.dotted(alias)) == package]
 
 
-def _groups(node: context.Import, dead: dict[ast.alias, str]) -> list[dict[ast.alias, str]]:
+def _groups(node: syntax.Import, dead: dict[ast.alias, str]) -> list[dict[ast.alias, str]]:
     return [dead] if isinstance(node, ast.ImportFrom) else [{alias: package} for alias, package in dead.items()]
 
 
-def _guarded(node: context.Import, dead: dict[ast.alias, str]) -> str:
+def _guarded(node: syntax.Import, dead: dict[ast.alias, str]) -> str:
     statement = ast.Import(list(dead)) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, list(dead), 0)
     names, package = " = ".join(map(local_name, dead)), next(iter(dead.values()))
     stand_in = f'${{{STAND_IN.name}}}("{package}", "{DEAD[package]}")'
     return f"try:\n    {ast.unparse(statement)}\nexcept (ImportError, OSError):\n    {names} = {stand_in}"
 
 
-def _reached(facts: Facts) -> set[ast.AST]:
-    """The expressions that the top level of some file of the project gets to."""
-    frames = [facts.analysis.module_frame(module) for module in facts.analysis.modules]
-    seen = set(frames)
-    for frame in frames:
-        new = [callee for callee in frame.callees if callee not in seen]
-        seen.update(new)
-        frames += new
-    return {node for frame in frames if frame.module is facts.module for node in frame.values}
-
-
 def _is_called_on_import(package: str, facts: Facts) -> bool:
-    calls = (node for node in facts.analysis.module_frame(facts.module).values if isinstance(node, ast.Call))
+    calls = facts.effects.calls_on_import()
     return any(_package(facts.callee(call)) == package for call in calls)
 
 
@@ -132,14 +120,14 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
         return None  # Its import is reported.
     is_optional = bool(at_top) and not any(at_top)
     message = f"this raises an ImportError unless {package} can be imported"
-    return (manual if not is_optional and node in _reached(facts) else note)(node, message, DEAD[package])
+    return (manual if not is_optional and facts.effects.is_reached(node) else note)(node, message, DEAD[package])
 
 
 @rule.on_method("numericalize")
 def torchtext_device(node: ast.Call, facts: Facts) -> Iterator[Report]:
     """So that the code runs on the torchtext that is advised."""
     device = syntax.argument(node, 1, "device")
-    if device is None or context.is_projects_method("numericalize", facts):
+    if device is None or facts.project.defines_method("numericalize"):
         return
     for choice in (device.body, device.orelse) if isinstance(device, ast.IfExp) else (device,):
         if syntax.is_constant(choice, -1):

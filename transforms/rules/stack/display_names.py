@@ -6,12 +6,11 @@ figure, which stays blank.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
-from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.ruleset import renames, signatures
+from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Rename, Replace
-from torch_migrate.transforms.ruleset.renames import Names, gone, modules, moved
+from torch_migrate.transforms.ruleset.renames import gone, modules, moved
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
 from torch_migrate.transforms.ruleset.signatures import ANY, Signature
 
@@ -41,7 +40,7 @@ TABLE = {
     **moved("IPython.core.display", "IPython.display", "display clear_output"),
     **gone("IPython.core.debugger", "Tracer", "use `set_trace`"),
 }
-Names(rule, TABLE)
+renames.register(rule, TABLE)
 
 _SCALE = Signature(
     renamed={f"{name}{axis}": name for name in ("base", "subs") for axis in "xy"}
@@ -68,15 +67,19 @@ _EVIDENCE = "the file uses matplotlib, and the project has no such method"
 
 
 def _is_matplotlibs(node: ast.Call, facts: Facts) -> bool:
-    if not facts[syntax.receiver(node)].is_unknown or context.is_projects_method(syntax.method_name(node), facts):
+    if not facts[syntax.receiver(node)].is_unknown or facts.project.defines_method(syntax.method_name(node)):
         return False
-    return context.sees("matplotlib", facts)
+    return facts.imports.sees("matplotlib")
 
 
 @rule.on_method(*_PLOTS)
 def axes_method(node: ast.Call, facts: Facts) -> Report | None:
     name = syntax.method_name(node)
-    return _PLOTS[name].repair(node, name, _EVIDENCE) if node.keywords and _is_matplotlibs(node, facts) else None
+    return (
+        signatures.repair_method(node, _PLOTS[name], facts, _EVIDENCE)
+        if node.keywords and _is_matplotlibs(node, facts)
+        else None
+    )
 
 
 @rule.on_method("set_axis_bgcolor", "gca")
@@ -101,11 +104,11 @@ def detached_axes(node: ast.Call, facts: Facts) -> Report | None:
 def seaborn_axes(node: ast.Call, facts: Facts) -> Report | None:
     order = "* x y data" if facts.callee(node).endswith(("jointplot", "regplot", "lmplot")) else "* x y hue data"
     signature = Signature(order if len(node.args) > 1 else "", dropped={"stat_func": None})
-    return signature.repair(node, facts.callee(node))
+    return signatures.repair(Given(facts.callee(node), node, node.args), signature, facts)
 
 
 @rule.on_method("textsize", "multiline_textsize")
 def text_size(node: ast.Call, facts: Facts) -> Report | None:
-    if not context.sees("PIL.ImageDraw", facts) or context.is_projects_method(syntax.method_name(node), facts):
+    if not facts.imports.sees("PIL.ImageDraw") or facts.project.defines_method(syntax.method_name(node)):
         return None
     return manual(node, "Pillow has no `textsize`", "use the last two numbers of `textbbox((0, 0), text, font)`")

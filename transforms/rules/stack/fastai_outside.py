@@ -11,8 +11,7 @@ The guide "From fastai 0.7" has the rest.
 
 import ast
 
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.ruleset.rule import Report, Rule, note
 
 _MODULES = """conv_learner column_data structured dataset dataloader lm_rnn rnn_reg rnn_train sgdr nlp plots model
@@ -29,11 +28,11 @@ rule = Rule(
 
 @rule.on(ast.Module)
 def check(node: ast.Module, facts: Facts) -> Report | None:
-    if "fastai" not in facts.module.parsed.text:
+    if not facts.words.in_file("fastai"):
         return None
     old = [*_MODULES, *(_SHARED_NAMES if facts.era.legacy else ())]
     for alias in (inner for inner in facts.nodes if type(inner) is ast.alias):
-        package, module, *_ = f"{context.imported(alias, facts)}.".split(".")
+        package, module, *_ = f"{facts.imports.dotted(alias)}.".split(".")
         if package == "fastai" and module in old:
             help = "run `pip install --no-deps --target . fastai==0.7.0`, then `torch-migrate fix .` again"
             return note(facts.parents[alias], "fastai 0.7 is not in this tree, and needs migrating too", help)

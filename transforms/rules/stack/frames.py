@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.ruleset.edits import Edit
 from torch_migrate.transforms.ruleset.rule import Report, fix
 
@@ -14,7 +13,7 @@ def may_be(value: ast.expr, member: str, facts: Facts) -> bool:
     """`value.member` may be pandas' own."""
     if facts.is_a(value, "pandas."):
         return True
-    return facts[value].is_unknown and context.sees("pandas", facts) and not context.is_projects_method(member, facts)
+    return facts[value].is_unknown and facts.imports.sees("pandas") and not facts.project.defines_method(member)
 
 
 def doubt(value: ast.expr, facts: Facts) -> str | None:

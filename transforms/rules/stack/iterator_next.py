@@ -7,8 +7,7 @@ import ast
 
 from torch_migrate.transforms.domain.objects import Instance
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, safe
 
@@ -33,13 +32,13 @@ def check(node: ast.Call, facts: Facts) -> Report | None:
         if facts.callee(inner) != "builtins.super":
             return safe(node, MESSAGE, Replace(node, "${builtins.next}(${builtins.iter}($0))", inner))
     edit = Replace(node, "${builtins.next}($0)", source)
-    origins = uses.definitions(source, facts) if isinstance(source, ast.Name) else [source]
+    origins = flow.definitions(source, facts) if isinstance(source, ast.Name) else [source]
     makers = [facts.callee(origin) for origin in origins]
     if value.sort is Sort.SEQUENCE or facts.is_a(source, "torch.utils.data.") or "builtins.iter" in makers:
         return safe(node, MESSAGE, edit)
     if any(maker.startswith(("itertools.", "csv.", "builtins.open")) for maker in makers):
         return safe(node, MESSAGE, edit)
-    only_next = any(not cls.member("__next__") for cls in facts.analysis.methods.get("next", ()))
+    only_next = any(not cls.member("__next__") for cls in facts.project.classes_with_method("next"))
     if not value.is_unknown or only_next or any(makers) or facts.era.release >= (1, 13):
         return None  # Many other things have a `next`: a tar file, a prefetcher, a cursor.
     return assumed(node, MESSAGE, "no class of the project has a `next` without `__next__`", edit)

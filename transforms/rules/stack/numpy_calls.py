@@ -8,9 +8,7 @@ with `[()]` or `.item()`, as a saved dict is. Do not load such a file unless you
 import ast
 
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import signatures
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, note, safe
@@ -102,7 +100,7 @@ def threshold(node: ast.Call, facts: Facts) -> Report | None:
 def array_method(node: ast.Call, facts: Facts) -> Report | None:
     name, array = syntax.method_name(node), syntax.receiver(node)
     known = facts[array].sort is Sort.ARRAY
-    if not known and (not facts[array].is_unknown or context.is_projects_method(name, facts)):
+    if not known and (not facts[array].is_unknown or facts.project.defines_method(name)):
         return None
     doubt = None if known else "no class of the project has this method"
     if name == "tostring":
@@ -122,7 +120,7 @@ def pickled(node: ast.Call, facts: Facts) -> Report | None:
     if facts.era.release >= (1, 2):
         return None  # Written after the default changed.
     message = "`np.load` no longer reads pickled objects unless it is told to"
-    if any(_is_unwrapped(use, facts) for use in uses.aliases(node, facts)):
+    if any(_is_unwrapped(use, facts) for use in flow.aliases(node, facts)):
         evidence = "the result is unwrapped as a saved object is, and the file is trusted as it was before"
         return assumed(node, message, evidence, Arguments(node, add=["allow_pickle=True"]))
     help = "pass `allow_pickle=True` if it holds lists or dicts and you trust it"
@@ -131,4 +129,4 @@ def pickled(node: ast.Call, facts: Facts) -> Report | None:
 
 def _is_unwrapped(node: ast.AST, facts: Facts) -> bool:
     index = getattr(facts.parents[node], "slice", None)
-    return uses.next_method(node, facts) == "item" or (isinstance(index, ast.Tuple) and not index.elts)
+    return flow.next_method(node, facts) == "item" or (isinstance(index, ast.Tuple) and not index.elts)

@@ -4,12 +4,9 @@
 back in NumPy 2 and is left alone. The other aliases get the name that remains.
 """
 
-import ast
-
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset.edits import DropImport, Replace
-from torch_migrate.transforms.ruleset.renames import Moved, Names, Rebuilt, gone, modules, moved
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset import renames
+from torch_migrate.transforms.ruleset.renames import Inlined, Moved, Rebuilt, gone, modules, moved
+from torch_migrate.transforms.ruleset.rule import Rule
 
 rule = Rule(
     "numpy-names",
@@ -75,6 +72,9 @@ TABLE = {
     **moved("numpy.lib", "numpy", "pad"),
     **modules("numpy", math="math", warnings="warnings"),
     **{f"numpy.{name}": fate for name, fate in _REBUILT.items()},
+    "numpy.NINF": Inlined("-${numpy.inf}"),
+    "numpy.PZERO": Inlined("0.0"),
+    "numpy.NZERO": Inlined("-0.0"),
     **gone("numpy", "find_common_type", "use `np.result_type`"),
     **gone("numpy", "cast", "use `np.asarray(x, dtype=...)`"),
     **gone("numpy", "sctypes maximum_sctype obj2sctype sctype2char issctype issubsctype issubclass_", "use `np.dtype`"),
@@ -87,14 +87,4 @@ TABLE = {
     **gone("numpy", "nbytes", "use `np.dtype(...).itemsize`"),
     **gone("numpy", "who lookfor source disp deprecate fastCopyAndTranspose", "see NumPy 2's migration guide"),
 }
-Names(rule, TABLE)
-
-_CONSTANTS = {"numpy.NINF": "-${numpy.inf}", "numpy.PZERO": "0.0", "numpy.NZERO": "-0.0"}
-
-
-@rule.on_name(*_CONSTANTS)
-def constant(node: ast.AST, facts: Facts) -> Report | None:
-    name = facts.name(node)
-    if isinstance(node, ast.alias):
-        return safe(node, f"`{name}` is gone", DropImport(node))
-    return safe(node, f"`{name}` is gone", Replace(node, _CONSTANTS[name]))
+renames.register(rule, TABLE)

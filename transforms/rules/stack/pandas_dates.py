@@ -7,8 +7,7 @@ written out. `np.issubdtype(column.dtype, np.datetime64)` raises on today's text
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.rules.stack import frames
 from torch_migrate.transforms.ruleset.edits import Helper, Replace, append
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, safe
@@ -90,7 +89,7 @@ def _signs_of_dates(column: ast.expr, facts: Facts) -> Iterator[str]:
     scope = facts.scope(column)
     if any(_is_accessor(node) and syntax.same(node.value, column) for node in _attributes(scope)):
         yield "its `.dt` is used nearby"
-    origins = uses.definitions(column, facts) if isinstance(column, ast.Name) else [column]
+    origins = flow.definitions(column, facts) if isinstance(column, ast.Name) else [column]
     origins += [
         node.value
         for node in ast.walk(scope)

@@ -6,8 +6,7 @@ stop at 1. The old default is written out.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 

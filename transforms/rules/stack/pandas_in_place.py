@@ -6,8 +6,7 @@ Since pandas 3, `df[name].fillna(0, inplace=True)` changes a temporary copy, and
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.rules.stack import frames
 from torch_migrate.transforms.ruleset.edits import Arguments, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual

@@ -7,12 +7,11 @@ index, so that is left to you.
 import ast
 
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context, frames
-from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.rules.stack import frames
+from torch_migrate.transforms.ruleset import renames, signatures
 from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Replace
-from torch_migrate.transforms.ruleset.renames import Names, gone, modules, moved
+from torch_migrate.transforms.ruleset.renames import gone, modules, moved
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 from torch_migrate.transforms.ruleset.signatures import ANY, Signature
 
@@ -41,7 +40,7 @@ TABLE = {
         "pandas", "Panel SparseDataFrame SparseSeries TimeGrouper read_msgpack", "see pandas' release notes for 1.0"
     ),
 }
-Names(rule, TABLE)
+renames.register(rule, TABLE)
 
 _READER = Signature(
     "filepath_or_buffer * sep delimiter header names index_col usecols",
@@ -75,7 +74,7 @@ def keyword_only(node: ast.Call, facts: Facts) -> Report | None:
         return None
     if name in ("drop", "sort_values") and not syntax.is_constant(syntax.argument(node, 1), 0, 1, "columns", "index"):
         return None
-    return METHODS[name].repair(node, name, frames.doubt(frame, facts))
+    return signatures.repair_method(node, METHODS[name], facts, frames.doubt(frame, facts))
 
 
 @rule.on_method(*_RENAMED)
@@ -91,7 +90,7 @@ def renamed(node: ast.Call, facts: Facts) -> Report | None:
 def as_matrix(node: ast.Call, facts: Facts) -> Report | None:
     """A copy, because what pandas gives without one can no longer be written to."""
     frame, columns = syntax.receiver(node), syntax.argument(node, 0, "columns")
-    is_rotation = context.sees("scipy.spatial", facts) and not facts.is_a(frame, "pandas.")
+    is_rotation = facts.imports.sees("scipy.spatial") and not facts.is_a(frame, "pandas.")
     if is_rotation or not frames.may_be(frame, "as_matrix", facts):
         return None
     if columns:

@@ -6,8 +6,7 @@
 
 import ast
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
@@ -42,7 +41,7 @@ def sample_of_a_set(node: ast.Call, facts: Facts) -> Report | None:
     population = syntax.argument(node, 0, "population")
     if population is None:
         return None
-    origins = uses.definitions(population, facts) if isinstance(population, ast.Name) else [population]
+    origins = flow.definitions(population, facts) if isinstance(population, ast.Name) else [population]
     if not any(_is_set(origin, facts) for origin in origins):
         return None
     return safe(node, "`random.sample` no longer takes a set", Replace(population, "${builtins.list}($0)", population))

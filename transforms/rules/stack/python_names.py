@@ -8,11 +8,10 @@ spellings is left alone.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.facts import Facts, flow, guards, syntax
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Arguments, Rename, append
-from torch_migrate.transforms.ruleset.renames import Moved, Names, Rebuilt, gone, moved
+from torch_migrate.transforms.ruleset.renames import Moved, Rebuilt, gone, moved
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
 
 rule = Rule(
@@ -73,7 +72,7 @@ TABLE = {
     **gone("platform", "dist linux_distribution", "use `platform.freedesktop_os_release`"),
     **gone("", _BATTERIES, "it left the standard library by Python 3.13: see PEP 594 for what replaces it"),
 }
-Names(rule, TABLE, emptied=("distutils", "imp", "cgi", "pipes"))
+renames.register(rule, TABLE, emptied=("distutils", "imp", "cgi", "pipes"))
 
 _METHODS = {
     "isAlive": "is_alive",
@@ -91,9 +90,9 @@ _METHODS = {
 def renamed_method(node: ast.Call, facts: Facts) -> Report | None:
     name = syntax.method_name(node)
     home = "unittest" if name.startswith("assert") else "threading" if name == "isAlive" else "xml"
-    if context.is_projects_method(name, facts) or facts.name(node.func) or not context.sees(home, facts):
+    if facts.project.defines_method(name) or facts.name(node.func) or not facts.imports.sees(home):
         return None
-    if home == "xml" and context.sees("lxml", facts):
+    if home == "xml" and facts.imports.sees("lxml"):
         return None
     evidence = f"the file imports {home}, and the project defines no such method"
     if name == "getchildren":
@@ -113,19 +112,19 @@ def escape_quotes(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_call("inspect.getargspec")
 def four_fields(node: ast.Call, facts: Facts) -> Report | None:
-    if context.has_fallback(node, facts):
+    if guards.has_fallback(node, "inspect.getargspec", facts):
         return None
     parent = facts.parents[node]
     if isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple):
         return safe(node, "`getfullargspec` gives more than these four fields", append(node, "[:4]"))
-    users = [facts.parents[use] for use in uses.aliases(node, facts)]
+    users = [facts.parents[use] for use in flow.aliases(node, facts)]
     edits = [Rename(user, "varkw") for user in users if isinstance(user, ast.Attribute) and user.attr == "keywords"]
     return safe(node, "`getfullargspec` calls `keywords` `varkw`", *edits) if edits else None
 
 
 @rule.on_call(*_VERSIONS)
 def version_fields(node: ast.Call, facts: Facts) -> Report | None:
-    users = [facts.parents[use] for use in uses.aliases(node, facts)]
+    users = [facts.parents[use] for use in flow.aliases(node, facts)]
     field = next((user for user in users if getattr(user, "attr", "") in ("version", "vstring", "prerelease")), None)
     return (
         manual(field, "only distutils' versions have this field", "take it from the version's text") if field else None

@@ -8,8 +8,7 @@ Elsewhere, pass `dtype=object` yourself.
 import ast
 
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 
@@ -49,7 +48,7 @@ def documents(node: ast.Call, facts: Facts) -> Report | None:
     if len(node.args) != 1 or node.keywords:
         return None
     rows = node.args[0]
-    origins = uses.definitions(rows, facts) if isinstance(rows, ast.Name) else [rows]
+    origins = flow.definitions(rows, facts) if isinstance(rows, ast.Name) else [rows]
     if not origins or not all(map(_follows_its_items, origins)):
         return None
     return safe(node, MESSAGE, Replace(node.func, "$0", ARRAY_OF_ROWS))

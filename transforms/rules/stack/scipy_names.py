@@ -7,9 +7,9 @@ was given as rows and columns, as a percentage or as a fraction.
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.ruleset.renames import Names, Rebuilt, gone, modules, moved
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.ruleset import renames
+from torch_migrate.transforms.ruleset.renames import Rebuilt, gone, modules, moved
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 rule = Rule(
@@ -76,7 +76,7 @@ TABLE = {
     **gone("scipy.stats", "itemfreq", "use `np.unique(x, return_counts=True)`"),
     **gone("scipy.interpolate", "interp2d spline", "use `RectBivariateSpline` or `make_interp_spline`"),
 }
-Names(rule, TABLE, emptied=("scipy.misc",))
+renames.register(rule, TABLE, emptied=("scipy.misc",))
 
 
 @rule.on_call("scipy.misc.imresize")

@@ -7,12 +7,10 @@ iterated directly, so they are reported. The estimators' own results change betw
 
 import ast
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
-from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.ruleset import renames, signatures
 from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Splice, append
-from torch_migrate.transforms.ruleset.renames import Names, gone, modules, moved
+from torch_migrate.transforms.ruleset.renames import gone, modules, moved
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
 from torch_migrate.transforms.ruleset.signatures import Signature
 
@@ -50,7 +48,7 @@ TABLE = {
     **gone("sklearn.mixture", "GMM", "use `GaussianMixture`"),
     **gone("sklearn.metrics", "jaccard_similarity_score", "use `jaccard_score`, which averages differently"),
 }
-Names(rule, TABLE)
+renames.register(rule, TABLE)
 
 _SCORES = "y_true y_pred * labels pos_label average sample_weight"
 SIGNATURES = {
@@ -97,9 +95,9 @@ def old_solver(node: ast.Call, facts: Facts) -> Report | None:
 def feature_names(node: ast.Call, facts: Facts) -> Report | None:
     owner = syntax.receiver(node)
     known = facts.is_a(owner, "sklearn.")
-    if context.is_projects_method("get_feature_names", facts) or not (known or facts[owner].is_unknown):
+    if facts.project.defines_method("get_feature_names") or not (known or facts[owner].is_unknown):
         return None
-    if not known and not context.sees("sklearn", facts):
+    if not known and not facts.imports.sees("sklearn"):
         return None
     edits = Rename(syntax.method_of(node), "get_feature_names_out"), append(node, ".tolist()")
     return fix(node, "`get_feature_names` is gone", None if known else "the file imports scikit-learn", *edits)

@@ -8,11 +8,10 @@ saved token ids with their vocabulary.
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import syntax, uses
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
+from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Rename, Replace
-from torch_migrate.transforms.ruleset.renames import Names, gone
+from torch_migrate.transforms.ruleset.renames import gone
 from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual
 
 rule = Rule(
@@ -26,7 +25,7 @@ rule = Rule(
     ),
 )
 
-Names(rule, gone("spacy", "en de", 'use `spacy.load("en_core_web_sm")` or the like, or `spacy.blank`'))
+renames.register(rule, gone("spacy", "en de", 'use `spacy.load("en_core_web_sm")` or the like, or `spacy.blank`'))
 
 SHORTCUTS = {"en": "en_core_web_sm", **{code: f"{code}_core_news_sm" for code in ("de", "es", "fr", "it", "nl", "pt")}}
 MESSAGE = "spaCy no longer loads a model by its language"
@@ -51,8 +50,7 @@ def shortcut(node: ast.Call, facts: Facts) -> Report | None:
 def _values(name: ast.expr, facts: Facts) -> Iterator[str]:
     """What it is seen to be, and its default if it is a parameter."""
     yield from (value.const for value in facts.variants(name) if isinstance(value.const, str))
-    function = facts.analysis.functions.get(facts.scope(name))
-    default = function.defaults.get(name.id) if function and isinstance(name, ast.Name) else None
+    default = facts.default(name) if isinstance(name, ast.Name) else None
     if default and isinstance(default.const, str):
         yield default.const
 
@@ -63,16 +61,16 @@ def _uses(node: ast.Call, facts: Facts) -> list[ast.AST]:
         return [node]
     target = parent.targets[0]
     if isinstance(target, ast.Name) and facts.scope(node) is not facts.tree:
-        return list(uses.reads(target, facts))
+        return list(flow.reads(target, facts))
     alike = (other for other in facts.nodes if type(other) is type(target) and other is not target)
     return [other for other in alike if syntax.same(other, target)]
 
 
 @rule.on_attribute("string")
 def token_text(node: ast.Attribute, facts: Facts) -> Report | None:
-    if not facts[node.value].is_unknown or not context.sees("spacy", facts) or uses.next_method(node, facts) != "strip":
+    if not facts[node.value].is_unknown or not facts.imports.sees("spacy") or flow.next_method(node, facts) != "strip":
         return None
-    if context.sees("bs4", facts):
+    if facts.imports.sees("bs4"):
         return None
     return assumed(node, "a token's `.string` is gone", "the file uses spaCy", Rename(node, "text_with_ws"))
 

@@ -7,12 +7,10 @@
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.facts import Facts
-from torch_migrate.transforms.rules.stack import context
-from torch_migrate.transforms.ruleset import signatures
+from torch_migrate.transforms.facts import Facts, guards, syntax
+from torch_migrate.transforms.ruleset import renames, signatures
 from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Replace
-from torch_migrate.transforms.ruleset.renames import Names, gone, moved
+from torch_migrate.transforms.ruleset.renames import gone, moved
 from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
 from torch_migrate.transforms.ruleset.signatures import Signature
 
@@ -54,7 +52,7 @@ TABLE = {
         "use the `url` of the model's weights, such as `ResNet18_Weights.IMAGENET1K_V1.url`",
     ),
 }
-Names(rule, TABLE)
+renames.register(rule, TABLE)
 
 _GRID = "nrow padding normalize range scale_each pad_value"
 _RESAMPLING = {"resample": "interpolation", "fillcolor": "fill"}
@@ -84,7 +82,7 @@ def pretrained(node: ast.Call, facts: Facts) -> Report | None:
         flag is None
         or len(node.args) > 1
         or syntax.argument(node, None, "weights")
-        or context.has_fallback(node, facts)
+        or guards.has_fallback(node, facts.callee(node) or "torchvision.models", facts)
     ):
         return None
     if isinstance(node.func, ast.Name) and not facts.is_imported(node.func):

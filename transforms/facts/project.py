@@ -1,0 +1,51 @@
+"""What is known of the files around a module."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from torch_migrate.transforms.domain.objects import Class
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.interpret.solver import Analysis
+from torch_migrate.transforms.model import Parsed, SourceError
+from torch_migrate.transforms.project.modules import Module
+
+
+class ProjectFacts:
+    """Its classes are those of the files that the module is joined to by imports."""
+
+    def __init__(self, analysis: Analysis, module: Module) -> None:
+        self._analysis = analysis
+        self._module = module
+
+    def is_rewritten(self, path: str) -> bool:
+        """The file is migrated in this run, not just read as context."""
+        return self._module.project.is_target(path)
+
+    def defines_method(self, name: str) -> bool:
+        """So a method of this name on an unknown object need not be a library's."""
+        return name in self._analysis.methods
+
+    def classes_with_method(self, name: str) -> list[Class]:
+        return self._analysis.methods.get(name, [])
+
+    def sets_attribute(self, name: str) -> bool:
+        """It is set on an instance of some class of the project."""
+        return any(cls.attributes[name].value.sort is not Sort.NOTHING for cls in self._analysis.classes.values())
+
+    def files_that_may_save(self) -> Iterator[tuple[str, Parsed]]:
+        """Each file nearby that may call `torch.save`, this one first."""
+        for module in sorted(self._module.project.files.values(), key=lambda other: other is not self._module):
+            if self._is_near(module) and ".save(" in module.raw and module.mentions_torch:
+                try:
+                    yield module.path, module.parsed
+                except SourceError:
+                    continue  # It is reported when its own turn comes.
+
+    def _is_near(self, other: Module) -> bool:
+        """It is in a folder above or below this module's, or is joined to it by imports."""
+        here, there = posixpath.join(self._module.folder, ""), posixpath.join(other.folder, "")
+        if here.startswith(there) or there.startswith(here):
+            return True
+        return other in self._module.project.group(self._module.path)

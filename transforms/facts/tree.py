@@ -1,0 +1,88 @@
+"""Finding one's way around a module's syntax tree."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from functools import cached_property
+
+from torch_migrate.transforms.model import CELL_BREAK
+
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+# Fields that hold no node, or only one that is shared by the whole tree, such as `ast.Load()`.
+_LEAVES = frozenset({"ctx", "op", "ops", "type_comment", "type_ignores", "id", "attr", "arg", "name", "kind"})
+_FIELDS: dict[type[ast.AST], tuple[str, ...]] = {ast.Constant: ()}
+
+
+def _fields_backwards(kind: type[ast.AST]) -> tuple[str, ...]:
+    if kind not in _FIELDS:
+        _FIELDS[kind] = tuple(name for name in reversed(kind._fields) if name not in _LEAVES)
+    return _FIELDS[kind]
+
+
+def is_cell_break(node: ast.AST) -> bool:
+    """It is the statement that stands between two cells of a notebook."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Name) and node.value.id == CELL_BREAK
+
+
+class Tree:
+    """`nodes` has every node, each before its children."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.nodes: list[ast.AST] = []
+        self.parents: dict[ast.AST, ast.AST] = {}
+        waiting: list[ast.AST] = [tree]
+        while waiting:
+            node = waiting.pop()
+            self.nodes.append(node)
+            for field in _fields_backwards(type(node)):
+                held = getattr(node, field)
+                children = reversed(held) if type(held) is list else (held,)
+                for child in children:
+                    if isinstance(child, ast.AST):
+                        self.parents[child] = node
+                        waiting.append(child)
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """From its parent outwards."""
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def scope(self, node: ast.AST) -> Scope:
+        """The enclosing function, or the module."""
+        return next((outer for outer in self.ancestors(node) if isinstance(outer, SCOPES)), self.tree)
+
+    def function_name(self, node: ast.AST) -> str:
+        """The name of the enclosing function, or '' at the top level and in a lambda."""
+        scope = self.scope(node)
+        return scope.name if isinstance(scope, ast.FunctionDef | ast.AsyncFunctionDef) else ""
+
+    def statement(self, node: ast.AST) -> ast.stmt:
+        """The innermost statement that is, or holds, this node."""
+        while not isinstance(node, ast.stmt):
+            node = self.parents[node]
+        return node
+
+    def block(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The statement and its neighbours."""
+        parent = self.parents[statement]
+        blocks: list[list[ast.stmt]] = [getattr(parent, field, []) for field in ("body", "orelse", "finalbody")]
+        return next(block for block in blocks if statement in block)
+
+    @cached_property
+    def mentions(self) -> dict[str, list[ast.Name]]:
+        """Every read and write of each name, in the order of the source."""
+        found: dict[str, list[ast.Name]] = {}
+        for node in self.nodes:
+            if type(node) is ast.Name:
+                found.setdefault(node.id, []).append(node)
+        return found
+
+    @cached_property
+    def aliases(self) -> list[ast.alias]:
+        """Every name in every import."""
+        return [node for node in self.nodes if type(node) is ast.alias]
