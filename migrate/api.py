@@ -11,7 +11,7 @@ from torch_migrate.config import ConfigError
 from torch_migrate.pipeline import Locator, Reviewer, migrate_file
 from torch_migrate.results import FileResult, Located, Migration, Place, Report
 from torch_migrate.sources import limits
-from torch_migrate.sources.document import Remark
+from torch_migrate.sources.document import Remark, quotable
 from torch_migrate.sources.project import Project, StrPath, find_projects, project_of
 from torch_migrate.transforms.model import Era, Finding, Kind, Options, SourceError
 
@@ -114,9 +114,13 @@ def facts_of(path: StrPath, options: Options = _DEFAULTS) -> tuple[Era, list[tup
     source = project.sources[name]
 
     def work() -> tuple[Era, list[tuple[Place, str, str]]]:
-        locator = Locator(source.repair().text, source.document())
+        document = source.document()
+        locator = Locator(source.repair().text, document)
         migrator = migrator_for(project, [name])
-        facts = [(locator.place(line, at, line, at + 1), code, fact) for line, at, code, fact in migrator.facts(name)]
+        facts = []
+        for line, column, code, belief in migrator.facts(name):
+            place = locator.place(line, column, line, column + 1)
+            facts.append((place, quotable(document, code), quotable(document, belief)))
         return migrator.era(name), facts
 
     return limits.with_deep_stack(work)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from torch_migrate.results import FileResult, Located, Place
 from torch_migrate.sources import files, limits, syntax
 from torch_migrate.sources.align import Positions, carry_span
-from torch_migrate.sources.document import Document, Remark
+from torch_migrate.sources.document import Document, Remark, Row, quotable
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.text import unshield
 from torch_migrate.transforms.model import Finding, Kind, Options, Outcome, SourceError
@@ -91,26 +91,43 @@ class Locator:
 
     def __init__(self, parsed: str, document: Document) -> None:
         self._lines = parsed.split("\n")
+        self._document = document
         self._rows = document.rows()
         self._positions = None if parsed == document.text else Positions(self._lines, document.text.split("\n"))
 
     def locate(self, finding: Finding) -> Located:
+        if self._document.has_stray_bytes:
+            message, help = quotable(self._document, finding.message), quotable(self._document, finding.help)
+            finding = dataclasses.replace(finding, message=message, help=help)
         return Located(finding, self.place(finding.line, finding.column, finding.end_line, finding.end_column))
 
     def place(self, line: int, column: int, end_line: int, end_column: int) -> Place:
-        first, last = (max(0, min(number, len(self._lines)) - 1) for number in (line, end_line))
-        row, end_row = (
-            self._rows[min(self._positions.line(index) if self._positions else index, len(self._rows) - 1)]
-            for index in (first, last)
-        )
+        first, last = self._index(line), self._index(end_line)
+        row, end_row = self._row(first), self._row(last)
         start, end = carry_span(self._lines[first], row.code, column, end_column if first == last else column)
         if first != last:
             end = carry_span(self._lines[last], end_row.code, 0, end_column)[1]
         if end_row.cell != row.cell or (end_row.line, end) < (row.line, start):
             end_row, end = row, len(row.code)
         return Place(
-            row.line, start, end_row.line, end, unshield(row.code), unshield(end_row.code), row.file_line, row.cell
+            line=row.line,
+            column=start,
+            end_line=end_row.line,
+            end_column=end,
+            code=quotable(self._document, unshield(row.code)),
+            end_code=quotable(self._document, unshield(end_row.code)),
+            file_line=row.file_line,
+            cell=row.cell,
         )
+
+    def _index(self, line: int) -> int:
+        """Of that line in the parsed text, or of the nearest that there is."""
+        return max(0, min(line, len(self._lines)) - 1)
+
+    def _row(self, index: int) -> Row:
+        if self._positions:
+            index = self._positions.line(index)
+        return self._rows[min(index, len(self._rows) - 1)]
 
 
 def _remark(error: Exception, source: SourceFile) -> Remark:

@@ -85,7 +85,16 @@ class Folder:
 
     def is_editable(self, path: str) -> bool:
         """Text edits to it can be sent to the editor."""
-        return path in self.targets and path not in self.errors and not is_notebook(path)
+        if path not in self.targets or path in self.errors or is_notebook(path):
+            return False
+        return not self._has_stray_bytes(path)
+
+    def _has_stray_bytes(self, path: str) -> bool:
+        """There is no telling what text an editor would make of them, so no place in that text can be named."""
+        try:
+            return self.project.sources[path].document().has_stray_bytes
+        except SourceError:
+            return False
 
     def trial(self, contents: Iterable[tuple[str, bytes | str]]) -> LiveMigrator:
         """The project as it would be with these files changed."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from torch_migrate.sources import limits, syntax
+from torch_migrate.sources import limits, stray_bytes, syntax
 from torch_migrate.sources.text import Text
 from torch_migrate.transforms.model import SourceError
 
@@ -32,6 +32,7 @@ class Document(Protocol):
     data: bytes
     text: str  # Before any repair. `repair` may still hide the cells that do not parse.
     warnings: list[Remark]
+    has_stray_bytes: bool  # If so, `text` has stand-ins for them, which no report may show.
 
     def repair(self, *, convert: bool) -> syntax.Repair: ...
 
@@ -53,16 +54,22 @@ class Script:
         self._text = Text.of(content) if isinstance(content, str) else Text.decode(content)
         self.data = self._text.mark + self._text.body
         self.text = self._text.text
+        self.has_stray_bytes = self._text.has_stray_bytes
         self.warnings = []
-        if self._text.guessed:
-            message = (
-                "Python cannot run this file: it is not UTF-8 and has no coding line that fits. It was read as "
-                f"{self._text.encoding} and keeps its bytes; add a coding line or save it as UTF-8"
-            )
+        if self.has_stray_bytes:
+            message = f"Python cannot run this file: {stray_bytes.CAUSE}. It keeps its bytes; {stray_bytes.REMEDY}"
             self.warnings.append(Remark(message))
 
     def repair(self, *, convert: bool) -> syntax.Repair:
-        return syntax.repair(self.text, convert=convert)
+        if not self.has_stray_bytes:
+            return syntax.repair(self.text, convert=convert)
+        stray_bytes.check_backslashes(self.text)
+        try:
+            return syntax.repair(self.text, convert=convert)
+        except SourceError as error:
+            # Half of a character can read as a brace or a bracket.
+            message = f"{error.message} (perhaps because {stray_bytes.CAUSE}; {stray_bytes.REMEDY})"
+            raise SourceError(message, error.line) from None
 
     def rows(self) -> list[Row]:
         return [Row(None, number, code, number) for number, code in enumerate(self.text.split("\n"), 1)]
@@ -72,9 +79,14 @@ class Script:
 
     def render(self, text: str) -> bytes:
         data = self._text.encode(text)
-        if self._text.encoding != "utf-8" and not self._text.guessed and Text.decode(data).guessed:
+        if self._text.encoding != "utf-8" and not self.has_stray_bytes and Text.decode(data).has_stray_bytes:
             raise SourceError("an edit would displace the coding line")
         return data
+
+
+def quotable(document: Document, text: str) -> str:
+    """Make text that may quote the document's code fit for a report."""
+    return stray_bytes.readable(text) if document.has_stray_bytes else text
 
 
 def check_compiles(old: str, new: str) -> None:

@@ -15,6 +15,8 @@ _BREAK = re.compile(rf"^{CELL_BREAK}\n", re.MULTILINE)
 
 
 class NotebookDocument:
+    has_stray_bytes = False  # A notebook's code is valid UTF-8, or the notebook is refused.
+
     def __init__(self, data: bytes) -> None:
         limits.check_size(len(data), limits.MAX_NOTEBOOK_BYTES, "a notebook")
         self.data = data

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import codecs
 import re
+import tokenize
 from dataclasses import dataclass
 
-from torch_migrate.sources.align import align
+from torch_migrate.sources import stray_bytes
+from torch_migrate.sources.align import Block, align
 from torch_migrate.transforms.lexing import map_literals
 from torch_migrate.transforms.model import SourceError
 
-_CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n|\r|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 # `str.splitlines` breaks at these and Python does not. In strings and comments, private characters stand in for them.
@@ -18,6 +19,7 @@ _FALSE_BREAKS = "\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029"
 _SHIELD = {ord(character): 0x10FF00 + index for index, character in enumerate(_FALSE_BREAKS)}
 _UNSHIELD = {stand_in: code for code, stand_in in _SHIELD.items()}
 _PAGE_BREAK = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
+_RAW_PAGE_BREAK = re.compile(rb"[ \t\f]*\f")
 
 
 @dataclass(frozen=True)
@@ -28,24 +30,26 @@ class Text:
     body: bytes
     encoding: str
     text: str
-    guessed: bool = False  # It is not valid in the encoding that it declares or defaults to.
+    has_stray_bytes: bool = False  # It is not valid in the encoding that it declares or defaults to.
 
     @classmethod
     def decode(cls, data: bytes) -> Text:
-        """Read a Python file as Python would, and guess where Python would give up. Raises SourceError."""
+        """Read a Python file in the encoding that Python would, and keep what is invalid in it. Raises SourceError."""
         if data.startswith(_WIDE_MARKS):
             raise SourceError("saved as UTF-16 or UTF-32, which Python cannot run: save it as UTF-8")
         if b"\0" in data:
             raise SourceError("holds a null byte, so it is binary or UTF-16: save it as UTF-8", _line_of(data, b"\0"))
         mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-        body = data[len(mark) :]
-        coding = None if mark else _CODING.match(body)
-        encoding = _codec(coding[1].decode()) if coding else "utf-8"
+        body = data.removeprefix(mark)
+        # An editor that saves with a mark has written UTF-8, whatever an older coding line says.
+        encoding = "utf-8" if mark else _declared_encoding(body)
         try:
-            return cls(mark, body, encoding, _plain(body.decode(encoding)))
-        except UnicodeError:
-            encoding = _guess(body)
-            return cls(mark, body, encoding, _plain(body.decode(encoding)), guessed=True)
+            source = body.decode(encoding, "surrogateescape")
+        except UnicodeError:  # Only bytes above 127 can be kept, and ISO-2022 and its kin go wrong below that.
+            raise SourceError(f"not valid in {encoding}, which its coding line names: save it as UTF-8") from None
+        if stray_bytes.are_in(source):
+            return cls(mark, body, encoding, stray_bytes.hide(_plain(source)), has_stray_bytes=True)
+        return cls(mark, body, encoding, _plain(source))
 
     @classmethod
     def of(cls, source: str) -> Text:
@@ -59,46 +63,58 @@ class Text:
         if text == self.text:
             return self.mark + self.body
         raw = self.body.splitlines(keepends=True)
-        old, new = self.text.split("\n")[:-1], text.removesuffix("\n").split("\n") if text else []
-        endings = [line[len(line.rstrip(b"\r\n")) :] for line in raw]
-        open_ended = bool(raw) and not endings[-1]
-        if open_ended:
-            endings[-1] = endings[-2] if len(raw) > 1 else b"\n"
-            raw[-1] += endings[-1]
+        is_open_ended = bool(raw) and not _ending(raw[-1])
+        if is_open_ended:  # The last line may no longer be the last, so it gets an ending for now.
+            raw[-1] += _ending(raw[-2]) if len(raw) > 1 else b"\n"
+        old, new = _split(self.text), _split(text)
         lines: list[bytes] = []
-        for same, a, b, c, d in align(old, new):
-            if same:
-                lines += raw[a:b]
-                continue
-            spellings = self._spellings(b"".join(raw[a:b]))
-            for k, line in enumerate(new[c:d]):
-                page = re.match(rb"[ \t\f]*\f", raw[a + k]) if a + k < b else None
-                ending = endings[max(0, min(a + k, b - 1))] if endings else b"\n"
-                lines.append((page[0] if page else b"") + self._encode_line(line, spellings) + ending)
-        for k in range(1, len(lines)):
-            if lines[k] == b"\n" and lines[k - 1].endswith(b"\r"):  # Together they would read as one line end.
-                lines[k] = b"\r"
-        if open_ended and lines:
+        for block in align(old, new):
+            if block.same:
+                lines += raw[block.old_start : block.old_end]
+            else:
+                lines += self._changed_lines(block, raw, new)
+        for index in range(1, len(lines)):
+            if lines[index] == b"\n" and lines[index - 1].endswith(b"\r"):  # Together they would read as one line end.
+                lines[index] = b"\r"
+        if is_open_ended and lines:
             lines[-1] = lines[-1].rstrip(b"\r\n")
         return self.mark + b"".join(lines)
 
+    def _changed_lines(self, block: Block, raw: list[bytes], new: list[str]) -> list[bytes]:
+        """Each takes the form feed and the ending of the line that it replaces. An extra one ends as the one above."""
+        replaced = raw[block.old_start : block.old_end]
+        spellings = self._spellings(b"".join(replaced))
+        ending = _ending(raw[max(0, block.old_start - 1)]) if raw else b"\n"
+        lines = []
+        for index, line in enumerate(new[block.new_start : block.new_end]):
+            page_break = b""
+            if index < len(replaced):
+                page_break, ending = _page_break(replaced[index]), _ending(replaced[index])
+            lines.append(page_break + self._encode_line(line, spellings) + ending)
+        return lines
+
     def _spellings(self, data: bytes) -> dict[str, bytes]:
-        """How `data` spells each character. cp932 has two codes for some."""
-        if self.encoding == "utf-8" or data.isascii():
+        """How `data` spells each character, if encoding them anew would not do: cp932 has two codes for some."""
+        if data.isascii() or _round_trips(data, self.encoding):
             return {}
         spellings, start = {}, 0
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        for end in range(1, len(data) + 1):
-            if character := decoder.decode(data[end - 1 : end]):
+        decoder = codecs.getincrementaldecoder(self.encoding)("surrogateescape")
+        for index in range(len(data)):
+            if character := decoder.decode(data[index : index + 1]):
+                pending, _ = decoder.getstate()  # After a stray byte, it may hold the start of the next character.
+                end = index + 1 - len(pending)
                 spellings[character], start = data[start:end], end
         return spellings
 
     def _encode_line(self, line: str, spellings: dict[str, bytes]) -> bytes:
         line = unshield(line)
+        errors = "surrogatepass"  # As in `of`.
+        if self.has_stray_bytes:
+            line, errors = stray_bytes.restore(line), "surrogateescape"
         try:
-            if spellings:
-                return b"".join(spellings.get(character) or character.encode(self.encoding) for character in line)
-            return line.encode(self.encoding, "surrogatepass")
+            if not spellings:
+                return line.encode(self.encoding, errors)
+            return b"".join(spellings.get(character) or character.encode(self.encoding, errors) for character in line)
         except UnicodeError:
             raise SourceError(f"the migrated code cannot be written in {self.encoding}: save it as UTF-8") from None
 
@@ -119,28 +135,49 @@ def _plain(source: str) -> str:
     return source
 
 
-def _codec(name: str) -> str:
-    """Python also takes Emacs's spellings, such as utf-8-unix."""
-    name = re.sub(r"(?i)^(utf[-_]8|latin[-_]1|iso[-_]8859[-_]1)[-_].*", r"\1", name)
+def _declared_encoding(body: bytes) -> str:
+    """That of the coding line, or else UTF-8. Raises SourceError."""
+    # `detect_encoding` refuses a line that is not UTF-8, such as an author's name above the coding line.
+    lines = (line.decode("ascii", "replace").encode() for line in body.splitlines(keepends=True))
     try:
-        if "#\n".encode(name) == b"#\n":
-            return codecs.lookup(name).name
+        name, _ = tokenize.detect_encoding(lines.__next__)
+    except SyntaxError as error:
+        raise _unusable(error.msg.removeprefix("unknown encoding: ")) from None
+    if not _extends_ascii(name):
+        raise _unusable(name)
+    return codecs.lookup(name).name
+
+
+def _extends_ascii(encoding: str) -> bool:
+    """Python also has codecs such as UTF-16 and hex, in which the coding line itself could not be written."""
+    try:
+        return "#\n".encode(encoding) == b"#\n"
     except (LookupError, UnicodeError):
-        pass
-    raise SourceError(f"the coding line names an encoding that Python source cannot have: {name}", 1)
+        return False
 
 
-def _guess(body: bytes) -> str:
-    """Bytes are written back as they were, so a wrong guess shows only in how the report quotes them."""
-    runs = re.findall(rb"[\x80-\xff]+", body)
-    western = all(len(run) < 3 for run in runs) and not re.search(rb"[\x81-\x90\x98-\x9f]|[\x80-\xff]\\[\"']", body)
-    for encoding in ("cp1252",) if western else ("gb2312", "cp932", "gbk", "cp1252"):
-        try:
-            body.decode(encoding)
-        except UnicodeError:
-            continue
-        return encoding
-    return "latin-1"
+def _unusable(encoding: str) -> SourceError:
+    return SourceError(f"the coding line names an encoding that Python source cannot have: {encoding}", 1)
+
+
+def _round_trips(data: bytes, encoding: str) -> bool:
+    try:
+        return data.decode(encoding, "surrogateescape").encode(encoding, "surrogateescape") == data
+    except UnicodeError:
+        return False
+
+
+def _split(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _ending(line: bytes) -> bytes:
+    return line.removeprefix(line.rstrip(b"\r\n"))
+
+
+def _page_break(line: bytes) -> bytes:
+    match = _RAW_PAGE_BREAK.match(line)
+    return match[0] if match else b""
 
 
 def _line_of(data: bytes, needle: bytes) -> int:

@@ -152,6 +152,14 @@ def test_with_a_pin_that_step_stays_in_its_file(tmp_path):
     assert list(step.changes) == ["main.py"] and translate.remarks(step) == ""
 
 
+def test_a_step_sends_no_edit_to_a_closed_file_with_stray_bytes(tmp_path):
+    net = ("# André\n" + DATED_BY_ANOTHER_FILE["net.py"]).encode("latin-1")
+    write(tmp_path, DATED_BY_ANOTHER_FILE | {"net.py": net} | PINS["no pin"])
+    step = take(tmp_path, "main.py")
+    assert list(step.changes) == ["main.py"]
+    assert "nothing fixed them: net.py" in translate.remarks(step)
+
+
 def test_a_finding_that_a_step_hides_is_named(tmp_path):
     write(tmp_path, {"main.py": OLD + "x = Variable(torch.ones(1))\n", **PINS["no pin"]})
     write(tmp_path, {"look.ipynb": notebook(DATED_BY_ANOTHER_FILE["net.py"])})

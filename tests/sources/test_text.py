@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,7 +25,17 @@ FORMS = {
     "gbk": lambda text: commented(text, "输入", "gbk"),
     "gbk undeclared": lambda text: commented(text, "输入", "gbk", declared=False),
     "cp932 with a second code": lambda text: commented(text, "@", "cp932").replace(b"@", b"\x87\x90"),
-    "cp932 undeclared, a backslash within": lambda text: (text + "s = '表'\n").encode("cp932"),
+    "cp932 undeclared, a harmless backslash": lambda text: (text + "s = '表示'  # '表'\n").encode("cp932"),
+    "cp932 with a stray byte": lambda text: commented(text, "@", "cp932").replace(b"@", b"\x85\x87\x90"),
+    "latin-1 undeclared, on the first line": lambda text: ("# André\n" + text).encode("latin-1"),
+    "latin-1 undeclared, in the edit": lambda text: text.replace("x", "größe").replace("(n)", "(ñ)").encode("latin-1"),
+    "latin-1 undeclared, before an escape": lambda text: (text + "s = 'café\\n'\n").encode("latin-1"),
+    "latin-1 declared below a name": lambda text: "# André\n".encode("latin-1") + commented(text, "é", "latin-1"),
+    "latin-1 declared, with cr": lambda text: (b"#!python\n" + commented(text, "é", "latin-1")).replace(b"\n", b"\r"),
+    "utf-8 undeclared, under ascii": lambda text: b"# coding: ascii\n" + commented(text, "输入", "utf-8", False),
+    "emacs": lambda text: b"# -*- coding: latin-1-unix -*-\n" + commented(text, "é", "latin-1", False),
+    "bom and another coding line": lambda text: ("# coding: gbk\n" + text + "# 输入\n").encode("utf-8-sig"),
+    "the letters that stand in for bytes": lambda text: text.replace("the input", "\U00010669").encode(),
     "tabs": lambda text: text.replace("    ", "\t").encode(),
     "form feeds": lambda text: text.replace("def", "\fdef").replace("    return", "\f    return").encode(),
     "false line breaks": lambda text: text.replace("the input", "a\fb\u2028c").encode(),
@@ -41,16 +53,58 @@ def test_a_file_migrates_like_the_clean_one_and_keeps_its_form(form, tmp_path):
     result = run("fix", path)
     assert result.exit_code == 0
     assert path.read_bytes() == FORMS[form](migrated)
-    assert ("coding line" in result.stderr) == ("undeclared" in form)
+    assert ("coding line" in result.stderr) == ("undeclared" in form or "stray" in form)
 
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [("x = 1".encode("utf-16"), "UTF-16"), (b"x\n\0", "null byte"), (b"# coding: klingon\n", "klingon")],
+    [
+        ("x = 1".encode("utf-16"), "UTF-16"),
+        (b"x\n\0", "null byte"),
+        (b"# coding: klingon\n", "cannot have: klingon"),
+        (b"# coding: utf-16\n", "cannot have: .*utf-16"),
+        (b"# coding: hex\n", "cannot have: hex"),
+        (b"# coding: iso2022_jp\n# \x1b$B~~\n", "not valid in iso2022_jp"),
+        ("# \U00010669".encode() + b"\xe9\n", "no coding line that fits"),
+    ],
 )
 def test_what_is_not_source_is_refused_with_its_cause(data, cause):
     with pytest.raises(SourceError, match=cause):
         Text.decode(data)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "s = '表'",
+        "s = '表' + str(total(1).data[0])  # it's",  # It parses, with the code taken for part of the string.
+        "s = '表user'",  # It would pass for Python 2, and get a second backslash.
+        "s = f'本{total}'",
+        "表 = 1",
+    ],
+)
+def test_code_that_only_its_encoding_explains_is_refused_until_that_is_declared(line, tmp_path):
+    path = tmp_path / "model.py"
+    data = f"{LEGACY}{line}\n".encode("cp932")
+    path.write_bytes(data)
+    result = run("fix", path)
+    assert (result.exit_code, path.read_bytes()) == (2, data)
+    assert "model.py:8: " in result.stderr and "add a coding line" in result.stderr
+    path.write_bytes(b"# coding: cp932\n" + data)
+    assert run("fix", path).exit_code == 0
+    assert b".item()" in path.read_bytes()
+
+
+def test_reports_show_a_stray_byte_as_one_replacement_character(tmp_path):
+    path = tmp_path / "model.py"
+    path.write_bytes(LEGACY.replace("x", "é").encode("latin-1"))
+    finding = json.loads(run("check", "--format", "json", path).stdout)["findings"][-1]
+    assert finding["code"] == "    return \ufffd.sum().data[0]"
+    assert finding["code"][finding["column"] - 1 : finding["end_column"] - 1] == "\ufffd.sum().data[0]"
+    assert "\ufffd.sum().item()" in finding["help"]
+    for arguments in (["--format", "text"], ["--format", "github"], ["--show-facts"]):
+        assert {character for character in run("check", *arguments, path).stdout if ord(character) > 127} == {"\ufffd"}
+    assert b"+    return \xe9.sum().item()\n" in run("diff", path).stdout_bytes
 
 
 LINES = st.lists(st.sampled_from(["", "a = 1", "b = 'é'", "    c", "# note"]), max_size=12)
