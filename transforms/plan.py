@@ -125,7 +125,7 @@ class Plan:
     def _rewritten(self, report: Report, pieces: dict[ast.AST, Piece]) -> str:
         """The new text of the expression that a report is about."""
         edit = report.edits[0] if report.edits else None
-        if not isinstance(edit, Replace | Rename | Arguments) or edit.node not in pieces:
+        if not isinstance(edit, Replace | Rename | Arguments) or edit.node not in pieces or type(edit.node) is ast.arg:
             return ""
         parent = self.facts.parents[edit.node]
         if not isinstance(parent, ast.Call) or parent.func is not edit.node:

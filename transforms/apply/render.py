@@ -21,8 +21,11 @@ from torch_migrate.transforms.apply.text import (
 )
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.ruleset.edits import (
+    AddItems,
+    AddParameters,
     Arguments,
     Code,
+    Decorate,
     Delete,
     Edit,
     Enclose,
@@ -31,7 +34,6 @@ from torch_migrate.transforms.ruleset.edits import (
     Operator,
     Rename,
     Replace,
-    Splice,
 )
 
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
@@ -53,7 +55,7 @@ class Renderer(Statements):
             self.add(text.start(node) - own, text.end(node) + own, self.depth(node), partial(self._in_place, node, own))
 
     def _plan(self, edit: Edit) -> None:
-        if isinstance(edit, Replace | Rename | Arguments | Operator | Splice):
+        if isinstance(edit, Replace | Rename | Arguments | Operator | AddItems | AddParameters):
             self.keep_aligned(edit.node)
         if isinstance(edit, Replace | Rename | Arguments):
             self._edits.setdefault(edit.node, []).append(edit)
@@ -67,11 +69,13 @@ class Renderer(Statements):
             left = edit.node.left if isinstance(edit.node, ast.BinOp) else edit.node.target
             sign = _SIGN.match(self.text.code, self.text.end(left))
             assert sign
-            self.add(*sign.span(1), self.depth(edit.node) + 0.5, partial(self._verbatim, edit))
-        elif isinstance(edit, Splice):
-            end = self.text.end(edit.node)
-            start = end if edit.after else self.text.start(edit.node)
-            self.add(start, end, self.depth(edit.node) - 0.2, partial(self._verbatim, edit))
+            self.add(*sign.span(1), self.depth(edit.node) + 0.5, partial(self._verbatim, edit, edit.text))
+        elif isinstance(edit, AddItems | AddParameters):
+            last = edit.node.elts[-1] if isinstance(edit, AddItems) else edit.node.args[-1]
+            end = self.text.end(last)
+            self.add(end, end, self.depth(last) - 0.2, partial(self._verbatim, edit, f", {edit.source}"))
+        elif isinstance(edit, Decorate):
+            self.insert(edit.node, partial(self._verbatim, edit, f"@{edit.name}"), after=False)
         elif isinstance(edit, Insert):
             self.insert(edit.node, partial(self._lines, edit, edit.code), edit.after)
         elif isinstance(edit, Delete):
@@ -84,9 +88,9 @@ class Renderer(Statements):
             depth = self.depth(edit.node) - 0.5 - (end - start) / len(self.text.code) / 4
             self.add(start, end, depth, partial(self._enclose, edit, start, end, depth))
 
-    def _verbatim(self, edit: Operator | Splice) -> str:
+    def _verbatim(self, edit: Edit, text: str) -> str:
         self.done.add(id(edit))
-        return edit.text
+        return text
 
     def _lines(self, edit: Edit, code: Code) -> str:
         self.done.add(id(edit))
@@ -175,7 +179,7 @@ class Renderer(Statements):
         self.done.add(id(rename))
         if isinstance(rename.node, ast.Attribute):
             return own[: -len(rename.node.attr)] + rename.name
-        return re.sub(rf"\b{rename.node.name}\b", rename.name, own, count=1)
+        return re.sub(rf"\b{rename.node.arg}\b", rename.name, own, count=1)
 
     def _call(self, node: ast.Call, changes: list[Arguments], depth: int) -> str:
         """libcst is given just the argument list, with a name standing in for each value."""

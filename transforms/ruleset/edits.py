@@ -1,4 +1,4 @@
-"""The edits that a rule can ask for. They are plain data; `render` composes them.
+"""The edits that a rule can ask for. They are plain data, which `apply` hands to libcst.
 
 In a template, `$0` is the first hole, shown with any edits inside it and in parentheses where they are needed.
 `${torch.nn.init.normal_}` is that object, spelled as the file spells it and imported if need be. `${helper}` is
@@ -8,7 +8,7 @@ the name of a Helper among the holes. Write strings in double quotes: they follo
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -41,9 +41,9 @@ def append(node: ast.AST, suffix: str, *holes: ast.AST | Helper | Code) -> Repla
 
 @dataclass(frozen=True)
 class Rename:
-    """Change the last name of `a.b`, or the name in a `def`."""
+    """Change the last name of `a.b`, or the name of a parameter."""
 
-    node: ast.Attribute | ast.FunctionDef
+    node: ast.Attribute | ast.arg
     name: str
 
 
@@ -66,12 +66,27 @@ class Operator:
 
 
 @dataclass(frozen=True)
-class Splice:
-    """Put this very text in place of a node, or after it: for what is not an expression, such as a parameter."""
+class AddParameters:
+    """Add parameters after a function's positional ones. `source` is not a template: `scale, shift=0`."""
 
-    node: ast.AST
-    text: str
-    after: bool = False
+    node: ast.arguments
+    source: str
+
+
+@dataclass(frozen=True)
+class AddItems:
+    """Add items to the end of a tuple. `source` is not a template: `None, None`."""
+
+    node: ast.Tuple
+    source: str
+
+
+@dataclass(frozen=True)
+class Decorate:
+    """Give a function a decorator, above any others."""
+
+    node: ast.FunctionDef
+    name: str
 
 
 @dataclass(frozen=True)
@@ -113,4 +128,39 @@ class MoveImport:
     target: str
 
 
-Edit = Replace | Rename | Arguments | Operator | Splice | Insert | Delete | Enclose | DropImport | MoveImport
+Edit = (
+    Replace
+    | Rename
+    | Arguments
+    | Operator
+    | AddParameters
+    | AddItems
+    | Decorate
+    | Insert
+    | Delete
+    | Enclose
+    | DropImport
+    | MoveImport
+)
+
+
+def holes(edit: Edit) -> Iterator[ast.AST]:
+    """The user's code that an edit carries over."""
+    waiting: list[object] = []
+    match edit:
+        case Replace() | Insert():
+            waiting = [edit.code]
+        case Enclose():
+            waiting = [edit.header]
+        case Arguments():
+            waiting = list(edit.add)
+    for item in waiting:
+        if isinstance(item, Code):
+            waiting += item.holes
+        elif isinstance(item, ast.AST):
+            yield item
+
+
+def is_wrapper(edit: Edit) -> bool:
+    """It adds to whatever its node becomes, so that several can apply to one node."""
+    return isinstance(edit, Replace) and edit.node in edit.code.holes

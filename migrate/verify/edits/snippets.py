@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from torch_migrate.transforms.apply.render import Renderer
@@ -11,7 +11,6 @@ from torch_migrate.transforms.apply.spelling import Speller
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.ruleset.edits import (
-    Arguments,
     Code,
     Delete,
     Edit,
@@ -19,6 +18,8 @@ from torch_migrate.transforms.ruleset.edits import (
     Helper,
     Insert,
     Replace,
+    holes,
+    is_wrapper,
 )
 from torch_migrate.verify.edits.operands import OF_LAYERS, Guess, Operand, guesses_for
 from torch_migrate.verify.edits.runnable import REACHES_OUT, STRUCTURE, TORCHS_OWN, can_run, is_harmless
@@ -43,21 +44,6 @@ class Snippet:
     prelude: str = ""  # The imports and helpers of `after`.
     stored: tuple[str, ...] = ()  # The variables that it sets.
     marks: frozenset[int] = frozenset()  # The calls of REACHED that both sides have.
-
-
-def is_wrapper(edit: Edit) -> bool:
-    return isinstance(edit, Replace) and edit.node in edit.code.holes
-
-
-def holes(edit: Edit) -> Iterator[ast.AST]:
-    """The user's code that an edit carries over."""
-    pending: list[object] = [getattr(edit, "code", None), getattr(edit, "header", None)]
-    pending += edit.add if isinstance(edit, Arguments) else ()
-    for item in pending:
-        if isinstance(item, Code):
-            pending += item.holes
-        elif isinstance(item, ast.AST):
-            yield item
 
 
 class _InFull(Speller):

@@ -17,7 +17,7 @@ from torch_migrate.transforms.domain.values import SOME_TENSOR, Sort, join_all
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import Kind, Release
 from torch_migrate.transforms.plan import Key, Plan
-from torch_migrate.transforms.ruleset.edits import DropImport, Edit, Enclose, MoveImport, Replace, Splice
+from torch_migrate.transforms.ruleset.edits import DropImport, Edit, Enclose, MoveImport, Replace, holes, is_wrapper
 from torch_migrate.transforms.ruleset.rule import Report, manual
 from torch_migrate.verify.edits.operands import Guess, Operand, guesses
 from torch_migrate.verify.edits.runnable import can_run, is_harmless
@@ -26,8 +26,6 @@ from torch_migrate.verify.edits.snippets import (
     Cutter,
     Snippet,
     Untriable,
-    holes,
-    is_wrapper,
 )
 
 WIDEST = 2  # How many consumers of an edit's value may be added.
@@ -181,8 +179,6 @@ def _spanned(edit: Edit, facts: Facts) -> list[ast.AST]:
     if isinstance(edit, Enclose):
         block = facts.block(edit.node)
         return list(block[block.index(edit.node) : block.index(edit.last) + 1])
-    if isinstance(edit, Splice):
-        return [facts.parents[edit.node]]
     return [edit.node]
 
 

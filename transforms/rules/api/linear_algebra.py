@@ -10,7 +10,7 @@ from typing import NamedTuple
 from torch_migrate.transforms.facts import Facts, flow, guards, operations, syntax
 from torch_migrate.transforms.rules.api import old_functions
 from torch_migrate.transforms.ruleset import renames
-from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace, Splice
+from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
@@ -112,7 +112,7 @@ def _solution_alone(node: ast.Call, old: Old, given: Bound, facts: Facts) -> lis
             return [Replace(parent, "$0", code)]
         case ast.Assign([ast.Tuple([ast.Name(kept), ast.Name(unused)]) as pair]):
             if not any(isinstance(mention.ctx, ast.Load) for mention in facts.mentions[unused]):
-                return [Replace(node, "$0", code), Splice(pair, kept)]
+                return [Replace(node, "$0", code), Replace(pair, kept)]
     return []
 
 

@@ -11,7 +11,17 @@ from torch_migrate.transforms.domain.classes import FUNCTION
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax
-from torch_migrate.transforms.ruleset.edits import Code, Delete, Edit, Insert, Replace, Splice
+from torch_migrate.transforms.ruleset.edits import (
+    AddItems,
+    AddParameters,
+    Code,
+    Decorate,
+    Delete,
+    Edit,
+    Insert,
+    Rename,
+    Replace,
+)
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
 
 rule = Rule(
@@ -83,18 +93,19 @@ def _static_methods(methods: dict[str, ast.FunctionDef], facts: Facts) -> Iterat
     for method in filter(None, (init, forward, backward)):
         own = method.args.args[0]
         if "ctx" not in syntax.names_in(method):
-            yield Splice(own, "ctx")
+            yield Rename(own, "ctx")
             yield from (Replace(n, "ctx") for n in ast.walk(method) if isinstance(n, ast.Name) and n.id == own.arg)
         if method is not init and not method.decorator_list:
-            yield Insert(method, Code("@staticmethod"))
+            yield Decorate(method, "staticmethod")
     if init:
         yield Delete(init)
         defaults = [None] * (len(settings) - len(init.args.defaults)) + list(init.args.defaults)
-        added = "".join(
-            f", {arg.arg}" + (f"={ast.unparse(default)}" if default else "")
+        added = ", ".join(
+            arg.arg + (f"={ast.unparse(default)}" if default else "")
             for arg, default in zip(settings, defaults, strict=True)
         )
-        yield Splice(forward.args.args[-1], added, after=True)
+        if added:
+            yield AddParameters(forward.args, added)
         first = forward.body[ast.get_docstring(forward) is not None and len(forward.body) > 1]
         for statement in init.body:
             if not isinstance(statement, ast.Pass) and not (
@@ -109,7 +120,7 @@ def _static_methods(methods: dict[str, ast.FunctionDef], facts: Facts) -> Iterat
         else ()
     ):
         if isinstance(result.value, ast.Tuple):
-            yield Splice(result.value.elts[-1], nones, after=True)
+            yield AddItems(result.value, nones.removeprefix(", "))
         elif result.value:
             several = facts[result.value].sort is Sort.SEQUENCE or len(forward.args.args) > 2
             yield Replace(result.value, f"(*$0{nones})" if several else f"$0{nones}", result.value)

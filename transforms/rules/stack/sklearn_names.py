@@ -9,7 +9,7 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset import renames, signatures
-from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Splice, append
+from torch_migrate.transforms.ruleset.edits import AddParameters, Arguments, Rename, append
 from torch_migrate.transforms.ruleset.renames import gone, modules, moved
 from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
 from torch_migrate.transforms.ruleset.signatures import Signature
@@ -111,4 +111,4 @@ def patched_sampler(node: ast.Attribute, facts: Facts) -> Report | None:
         return None
     if len(function.args.args) != 2 or function.args.vararg or function.args.defaults:
         return None
-    return safe(node, "forests now pass it more arguments", Splice(function.args.args[-1], ", *_", after=True))
+    return safe(node, "forests now pass it more arguments", AddParameters(function.args, "*_"))
