@@ -1,6 +1,7 @@
 """The command line and the three forms of the answer."""
 
 import json
+import os
 import subprocess
 import sys
 import venv
@@ -116,3 +117,14 @@ def test_the_help_warns_and_is_light():
     assert "is not a sandbox" in " ".join(CliRunner().invoke(verify, ["--help"]).stdout.split())
     code = "import sys, torch_migrate.cli.verify; print({'torch', 'numpy', 'libcst'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_on_a_terminal_obeys_no_color(no_color, coloured, tmp_path):
+    (tmp_path / "main.py").write_text("x = 1\n")
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "torch_migrate", "verify", tmp_path / "main.py", "--device", "cpu"]
+    subprocess.run(command, stdout=terminal, env=os.environ | {"TERM": "xterm", "NO_COLOR": no_color}, check=True)
+    assert (b"\x1b[" in os.read(screen, 4096)) == coloured
+    os.close(screen)
+    os.close(terminal)
