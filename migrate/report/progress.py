@@ -20,13 +20,10 @@ def progress_bar(stream: TextIO) -> Iterator[Callable[[int, int], None]]:
 
     def show(done: int, total: int) -> None:
         nonlocal bar
-        if time.monotonic() < due:
+        if time.monotonic() < due or not stream.isatty():
             return
         if bar is None:
-            made = click.progressbar(
-                length=total, label="Files", show_pos=True, file=stream, hidden=not stream.isatty()
-            )
-            bar = stack.enter_context(made)
+            bar = stack.enter_context(click.progressbar(length=total, label="Files", show_pos=True, file=stream))
         bar.update(done - bar.pos)
 
     with contextlib.ExitStack() as stack:
