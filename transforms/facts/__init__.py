@@ -1,7 +1,7 @@
 """All that a rule may ask.
 
-`Facts` answers for one module. The modules `syntax`, `flow`, `uses`, `guards`, `operations`, `losses`, `lookups` and
-`checkpoints` hold the questions that are worked out from those answers.
+`Facts` answers for one module. The modules `syntax`, `flow`, `uses`, `guards`, `operations`, `tensors`, `variables`,
+`elements`, `losses`, `lookups` and `checkpoints` hold the questions that are worked out from those answers.
 """
 
 from __future__ import annotations

@@ -25,6 +25,34 @@ def next_method(node: ast.AST, facts: Facts) -> str:
     return syntax.method_name(called_method(node, facts))
 
 
+def next_attribute(node: ast.AST, facts: Facts) -> str:
+    """The name of the attribute that is taken from it, called or not, or ''."""
+    return syntax.attribute_name(facts.parents[node])
+
+
+def indexing_of(node: ast.AST, facts: Facts) -> ast.Subscript | None:
+    """The `node[...]`, if it is indexed right here."""
+    parent = facts.parents[node]
+    return parent if isinstance(parent, ast.Subscript) and parent.value is node else None
+
+
+def is_index(node: ast.AST, facts: Facts) -> bool:
+    parent = facts.parents[node]
+    return isinstance(parent, ast.Subscript) and parent.slice is node
+
+
+def as_statement(node: ast.AST, facts: Facts) -> ast.Expr | None:
+    """The statement that is just this expression, whose value is then not used."""
+    parent = facts.parents[node]
+    return parent if isinstance(parent, ast.Expr) else None
+
+
+def is_given_to_helper(node: ast.AST, name: str, facts: Facts) -> bool:
+    """An earlier run has put this helper around it. A helper's name is varied where the file already uses it."""
+    call = facts.parents[node]
+    return isinstance(call, ast.Call) and syntax.variable_name(call.func).lower().startswith(name)
+
+
 def call_of(node: ast.AST, facts: Facts) -> ast.Call | None:
     """The call `node(...)`, if it is called right here."""
     parent = facts.parents.get(node)
@@ -39,6 +67,18 @@ def user(node: ast.AST, facts: Facts) -> ast.AST:
     """Its parent; or, for an item of a tuple, the tuple's. `isinstance` takes its classes either way."""
     parent = facts.parents[node]
     return facts.parents[parent] if isinstance(parent, ast.Tuple) else parent
+
+
+def statements_before(statement: ast.stmt, facts: Facts) -> list[ast.stmt]:
+    """In its own block."""
+    block = facts.block(statement)
+    return block[: block.index(statement)]
+
+
+def statements_after(statement: ast.stmt, facts: Facts) -> list[ast.stmt]:
+    """In its own block."""
+    block = facts.block(statement)
+    return block[block.index(statement) + 1 :]
 
 
 def reads(target: ast.Name, facts: Facts) -> list[ast.Name]:
@@ -102,6 +142,11 @@ def aliases(node: ast.AST, facts: Facts) -> list[ast.AST]:
     return [node, *reads(target, facts)]
 
 
+def consumers(node: ast.AST, facts: Facts) -> list[ast.AST]:
+    """The parent of each of its `aliases`: the calls, attributes and operations that get its value."""
+    return [facts.parents[use] for use in aliases(node, facts)]
+
+
 def is_written(node: ast.AST, facts: Facts, variables: int = 0) -> bool:
     """The tensor is changed in place through this expression, a view of it, or a variable that it is assigned to."""
     parent = facts.parents.get(node)
@@ -155,6 +200,12 @@ def is_only_called(node: ast.AST, facts: Facts) -> bool:
     """This function is called here, or assigned to a variable that is called and used for nothing else."""
     through_variable = aliases(node, facts)[1:]
     return all(is_callee(use, facts) for use in through_variable or [node])
+
+
+def is_imported_to_be_called(alias: ast.alias, facts: Facts) -> bool:
+    """The file does nothing with this imported name but call it."""
+    mentions = facts.mentions.get(alias.asname or alias.name, [])
+    return all(is_callee(mention, facts) for mention in mentions)
 
 
 def escapes(node: ast.AST, facts: Facts) -> bool:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
+from typing import TypeVar
 
 Import = ast.Import | ast.ImportFrom
+Node = TypeVar("Node", bound=ast.AST)
 
 
 def argument(call: ast.Call, index: int | None, *names: str) -> ast.expr | None:
@@ -21,6 +24,16 @@ def has_stars(call: ast.Call) -> bool:
     if any(isinstance(arg, ast.Starred) for arg in call.args):
         return True
     return any(keyword.arg is None for keyword in call.keywords)
+
+
+def argument_count(call: ast.Call) -> int:
+    """By position and by keyword together."""
+    return len(call.args) + len(call.keywords)
+
+
+def is_by_position(call: ast.Call) -> bool:
+    """Every argument is written out, and none has a keyword."""
+    return not call.keywords and not has_stars(call)
 
 
 def attribute_name(node: ast.AST | None) -> str:
@@ -52,6 +65,21 @@ def receiver(call: ast.Call) -> ast.expr:
 def parts(node: ast.expr) -> list[ast.expr]:
     """The items of a tuple, list or set that is written out; or else just the node."""
     return node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node]
+
+
+def indices(indexing: ast.Subscript) -> list[ast.expr]:
+    """`i` and `j` for `x[i, j]`."""
+    return indexing.slice.elts if isinstance(indexing.slice, ast.Tuple) else [indexing.slice]
+
+
+def string(node: ast.AST | None) -> str:
+    """The value of a string literal, and '' for anything else."""
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+def is_read(node: ast.AST) -> bool:
+    """It is a variable, an attribute or an item, and is not being assigned or deleted."""
+    return isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Load)
 
 
 def is_test_of(node: ast.AST, parent: ast.AST | None) -> bool:
@@ -86,6 +114,20 @@ def is_in_place(name: str) -> bool:
 
 def same(a: ast.AST, b: ast.AST) -> bool:
     return ast.unparse(a) == ast.unparse(b)
+
+
+def find(kind: type[Node], *roots: ast.AST) -> Iterator[Node]:
+    """The nodes of this kind at any depth, the roots included."""
+    return (node for root in roots for node in ast.walk(root) if isinstance(node, kind))
+
+
+def contains(root: ast.AST, *kinds: type[ast.AST]) -> bool:
+    return any(isinstance(node, kinds) for node in ast.walk(root))
+
+
+def position(node: ast.expr | ast.stmt) -> tuple[int, int]:
+    """For putting nodes in the order of the source."""
+    return node.lineno, node.col_offset
 
 
 def names_in(node: ast.AST) -> set[str]:

@@ -200,6 +200,11 @@ def _takes_tensor(function: str) -> bool:
     return function.startswith("torch.") and operations.is_modelled(function.removeprefix("torch."))
 
 
+def needs_a_number(asked: set[Use]) -> bool:
+    """For these uses a Python number will do, and a 0-d tensor will not."""
+    return Use.TENSOR not in asked and not asked.isdisjoint((Use.NUMBER, Use.SHOWN, Use.KEPT))
+
+
 def is_named_like_a_loss(node: ast.expr) -> bool:
     """Weak evidence, for use only where a wrong guess would raise."""
     return bool(_LOSS_NAME.search(ast.unparse(node)))
@@ -213,8 +218,7 @@ def sign_of_a_number(node: ast.AST, facts: Facts) -> str | None:
             return str(use.value)
     if isinstance(statement, ast.AugAssign) and facts[statement.target].is_number:
         return "it is added to a Python number"
-    parent = facts.parents[node]
-    if isinstance(parent, ast.Subscript) and node is parent.slice:
+    if flow.is_index(node, facts):
         return "it is used as an index"
     return None
 

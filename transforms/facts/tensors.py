@@ -1,0 +1,39 @@
+"""What kind of tensor a value is, and where it comes from."""
+
+from __future__ import annotations
+
+import ast
+
+from torch_migrate.transforms.domain.dtypes import TYPE_NAME
+from torch_migrate.transforms.domain.values import SQUEEZED, Value
+from torch_migrate.transforms.facts import Facts, syntax
+
+MASK_DTYPES = ("bool", "uint8")  # A mask's dtype today, and in 0.3.
+# The functions that make a tensor from its sizes alone.
+FROM_SIZES = frozenset(f"torch.{name}" for name in ("zeros", "ones", "rand", "randn", "eye"))
+_FROM_DATA = frozenset(f"torch.{name}" for name in ("from_numpy", "arange", "linspace", "cat", "stack", "tensor"))
+_GIVE_A_NEW_OBJECT = ("clone", "new", "view", "unsqueeze", "repeat")
+
+
+def can_mask(value: Value) -> bool:
+    """It is a tensor that selects elements when it is used as an index."""
+    return value.is_tensor and value.dtype in MASK_DTYPES
+
+
+def may_be_squeezed_to_scalar(value: Value) -> bool:
+    """It was a vector in 0.3, and has no dimensions today if it has just one element."""
+    return value.is_tensor and bool(value.tags & SQUEEZED) and value.rank in (None, 1)
+
+
+def is_fresh(node: ast.expr, facts: Facts) -> bool:
+    """Nothing else can refer to this tensor object, although it may share its memory."""
+    if name := facts.callee(node):
+        return name in FROM_SIZES or name in _FROM_DATA or bool(TYPE_NAME.fullmatch(name))
+    if isinstance(node, ast.Call) and (method := syntax.method_name(node)):
+        return method in _GIVE_A_NEW_OBJECT or is_fresh(syntax.receiver(node), facts)
+    return isinstance(node, ast.BinOp)
+
+
+def operation_name(call: ast.Call, facts: Facts) -> str:
+    """`add`, for `torch.add(x, y)` and for `x.add(y)`. Another library's function keeps its dotted name."""
+    return facts.callee(call).removeprefix("torch.") or syntax.method_name(call)

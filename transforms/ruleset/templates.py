@@ -1,0 +1,39 @@
+"""Builds the templates whose number of holes depends on the code at hand."""
+
+from __future__ import annotations
+
+import ast
+
+from torch_migrate.transforms.ruleset.edits import Code, Helper, Replace
+
+
+def holes(count: int, first: int = 0) -> str:
+    """`$0, $1, $2`"""
+    return ", ".join(f"${number}" for number in range(first, first + count))
+
+
+def tuple_of(count: int, first: int = 0) -> str:
+    """`($0, $1)`, or `($0,)`"""
+    return f"(${first},)" if count == 1 else f"({holes(count, first)})"
+
+
+def call(function: str | Helper, /, *positional: ast.expr | Code, **keywords: ast.expr | Code | None) -> Code:
+    """A call of a helper, or of the function with this dotted name. A keyword that is given None is left out."""
+    values: list[ast.expr | Code] = list(positional)
+    arguments = [f"${number}" for number in range(len(positional))]
+    for keyword, value in keywords.items():
+        if value is not None:
+            arguments.append(f"{keyword}=${len(values)}")
+            values.append(value)
+    if isinstance(function, Helper):
+        return Code(f"${len(values)}({', '.join(arguments)})", *values, function)
+    return Code(f"${{{function}}}({', '.join(arguments)})", *values)
+
+
+def keywords_of(node: ast.Call) -> dict[str, ast.expr]:
+    """To pass them on to `call`."""
+    return {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
+
+
+def replace(node: ast.AST, code: Code) -> Replace:
+    return Replace(node, code.template, *code.holes)
