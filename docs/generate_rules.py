@@ -1,11 +1,12 @@
 """Write docs/rules.md and docs/rules/TOPIC.md from the rules themselves: `make docs`."""
 
+import difflib
 import importlib
 from itertools import groupby
 from pathlib import Path
 
 from torch_migrate.transforms.rules import all_rules
-from torch_migrate.transforms.ruleset.rule import Rule
+from torch_migrate.transforms.ruleset.rule import Example, Rule
 
 DOCS = Path(__file__).resolve().parent
 NOTICE = "<!-- Generated from the rules by `make docs`. -->\n"
@@ -16,11 +17,21 @@ The others repair something that fails or warns today. `torch-migrate explain RU
 """
 
 
+def code_block(example: Example) -> str:
+    before, after = example.shown
+    if before == after:
+        return f"```python\n{before}\n```"
+    compared = difflib.ndiff(before.splitlines(), after.splitlines())
+    # `ndiff` puts a space after each line's sign, and adds lines of hints that start with "?".
+    lines = [line[0] + line[2:] for line in compared if not line.startswith("?")]
+    return "\n".join(["```diff", *lines, "```"])
+
+
 def section(rule: Rule) -> str:
-    before, after = (part.splitlines() for part in rule.example)
-    example = "\n".join([*(f"-{line}" for line in before), *(f"+{line}" for line in after)])
-    scope = "\n\nIt applies only to code written for 0.3." if rule.legacy_only else ""
-    return f"\n## {rule.name}\n\n{rule.summary}\n\n{rule.explanation}{scope}\n\n```diff\n{example}\n```\n"
+    paragraphs = [f"## {rule.name}", rule.summary, rule.explanation]
+    if rule.legacy_only:
+        paragraphs.append("It applies only to code written for 0.3.")
+    return "\n" + "\n\n".join([*paragraphs, code_block(rule.example)]) + "\n"
 
 
 def pages() -> dict[Path, str]:

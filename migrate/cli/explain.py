@@ -75,7 +75,7 @@ def _describe(console: Console, rule: Rule) -> None:
         console.line(rule.explanation.strip() + "\n")
     if rule.legacy_only:
         console.line("It applies only to code written for torch 0.3 or earlier; --from overrides the detection.\n")
-    before, after = rule.example
+    before, after = rule.example.shown
     if _rewrites(rule):
         _example(console, "Before:", before)
         _example(console, "After:", after)
@@ -90,7 +90,7 @@ def _example(console: Console, title: str, code: str) -> None:
 
 
 def _rewrites(rule: Rule) -> bool:
-    before, after = rule.example
+    before, after = rule.example.shown
     return bool(after) and after != before
 
 

@@ -86,7 +86,7 @@ def explanation(located: Located) -> str:
     parts = [f"**{finding.rule}** ({finding.kind.value}): {finding.message}", finding.help]
     if rule := all_rules().get(finding.rule):
         parts += rule.summary, rule.explanation
-        before, after = (textwrap.dedent(code).strip("\n") for code in rule.example)
+        before, after = (textwrap.dedent(code).strip("\n") for code in rule.example.shown)
         if before and after and before != after:
             parts.append(f"```python\n# before\n{before}\n# after\n{after}\n```")
     return "\n\n".join(filter(None, parts))

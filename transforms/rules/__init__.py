@@ -1,4 +1,7 @@
-"""The rules, one to a file in a folder for each topic. A new file is found without being listed anywhere."""
+"""The rules, one to a file in a folder for each topic. A new file is found without being listed anywhere.
+
+A module whose name starts with `_` holds no rule, and serves only its own topic.
+"""
 
 import importlib
 import pkgutil

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.model import Kind
+from torch_migrate.transforms.model import Kind, Release
 from torch_migrate.transforms.ruleset.edits import Edit
 
 
@@ -35,6 +36,11 @@ def fix(node: ast.AST, message: str, doubt: str | None, *edits: Edit) -> Report:
     return assumed(node, message, doubt, *edits) if doubt else safe(node, message, *edits)
 
 
+def unless_sure(value: Value, claim: str) -> str | None:
+    """The doubt, for `fix`, of an edit that is right only if this claim about the value holds on every path."""
+    return None if value.sure else f"as far as its origin is known, {claim}"
+
+
 def manual(node: ast.AST, message: str, help: str) -> Report:
     return Report(Kind.MANUAL, node, message, help=help)
 
@@ -51,11 +57,40 @@ Check = Callable[[Any, Facts], Reports]
 C = TypeVar("C", bound=Check)
 
 
+COMMAND_LINE = "the command line"  # The `place` of an example that is a command, and not a file's text.
+
+
+@dataclass(frozen=True)
+class Example:
+    """What a rule's page shows. The tests migrate it, so the page cannot show what the tool does not do."""
+
+    before: str
+    after: str | None = None  # None where the rule only reports, and there is nothing that a person should write.
+    # The rest of the file, which the page leaves out. The example stands in the place of a line `...`, or at the end.
+    setup: str = ""
+    release: Release = (0, 3)  # What it was written for.
+    exact: bool = False  # The edit is made only with `--exact`.
+    by_hand: bool = False  # The rule only reports, and `after` is what a person might write.
+    place: str = "main.py"  # The name of its file.
+    other_files: Mapping[str, str] = field(default_factory=dict)  # The rest of the project, by name.
+
+    @property
+    def shown(self) -> tuple[str, str]:
+        """Before and after, for a reader. They are the same if nothing changes."""
+        if self.after is None:
+            return self.before, self.before
+        if self.by_hand and self.place != COMMAND_LINE:
+            return self.before, f"{self.after}  # by hand"
+        if self.exact:
+            return self.before, f"{self.after}  # with --exact"
+        return self.before, self.after
+
+
 @dataclass
 class Rule:
     name: str
     doc: str | None  # A summary line, then the explanation.
-    example: tuple[str, str]
+    example: Example
     errors: tuple[str, ...] = ()  # Patterns of the error messages that it cures.
     legacy_only: bool = False  # It pins a 0.3 behaviour, which would damage later code.
     topic: str = ""

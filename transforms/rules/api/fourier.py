@@ -7,15 +7,16 @@ top of the `torch.fft` module, so the code around it need not change.
 import ast
 
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
-from torch_migrate.transforms.rules.api import old_functions
-from torch_migrate.transforms.ruleset import renames
-from torch_migrate.transforms.ruleset.edits import Arguments, Code, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset import renames, templates
+from torch_migrate.transforms.ruleset.edits import Arguments, Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
     "fourier",
     __doc__,
-    example=("spectrum = torch.rfft(image, 2)", "spectrum = _rfft(image, 2)"),
+    example=Example(
+        "spectrum = torch.rfft(image, 2)", "spectrum = _rfft(image, 2)", setup="import torch", release=(1, 0)
+    ),
     errors=(
         r"(module 'torch'|'Tensor' object) has no attribute '(i?r?fft)'",
         r"torch\.fft\(.*\n(.*\n)?.*'module' object is not callable",
@@ -23,13 +24,39 @@ rule = Rule(
     ),
 )
 
-HELPERS = {
-    "rfft": old_functions.RFFT,
-    "irfft": old_functions.IRFFT,
-    "fft": old_functions.FFT,
-    "ifft": old_functions.IFFT,
-}
+RFFT = Helper(
+    "_rfft",
+    '''
+def $name(input, signal_ndim, normalized=False, onesided=True):
+    """The transform of a real signal, as (real, imaginary) pairs."""
+    transform = ${torch.fft.rfftn} if onesided else ${torch.fft.fftn}
+    dims = tuple(range(-signal_ndim, 0))
+    return ${torch.view_as_real}(transform(input, dim=dims, norm="ortho" if normalized else None))
+''',
+)
+IRFFT = Helper(
+    "_irfft",
+    '''
+def $name(input, signal_ndim, normalized=False, onesided=True, signal_sizes=()):
+    """The real signal of a transform that is given as (real, imaginary) pairs."""
+    spectrum = ${torch.view_as_complex}(input.contiguous())
+    sizes = tuple(signal_sizes or ()) or (None if onesided else spectrum.shape[-signal_ndim:])
+    dims = tuple(range(-signal_ndim, 0))
+    return ${torch.fft.irfftn}(spectrum, s=sizes, dim=dims, norm="ortho" if normalized else None)
+''',
+)
+_COMPLEX = '''
+def $name(input, signal_ndim, normalized=False):
+    """`%s` from and to (real, imaginary) pairs."""
+    signal = ${torch.view_as_complex}(input.contiguous())
+    dims = tuple(range(-signal_ndim, 0))
+    return ${torch.view_as_real}(${torch.fft.%s}(signal, dim=dims, norm="ortho" if normalized else None))
+'''
+FFT = Helper("_fft", _COMPLEX % ("fftn", "fftn"))
+IFFT = Helper("_ifft", _COMPLEX % ("ifftn", "ifftn"))
+HELPERS = {"rfft": RFFT, "irfft": IRFFT, "fft": FFT, "ifft": IFFT}
 COMPLEX_SINCE = (1, 8)
+RETURN_COMPLEX_AT = 9
 MESSAGE = "this function has given way to the `torch.fft` module, which works on complex tensors"
 
 
@@ -37,7 +64,7 @@ MESSAGE = "this function has given way to the `torch.fft` module, which works on
 def function(node: ast.AST, facts: Facts) -> Report | None:
     name = facts.name(node).removeprefix("torch.")
     if name == "fft" and not flow.is_callee(node, facts):
-        return None
+        return None  # It is also today's module.
     edit = renames.inlining(node, facts, HELPERS[name])
     return safe(node, MESSAGE, edit) if edit else None
 
@@ -48,19 +75,18 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
         return None
     if syntax.has_stars(node):
         return manual(node, MESSAGE, "call it as `torch.rfft(x, ...)` or the like, and run again")
-    operands = operations.operands(node, facts)
-    names = [""] * len(operands) + [f"{keyword.arg}=" for keyword in node.keywords]
-    holes = ", ".join(f"{name}${at + 1}" for at, name in enumerate(names))
-    helper = Code("$0", HELPERS[syntax.method_name(node)])
-    return safe(node, MESSAGE, Replace(node, f"$0({holes})", helper, *operands, *(k.value for k in node.keywords)))
+    helper = HELPERS[syntax.method_name(node)]
+    call = templates.call(helper, *operations.operands(node, facts), **templates.keywords_of(node))
+    return safe(node, MESSAGE, templates.replace(node, call))
 
 
 @rule.on_call("torch.stft")
 def stft(node: ast.Call, facts: Facts) -> Report | None:
     signal = syntax.argument(node, 0, "input")
-    if signal is None or syntax.has_stars(node) or syntax.argument(node, 9, "return_complex"):
+    if signal is None or syntax.has_stars(node) or syntax.argument(node, RETURN_COMPLEX_AT, "return_complex"):
         return None
-    if facts.era.release >= COMPLEX_SINCE and not (facts[signal].sure and facts[signal].dtype in ("float", "double")):
+    is_real = facts[signal].sure and facts[signal].dtype in ("float", "double")
+    if facts.era.release >= COMPLEX_SINCE and not is_real:
         return None  # It may be complex, and then the call is right.
     edits = Arguments(node, add=["return_complex=True"]), Replace(node, "${torch.view_as_real}($0)", node)
     return safe(node, "`stft` gave (real, imaginary) pairs", *edits)

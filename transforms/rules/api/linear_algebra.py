@@ -7,16 +7,19 @@ first and returned a pair. Where a result has another layout today (`gels`, `eig
 import ast
 from typing import NamedTuple
 
-from torch_migrate.transforms.facts import Facts, flow, guards, operations, syntax
-from torch_migrate.transforms.rules.api import old_functions
-from torch_migrate.transforms.ruleset import renames
-from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.domain.values import Value
+from torch_migrate.transforms.facts import Facts, flow, guards, operations, syntax, tensors
+from torch_migrate.transforms.rules.api import _solvers
+from torch_migrate.transforms.ruleset import renames, templates
+from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace, append
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
     "linear-algebra",
     __doc__,
-    example=("x, _ = torch.gesv(b, a)", "x = torch.linalg.solve(a, b)"),
+    example=Example(
+        "x, _ = torch.gesv(b, a)", "x = torch.linalg.solve(a, b)", setup="import torch\nb = torch.ones(3, 1)"
+    ),
     errors=(
         r"has no attribute '(gesv|gels|potr[fis]|trtrs|btri(fact|solve|unpack))'",
         r"This function was deprecated since version 1\.9 and is now removed",
@@ -29,13 +32,14 @@ rule = Rule(
 class Old(NamedTuple):
     parameters: str  # Those that can be interpreted.
     successor: str
-    helper: Helper | None = None
-    removed: bool = True
+    helper: Helper | None = None  # For a result whose layout has changed.
+    removed: bool = True  # Otherwise it only warns.
 
 
-_SOLVE = Old("B A", "linalg.solve", old_functions.SOLVE)
-_TRIANGULAR = Old("b A upper transpose unitriangular", "linalg.solve_triangular", old_functions.TRIANGULAR)
-_LEAST_SQUARES = Old("B A", "linalg.lstsq", old_functions.LEAST_SQUARES)
+_SOLVE = Old("B A", "torch.linalg.solve", _solvers.SOLVE)
+_TRIANGULAR = Old("b A upper transpose unitriangular", "torch.linalg.solve_triangular", _solvers.TRIANGULAR)
+_LEAST_SQUARES = Old("B A", "torch.linalg.lstsq", _solvers.LEAST_SQUARES)
+_LU_SOLVE = Old("b LU_data LU_pivots", "torch.linalg.lu_solve", _solvers.LU_SOLVE)
 OLD = {
     "gesv": _SOLVE,
     "solve": _SOLVE,
@@ -43,139 +47,156 @@ OLD = {
     "triangular_solve": _TRIANGULAR._replace(removed=False),
     "gels": _LEAST_SQUARES,
     "lstsq": _LEAST_SQUARES,
-    "eig": Old("a eigenvectors", "linalg.eig", old_functions.EIG),
-    "btrisolve": Old("b LU_data LU_pivots", "linalg.lu_solve", old_functions.LU_SOLVE),
-    "lu_solve": Old("b LU_data LU_pivots", "linalg.lu_solve", old_functions.LU_SOLVE, removed=False),
-    "potrf": Old("a upper", "linalg.cholesky"),
-    "cholesky": Old("input upper", "linalg.cholesky", removed=False),
-    "potri": Old("u upper", "cholesky_inverse"),
-    "potrs": Old("b u upper", "cholesky_solve"),
-    "symeig": Old("input eigenvectors upper", "linalg.eigh"),
-    "btrifact": Old("A", "linalg.lu_factor"),
-    "lu": Old("A", "linalg.lu_factor", removed=False),
-    "qr": Old("input some", "linalg.qr", removed=False),
-    "matrix_rank": Old("input tol symmetric", "linalg.matrix_rank"),
+    "eig": Old("a eigenvectors", "torch.linalg.eig", _solvers.EIG),
+    "btrisolve": _LU_SOLVE,
+    "lu_solve": _LU_SOLVE._replace(removed=False),
+    "potrf": Old("a upper", "torch.linalg.cholesky"),
+    "cholesky": Old("input upper", "torch.linalg.cholesky", removed=False),
+    "potri": Old("u upper", "torch.cholesky_inverse"),
+    "potrs": Old("b u upper", "torch.cholesky_solve"),
+    "symeig": Old("input eigenvectors upper", "torch.linalg.eigh"),
+    "btrifact": Old("A", "torch.linalg.lu_factor"),
+    "lu": Old("A", "torch.linalg.lu_factor", removed=False),
+    "qr": Old("input some", "torch.linalg.qr", removed=False),
+    "matrix_rank": Old("input tol symmetric", "torch.linalg.matrix_rank"),
 }
+# No other library has methods of these names.
 _DISTINCTIVE = ("gesv", "trtrs", "gels", "btrisolve", "btrifact", "potrf", "potri", "potrs", "symeig")
+_UPPER_BY_DEFAULT = ("potrf", "potri", "potrs")
+# The old results were named tuples, and the helpers give plain ones.
 _FIELDS = {"solution": 0, "eigenvalues": 0, "LU": 1, "QR": 1, "cloned_coefficient": 1, "eigenvectors": 1}
-Bound = dict[str, ast.expr]
-
-
-def _bind(node: ast.Call, old: Old, facts: Facts) -> Bound | None:
-    names, operands = old.parameters.split(), operations.operands(node, facts)
-    if syntax.has_stars(node) or len(operands) > len(names) or any(k.arg not in names for k in node.keywords):
-        return None
-    bound = dict(zip(names, operands, strict=False)) | {str(k.arg): k.value for k in node.keywords}
-    return {name: bound[name] for name in names if name in bound} if names[0] in bound else None
-
-
-def _written(function: str, *positional: ast.expr, **keywords: ast.expr | Code | None) -> Code:
-    named = {name: value for name, value in keywords.items() if value}
-    holes = [f"{name}${at}" for at, name in enumerate([""] * len(positional) + [f"{name}=" for name in named])]
-    return Code(f"${{torch.{function}}}({', '.join(holes)})", *positional, *named.values())
-
-
-def _choice(flag: ast.expr | None, yes: str, no: str) -> Code:
-    """For a flag that was on by default."""
-    if flag is None or isinstance(flag, ast.Constant):
-        return Code(f'"{yes if flag is None or flag.value else no}"')
-    return Code(f'"{yes}" if $0 else "{no}"', flag)
-
-
-def _direct(name: str, given: Bound) -> Code:
-    successor, first = OLD[name].successor, next(iter(given.values()))
-    if name == "symeig":
-        return _written(successor, first, UPLO=_choice(given.get("upper"), "U", "L"))
-    if name == "qr":
-        return _written(
-            successor, first, mode=_choice(given["some"], "reduced", "complete") if "some" in given else None
-        )
-    if name == "matrix_rank":
-        return _written(successor, first, tol=given.get("tol"), hermitian=given.get("symmetric"))
-    upper = given.get("upper") or (Code("True") if name.startswith("potr") else None)
-    matrices = [value for parameter, value in given.items() if parameter != "upper"]
-    return _written(successor, *matrices, upper=None if isinstance(upper, ast.Constant) and not upper.value else upper)
-
-
-def _solution_alone(node: ast.Call, old: Old, given: Bound, facts: Facts) -> list[Edit]:
-    """Edits for a solver whose second result is not used."""
-    if not old.successor.startswith("linalg.solve") or "transpose" in given or "A" not in given:
-        return []
-    right, matrix = list(given.values())[:2]
-    reorders_effects = all(any(isinstance(part, ast.Call) for part in ast.walk(side)) for side in (right, matrix))
-    if reorders_effects or (facts[right].rank or 0) < 2:
-        return []
-    upper = None if old is _SOLVE else given.get("upper") or Code("True")
-    code = _written(old.successor, matrix, right, upper=upper, unitriangular=given.get("unitriangular"))
-    match parent := facts.parents[node]:
-        case ast.Subscript(slice=ast.Constant(0)) | ast.Attribute(attr="solution"):
-            return [Replace(parent, "$0", code)]
-        case ast.Assign([ast.Tuple([ast.Name(kept), ast.Name(unused)]) as pair]):
-            if not any(isinstance(mention.ctx, ast.Load) for mention in facts.mentions[unused]):
-                return [Replace(node, "$0", code), Replace(pair, kept)]
-    return []
-
-
-def _through_helper(node: ast.Call, helper: Helper, facts: Facts) -> list[Edit]:
-    call = _written("", *operations.operands(node, facts), **{str(k.arg): k.value for k in node.keywords})
-    edits: list[Edit] = [Replace(node, call.template.replace("torch.", helper.name), *call.holes, helper)]
-    for use in flow.aliases(node, facts):
-        if isinstance(field := facts.parents[use], ast.Attribute) and field.attr in _FIELDS:
-            edits.append(Replace(field, f"$0[{_FIELDS[field.attr]}]", use))
-    return edits
+ByParameter = dict[str, ast.expr]  # A call's arguments, in the order of the old parameters.
 
 
 @rule.on_call(*(f"torch.{name}" for name in OLD))
 @rule.on_method(*OLD)
 def rewrite(node: ast.Call, facts: Facts) -> Report | None:
-    name = facts.callee(node).removeprefix("torch.") or syntax.method_name(node)
-    if name not in OLD or not (facts.callee(node) or operations.is_tensor_method(node, facts, name in _DISTINCTIVE)):
+    name = tensors.operation_name(node, facts)
+    if name not in OLD:
         return None
-    old = OLD[name]
-    message = f"`{name}` has given way to `torch.{old.successor}`"
-    given = _bind(node, old, facts)
+    if not facts.callee(node) and not operations.is_tensor_method(node, facts, distinctive=name in _DISTINCTIVE):
+        return None
+    old, message = OLD[name], _message(name)
+    given = _by_parameter(node, old, facts)
     if given is None:
         return manual(node, message, "port it by hand, minding the order and the triangle") if old.removed else None
-    if old.helper:
-        return safe(
-            node, message, *(_solution_alone(node, old, given, facts) or _through_helper(node, old.helper, facts))
-        )
-    return safe(node, message, Replace(node, "$0", _direct(name, given)))
+    if old.helper is None:
+        return safe(node, message, Replace(node, "$0", _successor(name, given)))
+    edits = _solution_alone(node, old, given, facts) or _through_helper(node, old.helper, facts)
+    return safe(node, message, *edits)
+
+
+def _message(name: str) -> str:
+    return f"`{name}` has given way to `{OLD[name].successor}`"
+
+
+def _by_parameter(node: ast.Call, old: Old, facts: Facts) -> ByParameter | None:
+    """None if some argument cannot be interpreted, or the first is missing."""
+    names, operands, keywords = old.parameters.split(), operations.operands(node, facts), templates.keywords_of(node)
+    if syntax.has_stars(node) or len(operands) > len(names) or not keywords.keys() <= set(names):
+        return None
+    given = dict(zip(names, operands, strict=False)) | keywords
+    if names[0] not in given:
+        return None
+    return {name: given[name] for name in names if name in given}
+
+
+def _successor(name: str, given: ByParameter) -> Code:
+    successor, first = OLD[name].successor, next(iter(given.values()))
+    if name == "symeig":
+        return templates.call(successor, first, UPLO=_word_for(given.get("upper"), on="U", off="L"))
+    if name == "qr" and "some" in given:
+        return templates.call(successor, first, mode=_word_for(given["some"], on="reduced", off="complete"))
+    if name == "matrix_rank":
+        return templates.call(successor, first, tol=given.get("tol"), hermitian=given.get("symmetric"))
+    matrices = [value for parameter, value in given.items() if parameter != "upper"]
+    return templates.call(successor, *matrices, upper=_upper(name, given.get("upper")))
+
+
+def _word_for(flag: ast.expr | None, on: str, off: str) -> Code:
+    """For a flag that was on by default, and has become a choice between two words."""
+    if flag is None:
+        return Code(f'"{on}"')
+    if isinstance(flag, ast.Constant):
+        return Code(f'"{on if flag.value else off}"')
+    return Code(f'"{on}" if $0 else "{off}"', flag)
+
+
+def _upper(name: str, flag: ast.expr | None) -> ast.expr | Code | None:
+    """What to pass to a successor, for which it is off by default."""
+    if flag is None and name in _UPPER_BY_DEFAULT:
+        return Code("True")
+    if isinstance(flag, ast.Constant) and not flag.value:
+        return None
+    return flag
+
+
+def _solution_alone(node: ast.Call, old: Old, given: ByParameter, facts: Facts) -> list[Edit]:
+    """Edits for a solver whose second result is not used."""
+    if old.helper not in (_solvers.SOLVE, _solvers.TRIANGULAR) or "transpose" in given or "A" not in given:
+        return []
+    right, matrix, *_ = given.values()
+    if syntax.contains(right, ast.Call) and syntax.contains(matrix, ast.Call):
+        return []  # The successor takes them in the other order, which would reorder their effects.
+    if facts[right].rank in (None, 0, 1):
+        return []  # A vector gave a column, and would now give a vector.
+    upper: ast.expr | Code | None = None
+    if old.helper is _solvers.TRIANGULAR:
+        upper = given.get("upper") or Code("True")
+    code = templates.call(old.successor, matrix, right, upper=upper, unitriangular=given.get("unitriangular"))
+    match parent := facts.parents[node]:
+        case ast.Subscript(slice=ast.Constant(0)) | ast.Attribute(attr="solution"):
+            return [Replace(parent, "$0", code)]
+        case ast.Assign([ast.Tuple([ast.Name(kept), ast.Name(unused)]) as pair]):
+            if not any(map(syntax.is_read, facts.mentions[unused])):
+                return [Replace(node, "$0", code), Replace(pair, kept)]
+    return []
+
+
+def _through_helper(node: ast.Call, helper: Helper, facts: Facts) -> list[Edit]:
+    call = templates.call(helper, *operations.operands(node, facts), **templates.keywords_of(node))
+    edits: list[Edit] = [templates.replace(node, call)]
+    for use in flow.aliases(node, facts):
+        field = flow.next_attribute(use, facts)
+        if field in _FIELDS:
+            edits.append(Replace(facts.parents[use], f"$0[{_FIELDS[field]}]", use))
+    return edits
 
 
 @rule.on_name(*(f"torch.{name}" for name, old in OLD.items() if old.removed))
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
-    name = facts.name(node).removeprefix("torch.")
-    old, message = OLD[name], f"`{name}` has given way to `torch.{OLD[name].successor}`"
-    if (
-        flow.is_callee(node, facts)
-        or not flow.is_written_out(node, facts)
-        or guards.version_guard(node, facts.name(node), facts)
-    ):
+    if flow.is_callee(node, facts) or not flow.is_written_out(node, facts):
         return None
-    if old.helper and (edit := renames.inlining(node, facts, old.helper)):
-        return safe(node, message, edit)
-    return manual(node, message, "pass a function that calls it, minding the order and the triangle")
+    if guards.version_guard(node, facts.name(node), facts):
+        return None
+    name = facts.name(node).removeprefix("torch.")
+    helper = OLD[name].helper
+    if helper and (edit := renames.inlining(node, facts, helper)):
+        return safe(node, _message(name), edit)
+    return manual(node, _message(name), "pass a function that calls it, minding the order and the triangle")
 
 
 @rule.on_call("torch.chain_matmul")
 def chain(node: ast.Call, facts: Facts) -> Report | None:
-    if node.keywords or len(node.args) < 2 or syntax.has_stars(node):
+    if len(node.args) < 2 or not syntax.is_by_position(node):
         return None
-    matrices = ", ".join(f"${at}" for at in range(len(node.args)))
-    return safe(
-        node, "`chain_matmul` is deprecated", Replace(node, f"${{torch.linalg.multi_dot}}([{matrices}])", *node.args)
-    )
+    edit = Replace(node, f"${{torch.linalg.multi_dot}}([{templates.holes(len(node.args))}])", *node.args)
+    return safe(node, "`chain_matmul` is deprecated", edit)
 
 
 @rule.on_call("torch.dot")
 @rule.on_method("dot")
 def flatten(node: ast.Call, facts: Facts) -> Report | None:
+    if not facts.era.legacy:
+        return None
     if facts.callee(node) != "torch.dot" and not operations.is_tensor_method(node, facts):
         return None
     sides = operations.operands(node, facts)
-    wide = [side for side in sides if facts[side].is_tensor and facts[side].sure and (facts[side].rank or 0) > 1]
-    if not wide or not facts.era.legacy:
+    if not any(_has_several_dimensions(facts[side]) for side in sides):
         return None
-    edits = (Replace(side, "$0.flatten()", side) for side in sides if facts[side].rank != 1)
+    edits = (append(side, ".flatten()") for side in sides if facts[side].rank != 1)
     return safe(node, "`dot` flattened its arguments, and now takes only vectors", *edits)
+
+
+def _has_several_dimensions(value: Value) -> bool:
+    return value.is_tensor and value.sure and value.rank is not None and value.rank > 1

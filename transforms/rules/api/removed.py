@@ -8,12 +8,18 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, flow, guards, operations, syntax
 from torch_migrate.transforms.ruleset import calls
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
+from torch_migrate.transforms.ruleset.calls import Given
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual
 
 rule = Rule(
     "torch-removed",
     __doc__,
-    example=("action.reinforce(reward)", "loss = -Categorical(probs).log_prob(action) * reward  # by hand"),
+    example=Example(
+        "action.reinforce(reward)",
+        "loss = -Categorical(probs).log_prob(action) * reward",
+        setup="from torch.distributions import Categorical",
+        by_hand=True,
+    ),
     errors=(
         r"No module named 'torch\.(legacy|_thnn|utils\.(ffi|trainer|serialization\.read_lua_file))",
         r"module 'torch' has no attribute '(legacy|pstrf|zero)'",
@@ -49,33 +55,38 @@ NAMES = {
     **{f"torch._six.{name}": "write it as plain Python 3" for name in ("with_metaclass", "raise_from", "exec_")},
 }
 METHODS = {"reinforce": _REINFORCE, "pstrf": _PSTRF, "cat": "call `torch.cat([a, b])`"}
+ONNX_TRAINING_AT = 5
 
 
 def _report(node: ast.AST, name: str, facts: Facts) -> Report | None:
-    return None if guards.version_guard(node, name, facts) else manual(node, f"`{name}` is gone", NAMES[name])
-
-
-def _is_only_called(alias: ast.alias, facts: Facts) -> bool:
-    mentions = facts.mentions.get(alias.asname or alias.name, [])
-    return all(flow.is_callee(mention, facts) for mention in mentions)
+    if guards.version_guard(node, name, facts):
+        return None
+    return manual(node, f"`{name}` is gone", NAMES[name])
 
 
 @rule.on(ast.alias)
 def imported(node: ast.alias, facts: Facts) -> Report | None:
-    statement = facts.parents[node]
-    dotted = f"{statement.module}.{node.name}" if isinstance(statement, ast.ImportFrom) else node.name
-    if getattr(statement, "level", 0) or not dotted.startswith("torch."):
+    statement, dotted = facts.parents[node], node.name
+    if isinstance(statement, ast.ImportFrom):
+        if statement.level:
+            return None
+        dotted = f"{statement.module}.{node.name}"
+    if not dotted.startswith("torch."):
         return None
-    if dotted.endswith("DataLoaderIter") and _is_only_called(node, facts):  # See the rule `data-loading`.
-        return None
-    name = next((name for name in NAMES if f"{dotted}.".startswith(f"{name}.")), None)
-    return _report(statement, name, facts) if name else None
+    if dotted.endswith("DataLoaderIter") and flow.is_imported_to_be_called(node, facts):
+        return None  # The rule `data-loading` rewrites those calls.
+    for name in syntax.prefixes(dotted):
+        if name in NAMES:
+            return _report(statement, name, facts)
+    return None
 
 
 @rule.on_name(*NAMES)
 def attribute(node: ast.AST, facts: Facts) -> Report | None:
     name = facts.name(node)
-    if not isinstance(node, ast.Attribute) or (name.endswith("DataLoaderIter") and flow.is_callee(node, facts)):
+    if not isinstance(node, ast.Attribute):
+        return None  # Its import is reported.
+    if name.endswith("DataLoaderIter") and flow.is_callee(node, facts):
         return None
     return _report(node, name, facts)
 
@@ -83,23 +94,23 @@ def attribute(node: ast.AST, facts: Facts) -> Report | None:
 @rule.on_method(*METHODS)
 def method(node: ast.Call, facts: Facts) -> Report | None:
     name = syntax.method_name(node)
-    if not operations.is_tensor_method(node, facts, distinctive=name != "cat" and facts.mentions_torch):
+    distinctive = name != "cat" and facts.mentions_torch
+    if not operations.is_tensor_method(node, facts, distinctive=distinctive):
         return None
     return manual(node, f"`.{name}()` is gone", METHODS[name])
 
 
 @calls.on_arguments(rule, "torch.onnx.export")
-def training_flag(given: calls.Given, facts: Facts) -> Report | None:
-    flag = given.get(5, "training")
+def training_flag(given: Given, facts: Facts) -> Report | None:
+    flag = given.get(ONNX_TRAINING_AT, "training")
     if flag is None or facts[flag].dtype != "bool":
         return None
     return manual(given.node, "`training` is no longer a bool", "pass a `torch.onnx.TrainingMode`, and `dynamo=False`")
 
 
 @calls.on_arguments(rule, "torch.nn.Container")
-def container(given: calls.Given, facts: Facts) -> Report | None:
+def container(given: Given, facts: Facts) -> Report | None:
     if not given.node.keywords:
         return None
-    return manual(
-        given.node, "`nn.Container` is now `nn.Module`, which takes no children", "assign each as an attribute"
-    )
+    message = "`nn.Container` is now `nn.Module`, which takes no children"
+    return manual(given.node, message, "assign each as an attribute")

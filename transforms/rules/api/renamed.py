@@ -6,18 +6,19 @@ The old name is replaced wherever it stands: called, imported or passed as a val
 
 import ast
 
-from torch_migrate.transforms.domain.objects import Instance
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments, DropImport, Helper, MoveImport, Rename, Replace
 from torch_migrate.transforms.ruleset.renames import Fate, Inlined, Renamed
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_sure
 
 rule = Rule(
     "torch-renamed",
     __doc__,
-    example=("nn.init.xavier_uniform(layer.weight)", "nn.init.xavier_uniform_(layer.weight)"),
+    example=Example(
+        "nn.init.xavier_uniform(layer.weight)", "nn.init.xavier_uniform_(layer.weight)", setup="import torch.nn as nn"
+    ),
     errors=(
         r"nn\.init\.\w+`? is now deprecated in favor of",
         r"clip_grad_norm`? is now deprecated",
@@ -35,25 +36,6 @@ _INITS = (
     "constant dirac eye kaiming_normal kaiming_uniform normal orthogonal sparse uniform xavier_normal xavier_uniform"
 )
 _LOADER = "torch.utils.data.dataloader."
-NAMES = {
-    **{f"torch.nn.init.{name}": f"torch.nn.init.{name}_" for name in _INITS.split()},
-    "torch.nn.utils.clip_grad_norm": "torch.nn.utils.clip_grad_norm_",
-    "torch.nn.NLLLoss2d": "torch.nn.NLLLoss",
-    F + "upsample": F + "interpolate",
-    F + "upsample_nearest": F + "interpolate",
-    "torch.btriunpack": "torch.lu_unpack",
-    "torch.cuda.memory_cached": "torch.cuda.memory_reserved",
-    "torch.cuda.max_memory_cached": "torch.cuda.max_memory_reserved",
-    "torch._utils._accumulate": "itertools.accumulate",
-    _LOADER + "pin_memory_batch": "torch.utils.data._utils.pin_memory.pin_memory",
-    "torch._six.container_abcs": "collections.abc",
-    "torch._six.inf": "math.inf",
-    "torch._six.nan": "math.nan",
-    "torch._six.queue": "queue",
-    "torch._six.builtins": "builtins",
-}
-# These work today without a warning, so later code is left alone.
-LEGACY_NAMES = {F + "sigmoid": "torch.sigmoid", F + "tanh": "torch.tanh"}
 _ZERO_GRADIENTS = Helper(
     "_zero_gradients",
     '''
@@ -66,23 +48,6 @@ def $name(x):
         x.grad = x.grad.detach().zero_()
 ''',
 )
-# What has no name any more, and the code to write in its place.
-STAND_INS: dict[str, str | Helper] = {
-    **{home + "string_classes": "(str, bytes)" for home in ("torch._six.", _LOADER)},
-    **{home + "int_classes": "int" for home in ("torch._six.", _LOADER)},
-    "torch._six.imap": "map",
-    "torch._six.FileNotFoundError": "FileNotFoundError",
-    "torch._six.PY2": "False",
-    "torch._six.PY3": "True",
-    "torch._six.PY37": "True",
-    "torch.autograd.gradcheck.zero_gradients": _ZERO_GRADIENTS,
-}
-METHODS = {
-    "masked_copy": "masked_scatter",
-    "masked_copy_": "masked_scatter_",
-    "resize": "reshape",
-    "resize_as": "reshape_as",
-}
 
 
 def _is_legacy(node: ast.AST, facts: Facts) -> bool:
@@ -95,21 +60,55 @@ def _is_given_no_children(node: ast.AST, facts: Facts) -> bool:
 
 
 TABLE: dict[str, Fate] = {
-    **{old: Renamed(new) for old, new in NAMES.items()},
-    **{old: Renamed(new, when=_is_legacy) for old, new in LEGACY_NAMES.items()},
+    **{f"torch.nn.init.{name}": Renamed(f"torch.nn.init.{name}_") for name in _INITS.split()},
+    "torch.nn.utils.clip_grad_norm": Renamed("torch.nn.utils.clip_grad_norm_"),
     "torch.nn.Container": Renamed("torch.nn.Module", when=_is_given_no_children),
+    "torch.nn.NLLLoss2d": Renamed("torch.nn.NLLLoss"),
+    F + "upsample": Renamed(F + "interpolate"),
+    F + "upsample_nearest": Renamed(F + "interpolate"),
+    # These two work today without a warning, so later code is left alone.
+    F + "sigmoid": Renamed("torch.sigmoid", when=_is_legacy),
+    F + "tanh": Renamed("torch.tanh", when=_is_legacy),
     "torch.autograd.variable": Renamed("torch.tensor", when=flow.is_callee),  # It is also a module.
-    **{old: Inlined(code) for old, code in STAND_INS.items()},
+    "torch.autograd.gradcheck.zero_gradients": Inlined(_ZERO_GRADIENTS),
+    "torch.btriunpack": Renamed("torch.lu_unpack"),
+    "torch.cuda.memory_cached": Renamed("torch.cuda.memory_reserved"),
+    "torch.cuda.max_memory_cached": Renamed("torch.cuda.max_memory_reserved"),
+    "torch._utils._accumulate": Renamed("itertools.accumulate"),
+    _LOADER + "pin_memory_batch": Renamed("torch.utils.data._utils.pin_memory.pin_memory"),
+    _LOADER + "string_classes": Inlined("(str, bytes)"),
+    _LOADER + "int_classes": Inlined("int"),
+    "torch._six.builtins": Renamed("builtins"),
+    "torch._six.container_abcs": Renamed("collections.abc"),
+    "torch._six.inf": Renamed("math.inf"),
+    "torch._six.nan": Renamed("math.nan"),
+    "torch._six.queue": Renamed("queue"),
+    "torch._six.string_classes": Inlined("(str, bytes)"),
+    "torch._six.int_classes": Inlined("int"),
+    "torch._six.imap": Inlined("map"),
+    "torch._six.FileNotFoundError": Inlined("FileNotFoundError"),
+    "torch._six.PY2": Inlined("False"),
+    "torch._six.PY3": Inlined("True"),
+    "torch._six.PY37": Inlined("True"),
 }
 renames.register(rule, TABLE)
+
+METHODS = {
+    "masked_copy": "masked_scatter",
+    "masked_copy_": "masked_scatter_",
+    "resize": "reshape",
+    "resize_as": "reshape_as",
+}
 
 
 @rule.on_name("torch._six")
 def six_itself(node: ast.AST, facts: Facts) -> Report | None:
     if not isinstance(node, ast.alias):
         return None
-    binds_torch = node.name == "torch._six" and not node.asname
-    return safe(node, "`torch._six` is gone", MoveImport(node, "torch") if binds_torch else DropImport(node))
+    message = "`torch._six` is gone"
+    if node.name == "torch._six" and not node.asname:  # This import binds `torch`.
+        return safe(node, message, MoveImport(node, "torch"))
+    return safe(node, message, DropImport(node))
 
 
 @rule.on_call(F + "upsample_bilinear")
@@ -121,19 +120,16 @@ def upsample_bilinear(node: ast.Call, facts: Facts) -> Report:
 @rule.on_method(*METHODS)
 def method(node: ast.Call, facts: Facts) -> Report | None:
     old = syntax.method_name(node)
-    if not operations.is_tensor_method(node, facts, distinctive=old != "resize"):
+    distinctive = old != "resize"  # Images and arrays have that too.
+    if not operations.is_tensor_method(node, facts, distinctive=distinctive):
         return None
-    doubt = (
-        "as far as its origin is known, it is a tensor"
-        if old == "resize" and not facts[syntax.receiver(node)].sure
-        else None
-    )
+    doubt = None if distinctive else unless_sure(facts[syntax.receiver(node)], "it is a tensor")
     return fix(node, f"`{old}` is now `{METHODS[old]}`", doubt, Rename(syntax.method_of(node), METHODS[old]))
 
 
 @rule.on_method("ones_like", "zeros_like")
 def like(node: ast.Call, facts: Facts) -> Report | None:
-    if node.args or node.keywords or not operations.is_tensor_method(node, facts, distinctive=True):
+    if syntax.argument_count(node) or not operations.is_tensor_method(node, facts, distinctive=True):
         return None
     name = syntax.method_name(node)
     return safe(node, f"`{name}` is no longer a method", Replace(node, f"${{torch.{name}}}($0)", syntax.receiver(node)))
@@ -145,15 +141,15 @@ def sample_n(node: ast.Call, facts: Facts) -> Report | None:
     if len(node.args) != 1 or not facts.made(owner) or not facts.is_a(owner, "torch.distributions."):
         return None
     count = node.args[0]
-    return safe(
-        node, "`sample_n` is deprecated", Rename(syntax.method_of(node), "sample"), Replace(count, "($0,)", count)
-    )
+    edits = Rename(syntax.method_of(node), "sample"), Replace(count, "($0,)", count)
+    return safe(node, "`sample_n` is deprecated", *edits)
 
 
 @rule.on_attribute("saved_variables")
 def saved_variables(node: ast.Attribute, facts: Facts) -> Report | None:
-    cls = facts.enclosing_class(node)
-    owners = [ref.cls for ref in facts[node.value].refs if isinstance(ref, Instance)] or ([cls] if cls else [])
-    if not isinstance(node.ctx, ast.Load) or not any(owner.inherits("torch.autograd.") for owner in owners):
+    owners = facts.classes(node.value)
+    if not owners and (around := facts.enclosing_class(node)):
+        owners = [around]  # A static method's `ctx`.
+    if not syntax.is_read(node) or not any(owner.inherits("torch.autograd.") for owner in owners):
         return None
     return safe(node, "`saved_variables` is now `saved_tensors`", Rename(node, "saved_tensors"))

@@ -5,54 +5,77 @@ Hand-written optimizers are full of it.
 """
 
 import ast
+from typing import NamedTuple
 
-from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix
 
 rule = Rule(
     "scalar-first",
     __doc__,
-    example=("average.add_(1 - beta, grad)", "average.add_(grad, alpha=1 - beta)"),
+    example=Example("average.add_(1 - beta, grad)", "average.add_(grad, alpha=1 - beta)", setup="import torch"),
     errors=(r"This overload of (add\w*|sub_?|baddbmm_?) is deprecated",),
 )
 
-_PRODUCTS = ("addmm", "addmv", "addr", "addbmm", "baddbmm")
-# The number of tensors that each takes, and the keywords of its factors.
+
+class Form(NamedTuple):
+    tensors: int  # How many it takes.
+    factors: tuple[str, ...]  # Their keywords.
+
+
+_SUM = Form(tensors=2, factors=("alpha",))
+_ELEMENTWISE = Form(tensors=3, factors=("value",))
+_PRODUCT = Form(tensors=3, factors=("beta", "alpha"))
 FAMILY = {
-    **dict.fromkeys(("add", "sub"), (2, ("alpha",))),
-    **dict.fromkeys(("addcmul", "addcdiv"), (3, ("value",))),
-    **dict.fromkeys(_PRODUCTS, (3, ("beta", "alpha"))),
+    **dict.fromkeys(("add", "sub"), _SUM),
+    **dict.fromkeys(("addcmul", "addcdiv"), _ELEMENTWISE),
+    **dict.fromkeys(("addmm", "addmv", "addr", "addbmm", "baddbmm"), _PRODUCT),
 }
+_COMMON_NAMES = ("add", "sub", "addr")  # Other things than tensors have such methods.
 
 
 @rule.on_call(*(f"torch.{name}" for name in FAMILY))
 @rule.on_method(*FAMILY, *(f"{name}_" for name in FAMILY))
 def to_keywords(node: ast.Call, facts: Facts) -> Report | None:
-    callee = facts.callee(node)
-    name = callee.removeprefix("torch.") or syntax.method_name(node)
-    if name.rstrip("_") not in FAMILY or syntax.has_stars(node):
+    name = tensors.operation_name(node, facts)
+    form = FAMILY.get(name.rstrip("_"))
+    if form is None or syntax.has_stars(node):
         return None
-    tensors, keywords = FAMILY[name.rstrip("_")]
     operands = operations.operands(node, facts)
-    extra = len(operands) - tensors
-    if not 0 < extra <= len(keywords):
+    count = len(operands) - form.tensors
+    if not 0 < count <= len(form.factors):
         return None
+
+    is_function = bool(facts.callee(node))
     doubt = None
-    if not callee and not operations.is_tensor_method(node, facts, distinctive=name not in FAMILY or len(name) > 4):
-        is_used = not isinstance(facts.parents[node], ast.Expr)
-        if not (
-            is_used and facts[operands[2]].is_tensor and operations.is_tensor_method(node, facts, distinctive=True)
-        ):
+    if not is_function and not operations.is_tensor_method(node, facts, distinctive=name not in _COMMON_NAMES):
+        if not _looks_like_tensors_method(node, facts):
             return None
         doubt = "it is given a factor and a tensor, so it is a tensor's method"
-    factors = operands[1 : 1 + extra]
-    if callee and name in _PRODUCTS:  # (beta, input, alpha, a, b)
-        if extra == 1 and facts[operands[0]].is_tensor and facts[operands[1]].is_number:
-            keywords = ("alpha",)
-        else:
-            factors = operands[0 : 2 * extra : 2]
-    if doubt and facts[factors[0]].is_tensor:
-        return None
-    added = [Code(f"{keyword}=$0", factor) for keyword, factor in zip(keywords, factors, strict=False)]
-    return fix(node, f"`{name}` takes its factors by keyword now", doubt, Arguments(node, drop=factors, add=added))
+
+    if is_function and FAMILY.get(name) is _PRODUCT:
+        factors = _factors_of_product(operands, count, facts)
+    else:
+        factors = dict(zip(form.factors, operands[1 : 1 + count], strict=False))
+    added = [Code(f"{keyword}=$0", factor) for keyword, factor in factors.items()]
+    edit = Arguments(node, drop=list(factors.values()), add=added)
+    return fix(node, f"`{name}` takes its factors by keyword now", doubt, edit)
+
+
+def _looks_like_tensors_method(call: ast.Call, facts: Facts) -> bool:
+    """`y = x.add(factor, tensor)`, where nothing is known of x."""
+    factor, other, *_ = call.args
+    if flow.as_statement(call, facts) or facts[factor].is_tensor or not facts[other].is_tensor:
+        return False
+    return operations.is_tensor_method(call, facts, distinctive=True)
+
+
+def _factors_of_product(operands: list[ast.expr], count: int, facts: Facts) -> dict[str, ast.expr]:
+    """The functions took `(beta, input, alpha, a, b)`, and either factor could be left out."""
+    first, second, third, *_ = operands
+    if count == len(_PRODUCT.factors):
+        return {"beta": first, "alpha": third}
+    if facts[first].is_tensor and facts[second].is_number:
+        return {"alpha": second}
+    return {"beta": first}

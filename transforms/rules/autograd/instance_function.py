@@ -11,6 +11,7 @@ from torch_migrate.transforms.domain.classes import FUNCTION
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.ruleset import templates
 from torch_migrate.transforms.ruleset.edits import (
     AddItems,
     AddParameters,
@@ -22,12 +23,28 @@ from torch_migrate.transforms.ruleset.edits import (
     Rename,
     Replace,
 )
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
     "instance-function",
     __doc__,
-    example=("y = ReverseGradient(0.5)(x)", "y = ReverseGradient.apply(x, 0.5)"),
+    example=Example(
+        "y = ReverseGradient(0.5)(x)",
+        "y = ReverseGradient.apply(x, 0.5)",
+        setup="""
+        import torch
+
+        class ReverseGradient(torch.autograd.Function):
+            def __init__(self, scale):
+                self.scale = scale
+
+            def forward(self, x):
+                return x.clone()
+
+            def backward(self, grad):
+                return -self.scale * grad
+        """,
+    ),
     errors=(
         r"Legacy autograd function with non-static forward method",
         r"should not be instantiated\. Methods on autograd",
@@ -35,6 +52,7 @@ rule = Rule(
 )
 
 MESSAGE = "an autograd Function must have static methods now"
+_STANDARD_METHODS = ("__init__", "forward", "backward")
 
 
 def _methods(node: ast.ClassDef) -> dict[str, ast.FunctionDef]:
@@ -43,30 +61,37 @@ def _methods(node: ast.ClassDef) -> dict[str, ast.FunctionDef]:
 
 def _is_old(cls: Class) -> bool:
     forward = _methods(cls.node).get("forward")
-    return cls.inherits(FUNCTION) and forward is not None and not forward.decorator_list and bool(forward.args.args)
+    if forward is None or not cls.inherits(FUNCTION):
+        return False
+    return not forward.decorator_list and bool(forward.args.args)
+
+
+def _parameters(method: ast.FunctionDef) -> list[ast.arg]:
+    """Those after `self`."""
+    return method.args.args[1:]
 
 
 def _obstacle(cls: Class) -> str | None:
+    """Why it cannot be made static, if so."""
     methods = _methods(cls.node)
     if cls.bases != [FUNCTION] or "setup_context" in methods:
         return "it has other base classes"
-    if others := [
-        name for name, m in methods.items() if name not in ("__init__", "forward", "backward") and not m.decorator_list
-    ]:
-        return f"it has the method `{others[0]}`"
+    for name, method in methods.items():
+        if name not in _STANDARD_METHODS and not method.decorator_list:
+            return f"it has the method `{name}`"
     init, forward = methods.get("__init__"), methods["forward"]
-    if init and (
-        init.args.vararg
-        or init.args.kwarg
-        or init.args.kwonlyargs
-        or any(isinstance(n, ast.Return) for n in ast.walk(init))
-    ):
+    if init is None:
+        return None
+    if init.args.vararg or init.args.kwarg or init.args.kwonlyargs or syntax.contains(init, ast.Return):
         return "its constructor is not a plain one"
-    if init and len(init.args.args) > 1:
-        taken = {arg.arg for arg in forward.args.args[1:]} & {arg.arg for arg in init.args.args[1:]}
-        if forward.args.vararg or forward.args.defaults or taken:
-            return "the arguments of `forward` and of the constructor cannot be joined"
+    settings = {parameter.arg for parameter in _parameters(init)}
+    names_clash = any(parameter.arg in settings for parameter in _parameters(forward))
+    if settings and (forward.args.vararg or forward.args.defaults or names_clash):
+        return "the arguments of `forward` and of the constructor cannot be joined"
     return None
+
+
+# The class
 
 
 @rule.on(ast.ClassDef)
@@ -75,117 +100,146 @@ def make_static(node: ast.ClassDef, facts: Facts) -> Report | None:
     if cls is None or not _is_old(cls):
         return None
     if obstacle := _obstacle(cls):
-        return manual(
-            node,
-            f"{MESSAGE}, and {obstacle}",
-            "make `forward` and `backward` static, keep state on `ctx`, and call `.apply`",
-        )
+        help = "make `forward` and `backward` static, keep state on `ctx`, and call `.apply`"
+        return manual(node, f"{MESSAGE}, and {obstacle}", help)
+    message = MESSAGE
     callers = [path for path in facts.words.files_that_call(node.name) if not facts.project.is_rewritten(path)]
-    message = MESSAGE + (
-        f"; this edit needs another file: migrate its callers in {', '.join(callers)} too" if callers else ""
-    )
+    if callers:
+        message += f"; this edit needs another file: migrate its callers in {', '.join(callers)} too"
     return safe(node, message, *_static_methods(_methods(node), facts))
 
 
 def _static_methods(methods: dict[str, ast.FunctionDef], facts: Facts) -> Iterator[Edit]:
     init, forward, backward = methods.get("__init__"), methods["forward"], methods.get("backward")
-    settings = init.args.args[1:] if init else []
     for method in filter(None, (init, forward, backward)):
-        own = method.args.args[0]
-        if "ctx" not in syntax.names_in(method):
-            yield Rename(own, "ctx")
-            yield from (Replace(n, "ctx") for n in ast.walk(method) if isinstance(n, ast.Name) and n.id == own.arg)
+        yield from _self_to_ctx(method)
         if method is not init and not method.decorator_list:
             yield Decorate(method, "staticmethod")
-    if init:
-        yield Delete(init)
-        defaults = [None] * (len(settings) - len(init.args.defaults)) + list(init.args.defaults)
-        added = ", ".join(
-            arg.arg + (f"={ast.unparse(default)}" if default else "")
-            for arg, default in zip(settings, defaults, strict=True)
-        )
-        if added:
-            yield AddParameters(forward.args, added)
-        first = forward.body[ast.get_docstring(forward) is not None and len(forward.body) > 1]
-        for statement in init.body:
-            if not isinstance(statement, ast.Pass) and not (
-                isinstance(statement, ast.Expr)
-                and (isinstance(statement.value, ast.Constant) or "__init__" in ast.unparse(statement))
-            ):
-                yield Insert(first, Code("$0", statement))
-    nones = ", None" * len(settings)
-    for result in (
-        (n for n in ast.walk(backward) if isinstance(n, ast.Return) and facts.scope(n) is backward)
-        if backward and nones
-        else ()
-    ):
-        if isinstance(result.value, ast.Tuple):
-            yield AddItems(result.value, nones.removeprefix(", "))
-        elif result.value:
-            several = facts[result.value].sort is Sort.SEQUENCE or len(forward.args.args) > 2
-            yield Replace(result.value, f"(*$0{nones})" if several else f"$0{nones}", result.value)
+    if init is None:
+        return
+    yield from _join(init, forward)
+    if backward and _parameters(init):
+        yield from _no_gradients(len(_parameters(init)), forward, backward, facts)
+
+
+def _self_to_ctx(method: ast.FunctionDef) -> Iterator[Edit]:
+    own = method.args.args[0]
+    if "ctx" in syntax.names_in(method):
+        return
+    yield Rename(own, "ctx")
+    for name in syntax.find(ast.Name, method):
+        if name.id == own.arg:
+            yield Replace(name, "ctx")
+
+
+def _join(init: ast.FunctionDef, forward: ast.FunctionDef) -> Iterator[Edit]:
+    """Move the constructor's parameters to the end of `forward`'s, and its statements to the start."""
+    yield Delete(init)
+    if _parameters(init):
+        yield AddParameters(forward.args, _written_parameters(init))
+    first = forward.body[0]
+    if ast.get_docstring(forward) is not None and len(forward.body) > 1:
+        first = forward.body[1]
+    for statement in init.body:
+        if not _is_boilerplate(statement):
+            yield Insert(first, Code("$0", statement))
+
+
+def _written_parameters(init: ast.FunctionDef) -> str:
+    """`scale, shift=0`"""
+    names = [parameter.arg for parameter in _parameters(init)]
+    defaults = dict(zip(reversed(names), reversed(init.args.defaults), strict=False))
+    return ", ".join(f"{name}={ast.unparse(defaults[name])}" if name in defaults else name for name in names)
+
+
+def _is_boilerplate(statement: ast.stmt) -> bool:
+    """`pass`, a docstring, or the call of the base's constructor."""
+    if isinstance(statement, ast.Expr):
+        return isinstance(statement.value, ast.Constant) or "__init__" in ast.unparse(statement)
+    return isinstance(statement, ast.Pass)
+
+
+def _no_gradients(count: int, forward: ast.FunctionDef, backward: ast.FunctionDef, facts: Facts) -> Iterator[Edit]:
+    """Return a `None` for each argument that `forward` has gained."""
+    nones = ", ".join(["None"] * count)
+    for statement in syntax.find(ast.Return, backward):
+        result = statement.value
+        if result is None or facts.scope(statement) is not backward:
+            continue
+        if isinstance(result, ast.Tuple):
+            yield AddItems(result, nones)
+        elif facts[result].sort is Sort.SEQUENCE or len(_parameters(forward)) > 1:
+            yield Replace(result, f"(*$0, {nones})", result)
+        else:
+            yield Replace(result, f"$0, {nones}", result)
+
+
+# Its calls
 
 
 @rule.on(ast.Call)
 def call_apply(node: ast.Call, facts: Facts) -> Report | None:
     refs = facts[node.func].refs
-    cls = refs[0] if len(refs) == 1 and isinstance(refs[0], Class) else None
-    if (
-        cls is None
-        or not cls.inherits(FUNCTION)
-        or "forward" not in _methods(cls.node)
-        or (_is_old(cls) and _obstacle(cls))
-    ):
+    if len(refs) != 1 or not isinstance(refs[0], Class):
         return None
-    if not _is_old(cls) and (syntax.method_name(flow.called_method(node, facts)) or "__init__" in cls.members):
+    cls = refs[0]
+    if not _needs_apply(node, cls, facts):
         return None
-    settings = _in_order(node, cls)
-    outer = facts.parents[node]
-    kept = [facts.parents[use] for use in flow.aliases(node, facts)]
-    if settings is None or any(isinstance(parent, ast.Attribute) for parent in kept):
+    settings = _by_position(node, cls)
+    is_kept_for_its_attributes = any(isinstance(user, ast.Attribute) for user in flow.consumers(node, facts))
+    if settings is None or is_kept_for_its_attributes:
         return manual(node, "an autograd Function is no longer instantiated", "call `.apply(inputs..., settings...)`")
-    holes = [node.func, *settings]
-    extra = "".join(f", ${at}" for at in range(1, len(holes)))
-    if isinstance(outer, ast.Call) and outer.func is node and not syntax.has_stars(outer) and not outer.keywords:
-        inputs = ", ".join(f"${at}" for at in range(len(holes), len(holes) + len(outer.args)))
-        edit = Replace(outer, f"$0.apply({inputs}{extra})", *holes, *outer.args)
-    elif not settings:
-        edit = Replace(node, "$0.apply", node.func)
-    elif all(_keeps_its_value(setting, facts) for setting in settings):
-        edit = Replace(node, f"lambda *inputs: $0.apply(*inputs{extra})", *holes)
-    else:
-        edit = Replace(
-            node,
-            f"lambda *inputs, settings=({extra[2:]}{',' * (len(settings) == 1)}): $0.apply(*inputs, *settings)",
-            *holes,
-        )
-    return safe(node, "an autograd Function is called through `.apply` now", edit)
+    return safe(node, "an autograd Function is called through `.apply` now", _through_apply(node, settings, facts))
+
+
+def _needs_apply(call: ast.Call, cls: Class, facts: Facts) -> bool:
+    """It makes an instance of a Function that is static, or is about to be."""
+    if not cls.inherits(FUNCTION) or "forward" not in _methods(cls.node):
+        return False
+    if _is_old(cls):
+        return _obstacle(cls) is None
+    return not flow.next_method(call, facts) and "__init__" not in cls.members
+
+
+def _through_apply(node: ast.Call, settings: list[ast.expr], facts: Facts) -> Edit:
+    """In these templates, `$0` is the class and the settings come next."""
+    count = len(settings)
+    then_settings = "".join(f", ${number}" for number in range(1, 1 + count))
+    outer = flow.call_of(node, facts)
+    if outer and syntax.is_by_position(outer):
+        inputs = templates.holes(len(outer.args), first=1 + count)
+        return Replace(outer, f"$0.apply({inputs}{then_settings})", node.func, *settings, *outer.args)
+    if not settings:
+        return Replace(node, "$0.apply", node.func)
+    if all(_keeps_its_value(setting, facts) for setting in settings):
+        return Replace(node, f"lambda *inputs: $0.apply(*inputs{then_settings})", node.func, *settings)
+    # A default is evaluated once, here, as the constructor's arguments were.
+    template = f"lambda *inputs, settings={templates.tuple_of(count, first=1)}: $0.apply(*inputs, *settings)"
+    return Replace(node, template, node.func, *settings)
 
 
 def _keeps_its_value(setting: ast.expr, facts: Facts) -> bool:
     """A literal, or a parameter that is never assigned to."""
     if isinstance(setting, ast.Name):
-        return all(isinstance(mention.ctx, ast.Load) for mention in facts.mentions[setting.id])
+        return all(map(syntax.is_read, facts.mentions[setting.id]))
     return isinstance(setting, ast.Constant)
 
 
-def _in_order(call: ast.Call, cls: Class) -> list[ast.expr] | None:
-    """The constructor's arguments by position. If the class is migrated already, they are the last of `forward`'s."""
+def _by_position(call: ast.Call, cls: Class) -> list[ast.expr] | None:
+    """The constructor's arguments in order, as `apply` takes no keywords. None if they leave a gap."""
     if syntax.has_stars(call):
         return None
-    methods = _methods(cls.node)
-    spec = methods.get("__init__", methods["forward"]).args
-    names = [arg.arg for arg in spec.args]
-    given = {keyword.arg: keyword.value for keyword in call.keywords}
+    given = templates.keywords_of(call)
     if not given:
         return call.args
-    if not set(given) <= set(names):
+    methods = _methods(cls.node)
+    # If the class is migrated already, the constructor's parameters are the last of `forward`'s.
+    names = [parameter.arg for parameter in methods.get("__init__", methods["forward"]).args.args]
+    if not given.keys() <= set(names):
         return None
-    defaults = dict(zip(reversed(names), reversed(spec.defaults), strict=False))
-    start = len(call.args) + 1 if "__init__" in methods else min(map(names.index, given))  # type: ignore[arg-type]
-    rest = [given.get(name) or defaults.get(name) for name in names[start : max(map(names.index, given)) + 1]]  # type: ignore[arg-type]
-    return (
-        None
-        if any(value is None or value in defaults.values() for value in rest)
-        else [*call.args, *filter(None, rest)]
-    )
+    positions = [names.index(name) for name in given]
+    first = 1 + len(call.args) if "__init__" in methods else min(positions)
+    wanted = names[first : max(positions) + 1]
+    if not all(name in given for name in wanted):
+        return None
+    return [*call.args, *(given[name] for name in wanted)]

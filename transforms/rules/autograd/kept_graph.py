@@ -9,36 +9,52 @@ import ast
 from torch_migrate.transforms.domain.values import leaves
 from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
 rule = Rule(
     "kept-graph",
     __doc__,
-    example=("autograd.grad(y, x, Variable(ones))", "autograd.grad(y, x, ones, create_graph=True)"),
+    example=Example(
+        "autograd.grad(y, x, Variable(ones))",
+        "autograd.grad(y, x, ones, create_graph=True)",
+        setup="from torch import autograd\nfrom torch.autograd import Variable",
+    ),
     legacy_only=True,
 )
 
-GRADIENT_AT = {"torch.autograd.grad": 2, "torch.autograd.backward": 1, "": 0}
+
+@rule.on_call("torch.autograd.grad")
+def build_graph(node: ast.Call, facts: Facts) -> Report | None:
+    if not _kept_by_default(node, facts, gradient_at=2):
+        return None
+    return safe(node, "given a Variable, this built a graph", Arguments(node, add=["create_graph=True"]))
 
 
-@rule.on_call("torch.autograd.grad", "torch.autograd.backward")
+@rule.on_call("torch.autograd.backward")
+def function(node: ast.Call, facts: Facts) -> Report | None:
+    return _retain_graph(node, facts, gradient_at=1)
+
+
 @rule.on_method("backward")
-def keep(node: ast.Call, facts: Facts) -> Report | None:
-    name = facts.callee(node)
-    if (
-        name not in GRADIENT_AT
-        or syntax.has_stars(node)
-        or not (name or operations.is_tensor_method(node, facts, True))
-    ):
+def method(node: ast.Call, facts: Facts) -> Report | None:
+    if not operations.is_tensor_method(node, facts, distinctive=True):
         return None
-    at = GRADIENT_AT[name]
-    gradient = syntax.argument(node, at, "gradient", "grad_variables", "grad_outputs")
-    if gradient is None or syntax.argument(node, at + 2, "create_graph") or getattr(gradient, "attr", "") == "grad":
+    return _retain_graph(node, facts, gradient_at=0)
+
+
+def _retain_graph(call: ast.Call, facts: Facts, gradient_at: int) -> Report | None:
+    retain_graph = syntax.argument(call, gradient_at + 1, "retain_graph", "retain_variables")
+    if retain_graph or not _kept_by_default(call, facts, gradient_at):
         return None
-    if not any(leaf.is_tensor and leaf.variable and not leaf.volatile for leaf in leaves(facts[gradient])):
-        return None
-    if name.endswith(".grad"):
-        return safe(node, "given a Variable, this built a graph", Arguments(node, add=["create_graph=True"]))
-    if syntax.argument(node, at + 1, "retain_graph", "retain_variables"):
-        return None
-    return safe(node, "given a Variable, this kept the graph", Arguments(node, add=["retain_graph=True"]))
+    return safe(call, "given a Variable, this kept the graph", Arguments(call, add=["retain_graph=True"]))
+
+
+def _kept_by_default(call: ast.Call, facts: Facts, gradient_at: int) -> bool:
+    """In all three signatures, the gradient is followed by `retain_graph` and then `create_graph`."""
+    gradient = syntax.argument(call, gradient_at, "gradient", "grad_variables", "grad_outputs")
+    create_graph = syntax.argument(call, gradient_at + 2, "create_graph")
+    if gradient is None or create_graph or syntax.has_stars(call):
+        return False
+    if syntax.attribute_name(gradient) == "grad":
+        return False  # A `.grad` was volatile.
+    return any(leaf.is_tensor and leaf.variable and not leaf.volatile for leaf in leaves(facts[gradient]))

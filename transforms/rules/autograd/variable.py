@@ -8,19 +8,21 @@ A wrapper that passes on `**kwargs` calls a small function instead.
 
 import ast
 import re
-from collections.abc import Iterator
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.classes import VARIABLE
-from torch_migrate.transforms.domain.dtypes import TYPE_NAME
-from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.facts import Facts, flow, syntax, tensors, variables
 from torch_migrate.transforms.ruleset.edits import Delete, DropImport, Edit, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
     "variable",
     __doc__,
-    example=("x = Variable(image, requires_grad=True)", "x = image.detach().requires_grad_()"),
+    example=Example(
+        "x = Variable(image, requires_grad=True)",
+        "x = image.detach().requires_grad_()",
+        setup="from torch.autograd import Variable",
+    ),
     errors=(r"Variable data has to be a tensor",),
 )
 
@@ -33,55 +35,35 @@ def $name(data, requires_grad=False, volatile=False):
     return data.detach().requires_grad_(requires_grad)
 ''',
 )
-_TAKE_REQUIRES_GRAD = frozenset(f"torch.{name}" for name in ("zeros", "ones", "rand", "randn", "eye"))
-_MAKE_TENSORS = _TAKE_REQUIRES_GRAD | {
-    f"torch.{name}" for name in ("from_numpy", "arange", "linspace", "cat", "stack", "tensor")
-}
+_FLAGS = ("requires_grad", "volatile")
+_KEYWORDS = ("data", *_FLAGS, None)  # None is that of `**kwargs`.
 
 
 @rule.on_call(VARIABLE)
 def unwrap(node: ast.Call, facts: Facts) -> Report | None:
-    data = syntax.argument(node, 0, "data")
-    if any(keyword.arg not in ("data", "requires_grad", "volatile", None) for keyword in node.keywords):
+    if any(keyword.arg not in _KEYWORDS for keyword in node.keywords):
         return manual(node, f"{MESSAGE}, and it has an argument that is not known", "pass the tensor on as it is")
     if waiting := _waits_for(node, facts):
         return manual(node, "`volatile` is ignored now", waiting)
     if syntax.has_stars(node):
         return safe(node, MESSAGE, Replace(node.func, "${_as_leaf}", _AS_LEAF))
+    data = variables.wrapped(node)
     if data is None:
         return safe(node, MESSAGE, Replace(node, "${torch.empty}(0)"))
-    if is_repackaging(node, facts) and facts.options.enables("repackage-hidden"):
+    if variables.repackaged(node, facts) and facts.options.enables("repackage-hidden"):
         return None
     edit = _removal(facts.statement(node), facts) or _unwrapped(node, data, facts)
-    if _is_volatile(node) and facts.era.legacy and not _is_accounted_for(node, facts):
-        return assumed(
-            node,
-            f"{MESSAGE}, and `volatile` is ignored",
-            "no layer is seen to take this data outside `no_grad`, so at worst a graph is kept",
-            edit,
-        )
+    if _loses_volatile(node, facts):
+        evidence = "no layer is seen to take this data outside `no_grad`, so at worst a graph is kept"
+        return assumed(node, f"{MESSAGE}, and `volatile` is ignored", evidence, edit)
     return safe(node, MESSAGE, edit)
 
 
-def is_repackaging(node: ast.Call, facts: Facts) -> bool:
-    """`Variable(h.data)`, and nothing more."""
-    data = syntax.argument(node, 0, "data")
-    is_data = isinstance(data, ast.Attribute) and data.attr == "data" and facts[data.value].may_be_tensor
-    return is_data and _gradient_flag(node) is None and not _is_volatile(node) and not syntax.has_stars(node)
-
-
-def _gradient_flag(node: ast.Call) -> ast.expr | None:
-    flag = syntax.argument(node, 1, "requires_grad")
-    return None if syntax.is_constant(flag, False, None, 0) else flag
-
-
-def _is_volatile(node: ast.Call) -> bool:
-    flag = syntax.argument(node, 2, "volatile")
-    return flag is not None and not syntax.is_constant(flag, False)
-
-
-def _is_accounted_for(node: ast.Call, facts: Facts) -> bool:
-    return bool(facts.effects.files_that_consume(node)) or facts.effects.is_graphless(node)
+def _loses_volatile(node: ast.Call, facts: Facts) -> bool:
+    """No `no_grad` takes its place, neither the user's nor one that the rule `volatile` adds."""
+    if not facts.era.legacy or not variables.may_be_volatile(node):
+        return False
+    return not facts.effects.files_that_consume(node) and not facts.effects.is_graphless(node)
 
 
 def _waits_for(node: ast.Call, facts: Facts) -> str | None:
@@ -91,90 +73,94 @@ def _waits_for(node: ast.Call, facts: Facts) -> str | None:
     files = facts.effects.files_that_consume(node)
     if files and not facts.options.enables("volatile"):
         return "select the rule `volatile` too"
-    others = sorted(path for path in files if not facts.project.is_rewritten(path))
-    return (
-        f"this edit needs another file: migrate {', '.join(others)} first, or together with this one"
-        if others
-        else None
-    )
+    if others := sorted(path for path in files if not facts.project.is_rewritten(path)):
+        return f"this edit needs another file: migrate {', '.join(others)} first, or together with this one"
+    return None
 
 
 def _unwrapped(node: ast.Call, data: ast.expr, facts: Facts) -> Edit:
-    flag = _gradient_flag(node)
+    flag = variables.gradient_flag(node)
     if flag is None:
         return Replace(node, "$0.detach()" if _needs_detaching(node, data, facts) else "$0", data)
-    if facts.callee(data) in _TAKE_REQUIRES_GRAD and isinstance(data, ast.Call) and not data.keywords and data.args:
+    if isinstance(data, ast.Call) and facts.callee(data) in tensors.FROM_SIZES and data.args and not data.keywords:
         return _with_keyword(node, data, flag)
-    if isinstance(data, ast.Attribute) and data.attr == "data" and facts[data.value].may_be_tensor:
-        data, template = data.value, "$0.detach()"
-    else:
-        template = (
-            "$0" if _is_fresh(data, facts) and (facts.era.legacy or facts[data].history is False) else "$0.detach()"
-        )
-    return Replace(
-        node, template + (".requires_grad_()" if syntax.is_constant(flag, True) else ".requires_grad_($1)"), data, flag
-    )
+    switch_on = ".requires_grad_()" if syntax.is_constant(flag, True) else ".requires_grad_($1)"
+    if owner := variables.data_owner(data, facts):
+        return Replace(node, f"$0.detach(){switch_on}", owner, flag)
+    has_no_history = facts.era.legacy or facts[data].history is False  # 0.3 wrapped only plain tensors.
+    if has_no_history and tensors.is_fresh(data, facts):
+        return Replace(node, f"$0{switch_on}", data, flag)
+    return Replace(node, f"$0.detach(){switch_on}", data, flag)
 
 
-def _with_keyword(node: ast.Call, data: ast.Call, flag: ast.expr) -> Edit:
-    holes = [data.func, *data.args, flag]
-    sizes = ", ".join(f"*${at}" if isinstance(arg, ast.Starred) else f"${at}" for at, arg in enumerate(data.args, 1))
-    return Replace(
-        node,
-        f"$0({sizes}, requires_grad=${len(holes) - 1})",
-        *(h.value if isinstance(h, ast.Starred) else h for h in holes),
-    )
-
-
-def _is_fresh(node: ast.expr, facts: Facts) -> bool:
-    """Nothing else can refer to this tensor object."""
-    name, method = facts.callee(node), syntax.method_name(node)
-    if name:
-        return name in _MAKE_TENSORS or bool(TYPE_NAME.fullmatch(name))
-    if isinstance(node, ast.Call) and method:
-        return method in ("clone", "new", "view", "unsqueeze", "repeat") or _is_fresh(syntax.receiver(node), facts)
-    return isinstance(node, ast.BinOp)
+def _with_keyword(node: ast.Call, maker: ast.Call, flag: ast.expr) -> Edit:
+    """`torch.zeros(*sizes, requires_grad=flag)`"""
+    holes, arguments = [maker.func], []
+    for size in maker.args:
+        if isinstance(size, ast.Starred):
+            arguments.append(f"*${len(holes)}")
+            holes.append(size.value)
+        else:
+            arguments.append(f"${len(holes)}")
+            holes.append(size)
+    return Replace(node, f"$0({', '.join(arguments)}, requires_grad=${len(holes)})", *holes, flag)
 
 
 def _needs_detaching(node: ast.Call, data: ast.expr, facts: Facts) -> bool:
-    if syntax.method_name(data) == "detach" or getattr(data, "attr", "") == "data":
+    if syntax.method_name(data) == "detach" or syntax.attribute_name(data) == "data":
         return False
     if not facts.era.legacy:
         return facts[data].history is not False
     if facts[data].variable and facts[data].history:
         return True
     target = flow.bound_to(node, facts)
-    if _is_fresh(data, facts) or target is None or syntax.same(target, data):
+    if target is None or tensors.is_fresh(data, facts) or syntax.same(target, data):
         return False
     # An in-place change would leave its history, or its `requires_grad`, on the tensor that was wrapped.
     reads = flow.reads(target, facts)
-    flagged = any(getattr(facts.parents[read], "attr", "") == "requires_grad" for read in reads)
-    return flagged or any(flow.is_written(read, facts) for read in reads)
+    return any(flow.next_attribute(read, facts) == "requires_grad" or flow.is_written(read, facts) for read in reads)
+
+
+# Statements that are left doing nothing
+
+
+def _removal(statement: ast.stmt, facts: Facts) -> Edit | None:
+    if not isinstance(statement, ast.Assign) or not _does_nothing(statement, facts):
+        return None
+    outer = facts.parents[statement]
+    if isinstance(outer, ast.If) and not _is_elif(outer, facts) and _does_nothing(outer, facts):
+        return Delete(outer)
+    return Delete(statement)
 
 
 def _does_nothing(statement: ast.stmt, facts: Facts) -> bool:
-    """`x, y = Variable(x), Variable(y)`"""
+    """`x, y = Variable(x), Variable(y)`, or an `if` that holds only such statements."""
     if isinstance(statement, ast.If):
-        return volatility.is_pure(statement.test) and all(
-            _does_nothing(s, facts) for s in statement.body + statement.orelse
-        )
+        branches = statement.body + statement.orelse
+        return volatility.is_pure(statement.test) and all(_does_nothing(inner, facts) for inner in branches)
     if not isinstance(statement, ast.Assign) or len(statement.targets) > 1:
         return False
-    targets, values = (getattr(side, "elts", [side]) for side in (statement.targets[0], statement.value))
-    for target, value in zip(targets, values, strict=False):
-        if isinstance(value, ast.Call) and facts.callee(value) == VARIABLE and len(value.args) == 1:
-            plain = not syntax.has_stars(value) and all(k.arg in ("requires_grad", "volatile") for k in value.keywords)
-            if (
-                not plain
-                or _gradient_flag(value)
-                or _waits_for(value, facts)
-                or _needs_detaching(value, value.args[0], facts)
-            ):
-                return False
-            value = value.args[0]
-        if not isinstance(target, ast.Name | ast.Attribute | ast.Subscript) or not syntax.same(target, value):
+    targets, values = syntax.parts(statement.targets[0]), syntax.parts(statement.value)
+    if len(targets) != len(values):
+        return False
+    return all(_keeps_its_value(target, value, facts) for target, value in zip(targets, values, strict=True))
+
+
+def _keeps_its_value(target: ast.expr, value: ast.expr, facts: Facts) -> bool:
+    if isinstance(value, ast.Call) and facts.callee(value) == VARIABLE and len(value.args) == 1:
+        if not _just_goes(value, facts):
             return False
-    return len(targets) == len(values)
+        value = value.args[0]
+    return isinstance(target, ast.Name | ast.Attribute | ast.Subscript) and syntax.same(target, value)
+
+
+def _just_goes(wrapper: ast.Call, facts: Facts) -> bool:
+    """This `Variable(x)` becomes plain `x`."""
+    if syntax.has_stars(wrapper) or any(keyword.arg not in _FLAGS for keyword in wrapper.keywords):
+        return False
+    if variables.gradient_flag(wrapper) or _waits_for(wrapper, facts):
+        return False
+    return not _needs_detaching(wrapper, wrapper.args[0], facts)
 
 
 def _is_elif(node: ast.If, facts: Facts) -> bool:
@@ -182,71 +168,68 @@ def _is_elif(node: ast.If, facts: Facts) -> bool:
     return isinstance(above, ast.If) and above.orelse == [node]
 
 
-def _removal(statement: ast.stmt, facts: Facts) -> Edit | None:
-    if not isinstance(statement, ast.Assign) or not _does_nothing(statement, facts):
+@rule.on(ast.If)
+def merge_branches(node: ast.If, facts: Facts) -> Report | None:
+    """Two branches that differed only in `volatile` are left the same."""
+    if len(node.body) != 1 or len(node.orelse) != 1 or not isinstance(node.body[0], ast.Assign):
         return None
-    outer = facts.parents[statement]
-    return Delete(
-        outer if isinstance(outer, ast.If) and not _is_elif(outer, facts) and _does_nothing(outer, facts) else statement
-    )
+    kept, other = node.body[0], node.orelse[0]
+    wrappers = [call for call in syntax.find(ast.Call, node) if facts.callee(call) == VARIABLE]
+    if not any(map(variables.may_be_volatile, wrappers)) or any(_waits_for(call, facts) for call in wrappers):
+        return None
+    if _does_nothing(node, facts) or _is_elif(node, facts) or not volatility.is_pure(node.test):
+        return None
+    if kept.lineno != kept.end_lineno or _without_volatile(kept) != _without_volatile(other):
+        return None
+    return safe(node, "without `volatile`, these branches are the same", Replace(node, "$0", kept))
 
 
 def _without_volatile(statement: ast.stmt) -> str:
     return re.sub(r", volatile=[\w. ]+(?=[,)])|, requires_grad=False", "", ast.unparse(statement))
 
 
-@rule.on(ast.If)
-def merge_branches(node: ast.If, facts: Facts) -> Report | None:
-    """Two branches that differed only in `volatile` are left the same."""
-    if len(node.body) != 1 or len(node.orelse) != 1 or not isinstance(node.body[0], ast.Assign):
-        return None
-    calls = [inner for inner in ast.walk(node) if isinstance(inner, ast.Call) and facts.callee(inner) == VARIABLE]
-    if (
-        not any(map(_is_volatile, calls))
-        or any(_waits_for(call, facts) for call in calls)
-        or _does_nothing(node, facts)
-    ):
-        return None
-    if _is_elif(node, facts) or not volatility.is_pure(node.test) or node.body[0].lineno != node.body[0].end_lineno:
-        return None
-    if _without_volatile(node.body[0]) != _without_volatile(node.orelse[0]):
-        return None
-    return safe(node, "without `volatile`, these branches are the same", Replace(node, "$0", node.body[0]))
+# The name, where it is not called
 
 
 @rule.on_name(VARIABLE)
-def other_mention(node: ast.AST, facts: Facts) -> Iterator[Report]:
+def other_mention(node: ast.AST, facts: Facts) -> Report | None:
+    if isinstance(node, ast.alias):
+        return _imported(node, facts)
+    if flow.is_callee(node, facts) or variables.type_test(node, facts):
+        return None  # The rule `type-test` has the tests.
+    if flow.next_attribute(node, facts) == "_execution_engine":
+        return None  # It is still there.
     parent = facts.parents[node]
-    if isinstance(node, ast.alias) and facts.imports.only_passes_on(node):
-        yield note(node, f"{MESSAGE}; this import stays for scripts outside the tree that get it by a star import")
-    elif isinstance(node, ast.alias):
-        yield safe(node, f"{MESSAGE}, so it need not be imported", DropImport(node))
-    elif flow.is_callee(node, facts) or is_type_test(node, facts) or getattr(parent, "attr", "") == "_execution_engine":
-        return
-    elif isinstance(parent, ast.ClassDef | ast.Attribute):
-        yield manual(node, f"{MESSAGE}, so it cannot be extended", "use `torch.Tensor`, or a plain function")
-    elif facts.callee(parent) == "builtins.map":
-        yield safe(node, MESSAGE, Replace(node, "${torch.Tensor}.detach"))
-    elif any(
-        isinstance(outer, ast.arg)
-        or node is getattr(outer, "returns", None)
-        or node is getattr(outer, "annotation", None)
-        for outer in facts.ancestors(node)
-    ):
-        yield safe(node, MESSAGE, Replace(node, "${torch.Tensor}"))
-    elif (alias := flow.bound_to(node, facts)) and all(
-        flow.is_callee(m, facts) for m in facts.mentions[alias.id] if m is not alias
-    ):
-        yield safe(node, f"{MESSAGE}, so this alias is not needed", Replace(node, "${torch.Tensor}.detach"))
-    else:
-        yield manual(
-            node,
-            f"{MESSAGE}, and it is passed around here",
-            "use `torch.Tensor` as a type, or `torch.Tensor.detach` as a function",
-        )
+    if isinstance(parent, ast.ClassDef | ast.Attribute):
+        return manual(node, f"{MESSAGE}, so it cannot be extended", "use `torch.Tensor`, or a plain function")
+    if facts.callee(parent) == "builtins.map":
+        return safe(node, MESSAGE, Replace(node, "${torch.Tensor}.detach"))
+    if _is_annotation(node, facts):
+        return safe(node, MESSAGE, Replace(node, "${torch.Tensor}"))
+    if _is_alias_for_calling(node, facts):
+        return safe(node, f"{MESSAGE}, so this alias is not needed", Replace(node, "${torch.Tensor}.detach"))
+    help = "use `torch.Tensor` as a type, or `torch.Tensor.detach` as a function"
+    return manual(node, f"{MESSAGE}, and it is passed around here", help)
 
 
-def is_type_test(node: ast.AST, facts: Facts) -> bool:
-    parent = facts.parents[node]
-    parent = facts.parents[parent] if isinstance(parent, ast.Tuple | ast.List | ast.Set) else parent
-    return facts.callee(parent) in ("builtins.isinstance", "builtins.issubclass") or isinstance(parent, ast.Compare)
+def _imported(alias: ast.alias, facts: Facts) -> Report:
+    if facts.imports.only_passes_on(alias):
+        return note(alias, f"{MESSAGE}; this import stays for scripts outside the tree that get it by a star import")
+    return safe(alias, f"{MESSAGE}, so it need not be imported", DropImport(alias))
+
+
+def _is_annotation(node: ast.AST, facts: Facts) -> bool:
+    match facts.parents[node]:
+        case ast.FunctionDef(returns=annotation) | ast.AsyncFunctionDef(returns=annotation) if annotation is node:
+            return True
+        case ast.AnnAssign(annotation=annotation) if annotation is node:
+            return True
+    return any(isinstance(outer, ast.arg) for outer in facts.ancestors(node))
+
+
+def _is_alias_for_calling(node: ast.AST, facts: Facts) -> bool:
+    """`V = Variable`, where V is only ever called."""
+    alias = flow.bound_to(node, facts)
+    if alias is None:
+        return False
+    return all(flow.is_callee(mention, facts) for mention in facts.mentions[alias.id] if mention is not alias)

@@ -7,17 +7,18 @@ training step cannot assign a plain tensor there. A clone keeps the gradient flo
 
 import ast
 
-from torch_migrate.transforms.domain.values import PARAMETER, Sort
+from torch_migrate.transforms.domain.values import PARAMETER
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
 rule = Rule(
     "weight-drop",
     __doc__,
-    example=(
-        "setattr(rnn, name, F.dropout(raw, p, self.training))",
-        "setattr(rnn, name, F.dropout(raw, p, self.training).clone())",
+    example=Example(
+        "setattr(rnn, name, F.dropout(raw, p, training))",
+        "setattr(rnn, name, F.dropout(raw, p, training).clone())",
+        setup='import torch.nn.functional as F\nraw = getattr(rnn, name + "_raw")',
     ),
     errors=(r"cannot assign '[\w.]+Tensor' as parameter",),
 )
@@ -25,32 +26,31 @@ rule = Rule(
 
 @rule.on(ast.Call)
 def clone(node: ast.Call, facts: Facts) -> Report | None:
-    if not node.args or not (
-        facts.callee(node) == "torch.nn.functional.dropout" or facts.is_a(node.func, "torch.nn.Dropout")
-    ):
+    if not node.args:
         return None
-    if syntax.is_constant(syntax.argument(node, 2, "training"), True) or not _may_be_parameter(node.args[0], facts):
+    if facts.callee(node) != "torch.nn.functional.dropout" and not facts.is_a(node.func, "torch.nn.Dropout"):
+        return None
+    is_always_on = syntax.is_constant(syntax.argument(node, 2, "training"), True)
+    if is_always_on or not _may_be_parameter(node.args[0], facts):
         return None
     if not any(_is_set_on_layer(use, facts) for use in flow.aliases(node, facts)):
         return None
-    return safe(
-        node,
-        "when it is off, dropout returns the Parameter itself, which the assignment registers",
-        append(node, ".clone()"),
-    )
+    message = "when it is off, dropout returns the Parameter itself, which the assignment registers"
+    return safe(node, message, append(node, ".clone()"))
 
 
 def _may_be_parameter(node: ast.expr, facts: Facts) -> bool:
-    sources = flow.definitions(node, facts) if isinstance(node, ast.Name) else [node]
-    return bool(facts[node].tags & PARAMETER) or any(_is_fetched(source, facts) for source in sources)
+    if facts[node].tags & PARAMETER:
+        return True
+    return any(_is_fetched(origin, facts) for origin in flow.origins(node, facts))
 
 
 def _is_fetched(node: ast.expr, facts: Facts) -> bool:
     """It is looked up on a layer, under a name that was registered at run time."""
     if isinstance(node, ast.Subscript):
-        return getattr(node.value, "attr", "") == "_parameters"
+        return syntax.attribute_name(node.value) == "_parameters"
     if isinstance(node, ast.Attribute):
-        return facts[node].is_unknown and facts[node.value].sort is not Sort.TENSOR
+        return facts[node].is_unknown and not facts[node.value].is_tensor
     return facts.callee(node) == "builtins.getattr"
 
 

@@ -7,57 +7,55 @@ that never reads `.grad`, where it makes no difference.
 
 import ast
 
-from torch_migrate.transforms.domain.objects import Instance, Made
+from torch_migrate.transforms.domain.objects import Made
+from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, note
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, note
 
 rule = Rule(
     "zero-grad",
     __doc__,
-    example=("optimizer.zero_grad()", "optimizer.zero_grad(set_to_none=False)"),
+    example=Example(
+        "optimizer.zero_grad()",
+        "optimizer.zero_grad(set_to_none=False)",
+        setup="import torch\noptimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)",
+    ),
     errors=(r"\.grad\b[\s\S]*'NoneType' object has no attribute",),
     legacy_only=True,
 )
 
 MESSAGE = "`zero_grad()` now sets gradients to None"
+_MOMENTUM_AT = 2  # The first of SGD's parameters after `params` and `lr`.
 
 
 @rule.on_method("zero_grad")
 def keep_zeros(node: ast.Call, facts: Facts) -> Report | None:
     owner = syntax.receiver(node)
     value = facts[owner]
-    if (
-        node.args
-        or node.keywords
-        or any(isinstance(ref, Instance) and ref.cls.member("zero_grad") for ref in value.refs)
-    ):
+    if syntax.argument_count(node) or facts.has_own(owner, "zero_grad"):
         return None
     if value.is_unknown and facts.project.defines_method("zero_grad"):
-        return note(
-            node,
-            f"{MESSAGE}, and this may be torch's method or the project's own",
-            "if it is torch's, pass `set_to_none=False`",
-        )
-    if not value.is_unknown and not facts.is_a(owner, "torch.") and facts.callee(owner) != "builtins.super":
-        return None
-    if (
-        value.sure
-        and value.refs
-        and all(map(_is_plain_sgd, value.refs))
-        and not facts.words.in_group(".grad", "param_groups")
-    ):
+        message = f"{MESSAGE}, and this may be torch's method or the project's own"
+        return note(node, message, "if it is torch's, pass `set_to_none=False`")
+    may_be_torchs = value.is_unknown or facts.is_a(owner, "torch.") or facts.callee(owner) == "builtins.super"
+    if not may_be_torchs or _makes_no_difference(value, facts):
         return None
     doubt = "only torch's optimizers and modules have this method" if value.is_unknown else None
     return fix(node, MESSAGE, doubt, Arguments(node, add=["set_to_none=False"]))
 
 
+def _makes_no_difference(optimizer: Value, facts: Facts) -> bool:
+    if not optimizer.sure or not optimizer.refs or not all(map(_is_plain_sgd, optimizer.refs)):
+        return False
+    return not facts.words.in_group(".grad", "param_groups")
+
+
 def _is_plain_sgd(ref: object) -> bool:
+    """`SGD(model.parameters(), lr)`, with no momentum or weight decay."""
     if not isinstance(ref, Made) or ref.name != "torch.optim.SGD" or not isinstance(ref.node, ast.Call):
         return False
-    groups = (
-        any(isinstance(inner, ast.Dict) for inner in ast.walk(ref.node))
-        or not ref.node.args
-        or not isinstance(ref.node.args[0], ast.Call)
-    )
-    return not (groups or ref.call.starred) and len(ref.call.args) <= 2 and set(ref.call.keywords) <= {"lr"}
+    is_given_a_call = bool(ref.node.args) and isinstance(ref.node.args[0], ast.Call)
+    if not is_given_a_call or syntax.contains(ref.node, ast.Dict):
+        return False  # Parameter groups may have settings of their own.
+    return not ref.call.starred and len(ref.call.args) <= _MOMENTUM_AT and set(ref.call.keywords) <= {"lr"}

@@ -8,12 +8,27 @@ import ast
 from torch_migrate.transforms.domain.values import FRESH, SAMPLED
 from torch_migrate.transforms.facts import Facts, lookups, syntax
 from torch_migrate.transforms.ruleset.edits import append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
     "index-device",
     __doc__,
-    example=("self.embedding(noise)", "self.embedding(noise.to(self.embedding.weight.device))"),
+    example=Example(
+        "self.embedding(noise)",
+        "self.embedding(noise.to(self.embedding.weight.device))",
+        setup="""
+        import torch
+
+        class NegativeSampling(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.embedding = torch.nn.Embedding(10, 3)
+
+            def forward(self):
+                noise = torch.multinomial(torch.ones(10), 5)
+                ...
+        """,
+    ),
     errors=(
         r"Expected object of (backend|device type) (CUDA|cuda) but got (backend|device type) (CPU|cpu)",
         r"Expected all tensors to be on the same device",
@@ -27,25 +42,21 @@ MESSAGE = "these indices are made on the CPU, and what they index may be on a GP
 
 @rule.on(ast.Call)
 def follow(node: ast.Call, facts: Facts) -> Report | None:
-    found = lookups.lookup(node, facts) if node.args or node.keywords else None
+    if not node.args and not node.keywords:
+        return None
+    found = lookups.lookup(node, facts)
     if found is None:
         return None
     indices, table = facts[found.indices], facts[found.table]
-    if (
-        indices.device != "cpu"
-        or not indices.tags & FRESH
-        or table.device == "cpu"
-        or not _may_be_on_gpu(node, found, facts)
-    ):
+    is_made_on_cpu = indices.device == "cpu" and indices.tags & FRESH
+    if not is_made_on_cpu or table.device == "cpu" or not _may_be_on_gpu(node, found, facts):
         return None
-    if not syntax.is_repeatable(found.table):
-        return (
-            manual(found.indices, MESSAGE, "give the tensor a name, and add `.to(name.device)` to the indices")
-            if table.device == "gpu"
-            else None
-        )
-    device = "$1.weight.device" if found.is_layer else "$1.device"
-    return safe(found.indices, MESSAGE, append(found.indices, f".to({device})", found.table))
+    if syntax.is_repeatable(found.table):
+        device = "$1.weight.device" if found.is_layer else "$1.device"
+        return safe(found.indices, MESSAGE, append(found.indices, f".to({device})", found.table))
+    if table.device == "gpu":
+        return manual(found.indices, MESSAGE, "give the tensor a name, and add `.to(name.device)` to the indices")
+    return None
 
 
 def _may_be_on_gpu(node: ast.Call, found: lookups.Lookup, facts: Facts) -> bool:

@@ -11,12 +11,16 @@ import ast
 from torch_migrate.transforms.domain.values import FLOATS, INTEGERS, LOADER, NUMPY, Value
 from torch_migrate.transforms.facts import Facts, lookups, losses, syntax
 from torch_migrate.transforms.ruleset.edits import append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
 rule = Rule(
     "long-indices",
     __doc__,
-    example=("loss = criterion(output, labels)", "loss = criterion(output, labels.long())"),
+    example=Example(
+        "loss = criterion(output, labels)",
+        "loss = criterion(output, labels.long())",
+        setup="import torch\ncriterion = torch.nn.CrossEntropyLoss()\nlabels = torch.from_numpy(array)",
+    ),
     errors=(
         r"nll_loss\w*\W* not implemented for '(Int|Float|Double|Short)'",
         r"(?i)expected target dtype to be Long",
@@ -26,35 +30,47 @@ rule = Rule(
     ),
 )
 
+INT_INDICES_SINCE = (1, 8)  # An embedding takes int32 too.
 SOFT_LABELS_SINCE = (1, 10)
-
-
-def _may_not_be_long(value: Value, facts: Facts) -> bool:
-    if not value.may_be_tensor or value.dtype == "long":
-        return False
-    # Of code for today's torch that comes with no sign of a fault, nothing is presumed.
-    return bool(value.tags & (LOADER | NUMPY)) and (value.dtype is not None or facts.era.release < (2, 0))
+CURRENT_SINCE = (2, 0)  # Such code runs today, so nothing is presumed of it without a sign of a fault.
 
 
 @rule.on(ast.Call)
 def cast(node: ast.Call, facts: Facts) -> Report | None:
     if not node.args:
         return None
-    if (found := lookups.lookup(node, facts)) and found.is_embedding:
-        indices = facts[found.indices]
-        if _may_not_be_long(indices, facts) and not (indices.dtype == "int" and facts.era.release >= (1, 8)):
-            return safe(
-                found.indices, "embedding indices must be long, and these may not be", append(found.indices, ".long()")
-            )
-    elif losses.is_one_of(node, facts, losses.CLASSIFYING) and (target := syntax.argument(node, 1, "target")):
-        classes = facts[target]
-        if _may_not_be_long(classes, facts) and not _may_be_soft(node, classes, facts):
-            return safe(target, "class targets must be long, and these may not be", append(target, ".long()"))
+    found = lookups.lookup(node, facts)
+    if found and found.is_embedding:
+        return _cast_indices(found.indices, facts)
+    if losses.is_one_of(node, facts, losses.CLASSIFYING):
+        return _cast_target(node, facts)
     return None
 
 
+def _cast_indices(indices: ast.expr, facts: Facts) -> Report | None:
+    if not _may_not_be_long(facts[indices], facts):
+        return None
+    if facts[indices].dtype == "int" and facts.era.release >= INT_INDICES_SINCE:
+        return None
+    return safe(indices, "embedding indices must be long, and these may not be", append(indices, ".long()"))
+
+
+def _cast_target(call: ast.Call, facts: Facts) -> Report | None:
+    target = syntax.argument(call, 1, "target")
+    if target is None or not _may_not_be_long(facts[target], facts) or _may_be_soft(call, facts[target], facts):
+        return None
+    return safe(target, "class targets must be long, and these may not be", append(target, ".long()"))
+
+
+def _may_not_be_long(value: Value, facts: Facts) -> bool:
+    if not value.may_be_tensor or value.dtype == "long" or not value.tags & (LOADER | NUMPY):
+        return False
+    return value.dtype is not None or facts.era.release < CURRENT_SINCE
+
+
 def _may_be_soft(call: ast.Call, target: Value, facts: Facts) -> bool:
-    if target.dtype in INTEGERS or not any("ntropy" in name for name in losses.called(call, facts)):
+    is_cross_entropy = any(name.endswith(("cross_entropy", "CrossEntropyLoss")) for name in losses.called(call, facts))
+    if target.dtype in INTEGERS or not is_cross_entropy:
         return False
     scores = facts[call.args[0]]
     if target.rank is not None and (target.rank == 1 or scores.rank is not None):

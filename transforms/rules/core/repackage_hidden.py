@@ -7,17 +7,22 @@ business of `type-test`.
 import ast
 
 from torch_migrate.transforms.domain.classes import VARIABLE
-from torch_migrate.transforms.facts import Facts, syntax
-from torch_migrate.transforms.rules.autograd.variable import is_repackaging
+from torch_migrate.transforms.facts import Facts, variables
 from torch_migrate.transforms.ruleset.edits import Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
-rule = Rule("repackage-hidden", __doc__, example=("hidden = Variable(hidden.data)", "hidden = hidden.detach()"))
+rule = Rule(
+    "repackage-hidden",
+    __doc__,
+    example=Example(
+        "hidden = Variable(hidden.data)", "hidden = hidden.detach()", setup="from torch.autograd import Variable"
+    ),
+)
 
 
 @rule.on_call(VARIABLE)
 def detach(node: ast.Call, facts: Facts) -> Report | None:
-    data = syntax.argument(node, 0, "data")
-    if not isinstance(data, ast.Attribute) or not is_repackaging(node, facts):
+    hidden = variables.repackaged(node, facts)
+    if hidden is None:
         return None
-    return safe(node, "this cuts a Variable from its history", Replace(node, "$0.detach()", data.value))
+    return safe(node, "this cuts a Variable from its history", Replace(node, "$0.detach()", hidden))

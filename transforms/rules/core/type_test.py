@@ -6,129 +6,168 @@ Where one branch was for plain tensors and another for Variables, what still tel
 """
 
 import ast
+from typing import NamedTuple
 
 from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.dtypes import TYPE_NAME
 from torch_migrate.transforms.domain.objects import Function
-from torch_migrate.transforms.facts import Facts, syntax
-from torch_migrate.transforms.rules.autograd.variable import is_type_test
-from torch_migrate.transforms.ruleset.edits import Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, manual, safe
+from torch_migrate.transforms.domain.values import Value
+from torch_migrate.transforms.facts import Facts, flow, syntax, variables
+from torch_migrate.transforms.ruleset import templates
+from torch_migrate.transforms.ruleset.edits import Edit, Replace
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, safe
 
 rule = Rule(
     "type-test",
     __doc__,
-    example=("if type(h) == Variable:", "if isinstance(h, torch.Tensor):"),
+    example=Example(
+        "is_leaf = type(h) == Variable",
+        "is_leaf = isinstance(h, torch.Tensor)",
+        setup="import torch\nfrom torch.autograd import Variable",
+    ),
     errors=(r"iteration over a 0-d tensor", r"Can't call numpy\(\) on (Tensor|Variable) that requires grad"),
 )
 
 
-def _tested(node: ast.AST, facts: Facts) -> tuple[ast.expr, ast.expr, bool] | None:
-    """The value, the type or types, and whether the test is negated."""
+class TypeTest(NamedTuple):
+    """`isinstance(value, types)`, or a comparison of the value's type with `types`."""
+
+    value: ast.expr
+    types: ast.expr  # One, or several.
+    negated: bool = False
+
+    def is_for_variable(self, facts: Facts) -> bool:
+        return [facts.name(part) for part in syntax.parts(self.types)] == [VARIABLE]
+
+    def in_same_sense(self, template: str) -> str:
+        return f"not {template}" if self.negated else template
+
+
+class Choice(NamedTuple):
+    """The `if` that a test decides. `negated` says that its body is for the values that fail the test."""
+
+    node: ast.If | ast.IfExp
+    negated: bool
+
+    @property
+    def on_failure(self) -> list[ast.AST]:
+        arm = self.node.body if self.negated else self.node.orelse
+        return list(arm) if isinstance(arm, list) else [arm]
+
+
+def _type_test(node: ast.AST, facts: Facts) -> TypeTest | None:
     if isinstance(node, ast.Call) and facts.callee(node) == "builtins.isinstance" and len(node.args) == 2:
-        return node.args[0], node.args[1], False
-    if (
-        not isinstance(node, ast.Compare)
-        or len(node.ops) > 1
-        or isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
-    ):
+        return TypeTest(node.args[0], node.args[1])
+    if not isinstance(node, ast.Compare) or len(node.ops) > 1:
+        return None
+    if isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
         return None
     negated = isinstance(node.ops[0], ast.NotEq | ast.IsNot | ast.NotIn)
     for side, other in ((node.left, node.comparators[0]), (node.comparators[0], node.left)):
         if isinstance(side, ast.Call) and facts.callee(side) == "builtins.type" and len(side.args) == 1:
-            return side.args[0], other, negated
+            return TypeTest(side.args[0], other, negated)
         if isinstance(side, ast.Attribute) and side.attr == "__class__":
-            return side.value, other, negated
+            return TypeTest(side.value, other, negated)
     return None
 
 
-def _names(types: ast.expr, facts: Facts) -> list[str]:
-    return [facts.name(part) for part in getattr(types, "elts", [types])]
+def _choice(test: ast.expr, facts: Facts, negated: bool = False) -> Choice | None:
+    user = facts.parents[test]
+    if isinstance(user, ast.UnaryOp):
+        user, negated = facts.parents[user], not negated
+    return Choice(user, negated) if isinstance(user, ast.If | ast.IfExp) else None
 
 
 @rule.on(ast.Compare)
 @rule.on_call("builtins.isinstance")
 def rewrite_test(node: ast.Compare | ast.Call, facts: Facts) -> Report | None:
-    if not (found := _tested(node, facts)):
+    test = _type_test(node, facts)
+    if test is None:
         return None
-    value, types, negated = found
-    names = _names(types, facts)
-    if names == [VARIABLE] and facts.era.legacy and _prepares_plain_tensors(node, value, negated, facts):
-        test = "not " * negated + 'getattr($0, "requires_grad", False)'
+    if facts.era.legacy and test.is_for_variable(facts) and _prepares_plain_tensors(node, test, facts):
+        edit = Replace(node, test.in_same_sense('getattr($0, "requires_grad", False)'), test.value)
         evidence = "the other branch does more than wrap, so every tensor without history should still take it"
-        return assumed(node, "this told Variables from plain tensors", evidence, Replace(node, test, value))
-    if isinstance(node, ast.Call) or not any(
-        name == VARIABLE or (TYPE_NAME.fullmatch(name) and name != "torch.Tensor") for name in names
-    ):
+        return assumed(node, "this told Variables from plain tensors", evidence, edit)
+    types = syntax.parts(test.types)
+    if isinstance(node, ast.Call) or not any(_is_no_longer_a_type(facts.name(part)) for part in types):
         return None
-    if isinstance(types, ast.List | ast.Set):
-        parts = ", ".join(f"${at + 1}" for at in range(len(types.elts)))
-        edit = Replace(
-            node, "not " * negated + f"isinstance($0, ({parts}{',' * (len(types.elts) == 1)}))", value, *types.elts
-        )
-    else:
-        edit = Replace(node, "not " * negated + "isinstance($0, $1)", value, types)
-    renames = [
-        Replace(part, "${torch.Tensor}") for part in getattr(types, "elts", [types]) if facts.name(part) == VARIABLE
-    ]
-    return safe(node, "the type of every tensor is `torch.Tensor` now, so this test has one answer", edit, *renames)
+    renames = [Replace(part, "${torch.Tensor}") for part in types if facts.name(part) == VARIABLE]
+    message = "the type of every tensor is `torch.Tensor` now, so this test has one answer"
+    return safe(node, message, _as_isinstance(node, test), *renames)
 
 
-def _prepares_plain_tensors(test: ast.expr, value: ast.expr, negated: bool, facts: Facts) -> bool:
+def _is_no_longer_a_type(name: str) -> bool:
+    """No tensor's `type` is this today."""
+    return name == VARIABLE or (name != "torch.Tensor" and bool(TYPE_NAME.fullmatch(name)))
+
+
+def _as_isinstance(node: ast.Compare, test: TypeTest) -> Edit:
+    if isinstance(test.types, ast.List | ast.Set):  # `isinstance` takes only a tuple.
+        types = templates.tuple_of(len(test.types.elts), first=1)
+        return Replace(node, test.in_same_sense(f"isinstance($0, {types})"), test.value, *test.types.elts)
+    return Replace(node, test.in_same_sense("isinstance($0, $1)"), test.value, test.types)
+
+
+def _prepares_plain_tensors(node: ast.expr, test: TypeTest, facts: Facts) -> bool:
     """The branch for non-Variables wraps the value, and also moves, converts or flags it."""
-    choice = facts.parents[test]
-    if isinstance(choice, ast.UnaryOp):
-        choice, negated = facts.parents[choice], not negated
-    if not isinstance(choice, ast.If | ast.IfExp):
+    choice = _choice(node, facts, negated=test.negated)
+    if choice is None:
         return False
-    arm = choice.body if negated else choice.orelse
-    statements: list[ast.AST] = list(arm) if isinstance(arm, list) else [arm]
-    if not statements and isinstance(choice, ast.If) and isinstance(choice.body[-1], ast.Return):
-        block = facts.block(choice)
-        statements = list(block[block.index(choice) + 1 :])
-    calls = [inner for part in statements for inner in ast.walk(part) if isinstance(inner, ast.Call)]
-    wraps = [
-        call for call in calls if facts.callee(call) == VARIABLE and syntax.names_in(value) & syntax.names_in(call)
-    ]
-    flagged = any(
-        not syntax.is_constant(syntax.argument(call, 1, "requires_grad") or ast.Constant(False), False)
-        for call in wraps
-    )
-    converts = any(
-        isinstance(ref, Function)
-        for wrap in wraps
-        for call in ast.walk(wrap)
-        if isinstance(call, ast.Call)
-        for ref in facts[call.func].refs
-    )
+    branch = choice.on_failure
+    if not branch and isinstance(choice.node, ast.If) and isinstance(choice.node.body[-1], ast.Return):
+        branch = list(flow.statements_after(choice.node, facts))
+    calls = list(syntax.find(ast.Call, *branch))
+    names = syntax.names_in(test.value)
+    wrappers = [call for call in calls if facts.callee(call) == VARIABLE and names & syntax.names_in(call)]
+    if not wrappers or _is_only_for_arrays(calls, facts):
+        return False
     moves = any(syntax.method_name(call) == "cuda" for call in calls)
-    only_arrays = any(facts.callee(call) == "torch.from_numpy" for call in calls) and not any(
-        facts.callee(call) == "torch.is_tensor" or _tested(call, facts) for call in calls
-    )
-    return bool(wraps) and (flagged or converts or moves) and not only_arrays
+    return moves or any(_sets_flag(wrapper) or _converts(wrapper, facts) for wrapper in wrappers)
+
+
+def _is_only_for_arrays(calls: list[ast.Call], facts: Facts) -> bool:
+    """The branch takes its value for an array, with no further test."""
+    if any(facts.callee(call) == "torch.is_tensor" or _type_test(call, facts) for call in calls):
+        return False
+    return any(facts.callee(call) == "torch.from_numpy" for call in calls)
+
+
+def _sets_flag(wrapper: ast.Call) -> bool:
+    flag = variables.requires_grad(wrapper)
+    return flag is not None and not syntax.is_constant(flag, False)
+
+
+def _converts(wrapper: ast.Call, facts: Facts) -> bool:
+    """What it wraps goes through a function of the project."""
+    called = (ref for call in syntax.find(ast.Call, wrapper) for ref in facts[call.func].refs)
+    return any(isinstance(ref, Function) for ref in called)
 
 
 @rule.on_name(VARIABLE)
 def rename_type(node: ast.AST, facts: Facts) -> Report | None:
-    if isinstance(node, ast.alias) or not is_type_test(node, facts):
+    test = variables.type_test(node, facts)
+    if test is None:
         return None
-    parent = facts.parents[node]
-    test = facts.parents[parent] if isinstance(parent, ast.Tuple | ast.List | ast.Set) else parent
-    if isinstance(test, ast.Compare) and not _tested(test, facts):
-        return manual(test, "no tensor's type is `Variable` now", "test the value with `isinstance(x, torch.Tensor)`")
     if isinstance(test, ast.Compare):
-        return None  # It is rewritten as a whole.
-    tested = facts.variants(test.args[0]) if isinstance(test, ast.Call) and test.args else []
-    is_plain = facts.era.legacy and any(value.is_tensor and value.variable is False for value in tested)
-    doubt = "plain tensors reach this test too, and the branch for Variables can handle them" if is_plain else None
+        if _type_test(test, facts):
+            return None  # It is rewritten as a whole.
+        return manual(test, "no tensor's type is `Variable` now", "test the value with `isinstance(x, torch.Tensor)`")
+    doubt = None
+    if facts.era.legacy and test.args and any(map(_is_plain_tensor, facts.variants(test.args[0]))):
+        doubt = "plain tensors reach this test too, and the branch for Variables can handle them"
     return fix(node, "`Variable` is merged into `Tensor`", doubt, Replace(node, "${torch.Tensor}"))
+
+
+def _is_plain_tensor(value: Value) -> bool:
+    return value.is_tensor and value.variable is False
 
 
 @rule.on_call("torch.is_tensor")
 def plain_tensor_test(node: ast.Call, facts: Facts) -> Report | None:
-    if not facts.era.legacy or len(node.args) != 1 or not syntax.is_repeatable(value := node.args[0]):
+    if not facts.era.legacy or len(node.args) != 1:
         return None
-    if not _variables_go_elsewhere(node, value, facts):
+    value = node.args[0]
+    if not syntax.is_repeatable(value) or not _variables_go_elsewhere(node, value, facts):
         return None
     evidence = "Variables have a branch of their own, and only those with history need it"
     edit = Replace(node, "$0 and not $1.requires_grad", node, value)
@@ -137,29 +176,24 @@ def plain_tensor_test(node: ast.Call, facts: Facts) -> Report | None:
 
 def _variables_go_elsewhere(test: ast.Call, value: ast.expr, facts: Facts) -> bool:
     """What it sends past goes on to a test for Variables, or has its `.data` taken."""
-    choice, negated = facts.parents[test], False
-    if isinstance(choice, ast.UnaryOp):
-        choice, negated = facts.parents[choice], True
-    if not isinstance(choice, ast.If | ast.IfExp) or (
-        isinstance(choice, ast.If) and not negated and _wraps(choice, facts)
-    ):
+    choice = _choice(test, facts)
+    if choice is None:
         return False
-    arm = choice.body if negated else choice.orelse
-    others: list[ast.AST] = list(arm) if isinstance(arm, list) else [arm]
-    if isinstance(choice, ast.If) and not negated:
-        block = facts.block(choice)
-        others += block[block.index(choice) + 1 :]
-    for inner in (inner for part in others for inner in ast.walk(part)):
-        found = _tested(inner, facts)
-        if found and syntax.same(found[0], value) and _names(found[1], facts) == [VARIABLE] and not found[2]:
-            return True
-        if isinstance(inner, ast.Attribute) and inner.attr == "data" and syntax.same(inner.value, value):
-            return True
-    return False
+    elsewhere = choice.on_failure
+    if isinstance(choice.node, ast.If) and not choice.negated:
+        if any(facts.callee(call) == VARIABLE for call in syntax.find(ast.Call, *choice.node.body)):
+            return False  # Plain tensors are wrapped here, so all that follows is for both kinds.
+        elsewhere += flow.statements_after(choice.node, facts)
+    return any(_treats_as_variable(node, value, facts) for node in syntax.find(ast.expr, *elsewhere))
 
 
-def _wraps(choice: ast.If, facts: Facts) -> bool:
-    return any(facts.callee(inner) == VARIABLE for statement in choice.body for inner in ast.walk(statement))
+def _treats_as_variable(node: ast.expr, value: ast.expr, facts: Facts) -> bool:
+    if isinstance(node, ast.Attribute):
+        return node.attr == "data" and syntax.same(node.value, value)
+    test = _type_test(node, facts)
+    if test is None or test.negated:
+        return False
+    return syntax.same(test.value, value) and test.is_for_variable(facts)
 
 
 @rule.on_call("builtins.type")
@@ -168,13 +202,15 @@ def type_as_value(node: ast.Call, facts: Facts) -> Report | None:
     if len(node.args) != 1 or not facts.era.legacy:
         return None
     value, user = node.args[0], facts.parents[node]
-    is_data = isinstance(value, ast.Attribute) and value.attr == "data" and facts[value.value].may_be_tensor
-    if not is_data and not (facts[value].is_tensor and facts[value].variable is False):
+    owner = variables.data_owner(value, facts)
+    if owner is None and not _is_plain_tensor(facts[value]):
         return None
-    tensor = value.value if isinstance(value, ast.Attribute) and is_data else value
+    tensor = owner or value
     message = "the type of every tensor is `torch.Tensor` now, whatever its dtype and device"
-    if isinstance(user, ast.Call) and user.func is node:
+    if flow.is_callee(node, facts):
         return safe(node, message, Replace(node, "$0.new", tensor))
     if facts.callee(user) == "builtins.str":
         return safe(node, message, Replace(user, "$0.type()", tensor))
-    return safe(node, message, Replace(node, "$0.type()", tensor)) if syntax.method_name(user) == "type" else None
+    if syntax.method_name(user) == "type":
+        return safe(node, message, Replace(node, "$0.type()", tensor))
+    return None

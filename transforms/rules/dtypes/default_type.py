@@ -10,20 +10,30 @@ from torch_migrate.transforms.domain.dtypes import type_named
 from torch_migrate.transforms.domain.values import FLOATS
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.ruleset.edits import Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
 rule = Rule(
     "default-type",
     __doc__,
-    example=('torch.set_default_tensor_type("torch.DoubleTensor")', "torch.set_default_dtype(torch.double)"),
+    example=Example(
+        'torch.set_default_tensor_type("torch.DoubleTensor")',
+        "torch.set_default_dtype(torch.double)",
+        setup="import torch",
+    ),
     errors=(r"set_default_tensor_type\(\) is deprecated",),
 )
 
 
 @rule.on_call("torch.set_default_tensor_type")
 def set_dtype(node: ast.Call, facts: Facts) -> Report | None:
-    dtype, device = (type_named(facts[node.args[0]]) if len(node.args) == 1 else None) or (None, None)
-    if dtype not in FLOATS or device != "cpu" or facts.words.count_in_file("set_default_tensor_type") > 1:
+    if len(node.args) != 1:
+        return None
+    named = type_named(facts[node.args[0]])
+    if named is None:
+        return None
+    dtype, device = named
+    if dtype not in FLOATS or device != "cpu":
+        return None
+    if facts.words.count_in_file("set_default_tensor_type") > 1:
         return None  # It may be there to undo a CUDA default, which a dtype would not.
-    edit = Replace(node, f"${{torch.set_default_dtype}}(${{torch.{dtype}}})")
-    return safe(node, "this is deprecated", edit)
+    return safe(node, "this is deprecated", Replace(node, f"${{torch.set_default_dtype}}(${{torch.{dtype}}})"))

@@ -5,14 +5,19 @@
 
 import ast
 
-from torch_migrate.transforms.domain.values import INTEGERS
+from torch_migrate.transforms.domain.values import INTEGERS, Value
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual
 
 rule = Rule(
     "integer-scalars",
     __doc__,
-    example=("weights = counts * 0.5", "weights = counts.float() * 0.5  # by hand, if that was meant"),
+    example=Example(
+        "weights = counts * 0.5",
+        "weights = counts.float() * 0.5",
+        setup="import torch\ncounts = torch.autograd.Variable(torch.LongTensor([1, 2]))",
+        by_hand=True,
+    ),
     legacy_only=True,
 )
 
@@ -21,10 +26,15 @@ rule = Rule(
 def fraction(node: ast.BinOp, facts: Facts) -> Report | None:
     if not isinstance(node.op, ast.Add | ast.Sub | ast.Mult):
         return None
-    for tensor, number in ((node.left, node.right), (node.right, node.left)):
-        if isinstance(number, ast.Constant) and isinstance(number.value, float) and not number.value.is_integer():
-            value = facts[tensor]
-            if value.is_tensor and value.sure and value.variable and (value.dtype in INTEGERS or value.is_mask):
-                message = f"{number.value} was truncated to {int(number.value)} here, because the tensor holds integers"
+    for tensor, other in ((node.left, node.right), (node.right, node.left)):
+        match other:
+            case ast.Constant(float(number)) if not number.is_integer() and _is_integer_variable(facts[tensor]):
+                message = f"{number} was truncated to {int(number)} here, because the tensor holds integers"
                 return manual(node, message, "write the whole number, or call `.float()` if the fraction was meant")
     return None
+
+
+def _is_integer_variable(value: Value) -> bool:
+    if not value.is_tensor or not value.sure or not value.variable:
+        return False
+    return value.dtype in INTEGERS or value.is_mask

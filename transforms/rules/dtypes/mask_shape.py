@@ -5,14 +5,18 @@ A mask of shape `(n, 1)` on a vector raises. It is given the tensor's shape.
 
 import ast
 
-from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts import Facts, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual
 
 rule = Rule(
     "mask-shape",
     __doc__,
-    example=("losses[column > 0]", "losses[(column > 0).reshape_as(losses)]"),
+    example=Example(
+        "losses[column > 0]",
+        "losses[(column > 0).reshape_as(losses)]",
+        setup="import torch\nlosses, column = torch.rand(4), torch.randn(4, 1)",
+    ),
     errors=(r"The shape of the mask \[.*\] at index \d+ does not match the shape of the indexed tensor",),
     legacy_only=True,
 )
@@ -23,7 +27,7 @@ MESSAGE = "this mask has more dimensions than the tensor, which now raises"
 @rule.on(ast.Subscript)
 def reshape(node: ast.Subscript, facts: Facts) -> Report | None:
     mask, tensor = facts[node.slice], facts[node.value]
-    if not mask.is_tensor or mask.dtype not in ("bool", "uint8") or not tensor.is_tensor:
+    if not tensors.can_mask(mask) or not tensor.is_tensor:
         return None
     if not mask.rank or not tensor.rank or mask.rank <= tensor.rank:
         return None

@@ -6,17 +6,22 @@ both get `.byte()`. A uint8 tensor that is used as a mask gets `.bool()`, and `~
 """
 
 import ast
+from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import Value
-from torch_migrate.transforms.facts import Facts, flow, operations, syntax
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Edit, Replace, append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, note
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, note, safe, unless_sure
 
 rule = Rule(
     "masks",
     __doc__,
-    example=("tokens.masked_select(1 - padding)", "tokens.masked_select(~padding)"),
+    example=Example(
+        "tokens.masked_select(1 - padding)",
+        "tokens.masked_select(~padding)",
+        setup="import torch\ntokens = torch.LongTensor([4, 2, 0])\npadding = tokens == 0",
+    ),
     errors=(
         r"Subtraction, the `-` operator, with (a|two) bool tensors? is not supported",
         r"masked_(fill|select|scatter)_?.*(only supports boolean masks|expected BoolTensor)",
@@ -26,86 +31,82 @@ rule = Rule(
 )
 
 BOOL_SINCE = (1, 2)
+SUBTRACTED = "a bool mask cannot be subtracted"
+ADDED = "adding masks counted, and is now a logical or"
+# These give the same answer for an array of bools.
+_SAME_ON_BOOL_ARRAY = ("sum", "mean", "astype", "any", "all")
 
 
-def _report(node: ast.AST, message: str, value: Value, *edits: Edit) -> Report:
-    return fix(
-        node, message, None if value.sure else "as far as its origin is known, it is a mask of this dtype", *edits
-    )
+def _report(node: ast.AST, message: str, mask: Value, *edits: Edit) -> Report:
+    return fix(node, message, unless_sure(mask, "it is a mask of this dtype"), *edits)
+
+
+def _had_byte_masks(facts: Facts) -> bool:
+    return facts.era.release < BOOL_SINCE
 
 
 @rule.on(ast.BinOp)
 def arithmetic(node: ast.BinOp, facts: Facts) -> Report | None:
-    left, right = facts[node.left], facts[node.right]
-    if isinstance(node.op, ast.Sub) and right.is_mask and syntax.is_constant(node.left, 1):
-        return _report(node, "a bool mask cannot be subtracted", right, Replace(node, "~$0", node.right))
-    if isinstance(node.op, ast.Sub) and (left.is_mask or right.is_mask):
-        masks = [side for side in (node.left, node.right) if facts[side].is_mask]
-        return _report(
-            node, "a bool mask cannot be subtracted", facts[masks[0]], *(append(mask, ".byte()") for mask in masks)
-        )
-    if isinstance(node.op, ast.Add) and left.is_mask and right.is_mask and facts.era.release < BOOL_SINCE:
-        return _report(node, "adding masks counted, and is now a logical or", left, append(node.left, ".byte()"))
-    if (
-        isinstance(node.op, ast.Sub)
-        and syntax.is_constant(node.left, 1)
-        and right.may_be_tensor
-        and right.dtype is None
-        and _is_used_as_mask(node, facts)
-    ):
-        return fix(node, "a bool mask cannot be subtracted", None, Replace(node, "$0 == 0", node.right))
+    if isinstance(node.op, ast.Sub):
+        return _subtracted(node, facts)
+    if isinstance(node.op, ast.Add):
+        return _added(node, facts)
+    return None
+
+
+def _added(node: ast.BinOp, facts: Facts) -> Report | None:
+    if not facts[node.left].is_mask or not facts[node.right].is_mask or not _had_byte_masks(facts):
+        return None
+    return _report(node, ADDED, facts[node.left], append(node.left, ".byte()"))
+
+
+def _subtracted(node: ast.BinOp, facts: Facts) -> Report | None:
+    right, is_from_one = facts[node.right], syntax.is_constant(node.left, 1)
+    if is_from_one and right.is_mask:
+        return _report(node, SUBTRACTED, right, Replace(node, "~$0", node.right))
+    if masks := [side for side in (node.left, node.right) if facts[side].is_mask]:
+        return _report(node, SUBTRACTED, facts[masks[0]], *(append(mask, ".byte()") for mask in masks))
+    if is_from_one and right.may_be_tensor and right.dtype is None and _is_used_as_mask(node, facts):
+        return safe(node, SUBTRACTED, Replace(node, "$0 == 0", node.right))  # This is right for any dtype.
     return None
 
 
 @rule.on(ast.AugAssign)
 def accumulate(node: ast.AugAssign, facts: Facts) -> Report | None:
-    target = facts[node.target]
-    if (
-        isinstance(node.op, ast.Add | ast.Sub)
-        and target.is_mask
-        and isinstance(node.target, ast.Name)
-        and facts.era.release < BOOL_SINCE
-    ):
-        template = "$0 = $0.byte() + $1" if isinstance(node.op, ast.Add) else "$0 = $0.byte() - $1.byte()"
-        return _report(
-            node,
-            "adding masks counted, and is now a logical or",
-            target,
-            Replace(node, template, node.target, node.value),
-        )
+    total = facts[node.target]
+    if not total.is_mask or not isinstance(node.target, ast.Name) or not _had_byte_masks(facts):
+        return None
+    if isinstance(node.op, ast.Add):
+        return _report(node, ADDED, total, Replace(node, "$0 = $0.byte() + $1", node.target, node.value))
+    if isinstance(node.op, ast.Sub):
+        return _report(node, ADDED, total, Replace(node, "$0 = $0.byte() - $1.byte()", node.target, node.value))
     return None
 
 
 @rule.on(ast.UnaryOp)
 def invert(node: ast.UnaryOp, facts: Facts) -> Report | None:
-    value = facts[node.operand]
-    if (
-        isinstance(node.op, ast.Invert)
-        and value.is_tensor
-        and value.dtype == "uint8"
-        and facts.era.release < BOOL_SINCE
-    ):
-        return _report(
-            node,
-            "`~` on uint8 was a logical not, and now gives 254 and 255",
-            value,
-            Replace(node, "$0 == 0", node.operand),
-        )
-    return None
+    if not isinstance(node.op, ast.Invert) or not _is_bytes(node.operand, facts) or not _had_byte_masks(facts):
+        return None
+    message = "`~` on uint8 was a logical not, and now gives 254 and 255"
+    return _report(node, message, facts[node.operand], Replace(node, "$0 == 0", node.operand))
+
+
+def _is_bytes(node: ast.expr, facts: Facts) -> bool:
+    return facts[node].is_tensor and facts[node].dtype == "uint8"
 
 
 def _is_used_as_mask(node: ast.AST, facts: Facts) -> bool:
-    calls = ((use, facts.parents[use]) for use in flow.aliases(node, facts))
-    return any(
-        isinstance(call, ast.Call)
-        and syntax.method_name(call) in operations.having(Trait.TAKES_MASK)
-        and _mask_of(call, facts) is use
-        for use, call in calls
-    )
+    for use in flow.aliases(node, facts):
+        call = facts.parents[use]
+        takes_mask = syntax.method_name(call) in operations.having(Trait.TAKES_MASK)
+        if takes_mask and isinstance(call, ast.Call) and _mask_of(call, facts) is use:
+            return True
+    return False
 
 
 def _mask_of(call: ast.Call, facts: Facts) -> ast.expr | None:
-    return syntax.argument(call, 1 if facts.callee(call) else 0, "mask")
+    position = 1 if facts.callee(call) else 0  # The function takes the tensor first.
+    return syntax.argument(call, position, "mask")
 
 
 def _as_bool(mask: ast.expr, facts: Facts) -> Report:
@@ -113,19 +114,17 @@ def _as_bool(mask: ast.expr, facts: Facts) -> Report:
         edit = Replace(mask, "$0.bool()", syntax.receiver(mask))
     else:
         edit = append(mask, ".bool()")
-    return fix(mask, "a mask must be bool now", None, edit)
+    return safe(mask, "a mask must be bool now", edit)
 
 
 def _becomes_bool(mask: ast.expr, facts: Facts) -> bool:
     """Another edit of this rule makes it so."""
-    if isinstance(mask, ast.UnaryOp):
-        return isinstance(mask.op, ast.Invert) and facts[mask].dtype == "uint8" and facts.era.release < BOOL_SINCE
-    return (
-        isinstance(mask, ast.BinOp)
-        and isinstance(mask.op, ast.Sub)
-        and syntax.is_constant(mask.left, 1)
-        and facts[mask].dtype is None
-    )
+    match mask:
+        case ast.UnaryOp(ast.Invert()):
+            return facts[mask].dtype == "uint8" and _had_byte_masks(facts)
+        case ast.BinOp(left, ast.Sub()):
+            return syntax.is_constant(left, 1) and facts[mask].dtype is None
+    return False
 
 
 @rule.on_method(*operations.having(Trait.TAKES_MASK))
@@ -133,35 +132,32 @@ def masking(node: ast.Call, facts: Facts) -> Report | None:
     mask = _mask_of(node, facts)
     if mask is None or not facts[mask].may_be_tensor or facts[mask].dtype == "bool" or _becomes_bool(mask, facts):
         return None
-    return _as_bool(mask, facts) if facts[mask].dtype == "uint8" or facts.era.release < BOOL_SINCE else None
+    if facts[mask].dtype == "uint8" or _had_byte_masks(facts):
+        return _as_bool(mask, facts)
+    return None
 
 
 @rule.on(ast.Subscript)
-def indexing(node: ast.Subscript, facts: Facts) -> list[Report]:
-    parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-    masks = [
-        part
-        for part in parts
-        if facts[part].is_tensor and facts[part].dtype == "uint8" and not _becomes_bool(part, facts)
-    ]
-    return [_as_bool(mask, facts) for mask in masks if facts[node.value].may_be_tensor]
+def indexing(node: ast.Subscript, facts: Facts) -> Iterator[Report]:
+    for index in syntax.indices(node):
+        if _is_bytes(index, facts) and facts[node.value].may_be_tensor and not _becomes_bool(index, facts):
+            yield _as_bool(index, facts)
 
 
 @rule.on_method(*operations.having(Trait.NEEDS_NUMBERS))
 def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
     mask = syntax.receiver(node)
-    if syntax.method_name(node) == "numpy" and flow.next_method(node, facts) in ("sum", "mean", "astype", "any", "all"):
+    if not facts.era.legacy or not facts[mask].is_mask:
         return None
-    if facts.era.legacy and facts[mask].is_mask:
-        return _report(
-            mask, "this mask held the numbers 0 and 1, and now holds bools", facts[mask], append(mask, ".byte()")
-        )
-    return None
+    if syntax.method_name(node) == "numpy" and flow.next_method(node, facts) in _SAME_ON_BOOL_ARRAY:
+        return None
+    message = "this mask held the numbers 0 and 1, and now holds bools"
+    return _report(mask, message, facts[mask], append(mask, ".byte()"))
 
 
 @rule.on_method("sum")
 def wrapped_count(node: ast.Call, facts: Facts) -> Report | None:
     mask = facts[syntax.receiver(node)]
-    if facts.era.legacy and mask.is_tensor and mask.dtype in ("bool", "uint8") and (mask.variable or node.args):
+    if facts.era.legacy and tensors.can_mask(mask) and (mask.variable or node.args):
         return note(node, "this sum of bytes wrapped around at 256, and is now exact")
     return None

@@ -6,12 +6,17 @@
 
 import ast
 
-from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, note, safe, unless_sure
 
-rule = Rule("round-half", __doc__, example=("levels = x.round()", "levels = _round_half_away(x)"), legacy_only=True)
+rule = Rule(
+    "round-half",
+    __doc__,
+    example=Example("levels = x.round()", "levels = _round_half_away(x)", setup="import torch\nx = torch.rand(4)"),
+    legacy_only=True,
+)
 
 MESSAGE = "`round` took halves away from zero, and now takes them to the even neighbour"
 ROUND = Helper(
@@ -34,8 +39,8 @@ def $name(x):
 
 @rule.on_name("torch.round")
 def function(node: ast.AST, facts: Facts) -> Report | None:
-    parent = facts.parents[node]
-    if isinstance(parent, ast.Call) and parent.func is node and parent.keywords:
+    call = flow.call_of(node, facts)
+    if call and call.keywords:
         return manual(node, MESSAGE, "pass just the tensor, by position, and run again")
     edit = renames.inlining(node, facts, ROUND)
     return safe(node, MESSAGE, edit) if edit else None
@@ -43,17 +48,13 @@ def function(node: ast.AST, facts: Facts) -> Report | None:
 
 @rule.on_method("round", "round_")
 def method(node: ast.Call, facts: Facts) -> Report | None:
-    x, in_place = syntax.receiver(node), syntax.method_name(node) == "round_"
-    if node.args or node.keywords or facts.callee(node):
+    if syntax.argument_count(node) or facts.callee(node):
         return None
-    if not operations.is_tensor_method(node, facts, distinctive=in_place):
-        may_be_tensor = facts[x].is_unknown and facts.mentions_torch
-        return (
-            note(node, f"if this is a tensor: {MESSAGE}", "write `torch.round(x)` and run again")
-            if may_be_tensor
-            else None
-        )
-    if not in_place:
-        doubt = None if facts[x].sure else "as far as its origin is known, it is a tensor"
-        return fix(node, MESSAGE, doubt, Replace(node, "$1($0)", x, ROUND))
-    return safe(node, MESSAGE, Replace(node, "$1($0)", x, ROUND_IN_PLACE))
+    tensor, in_place = syntax.receiver(node), syntax.method_name(node) == "round_"
+    if operations.is_tensor_method(node, facts, distinctive=in_place):
+        if in_place:
+            return safe(node, MESSAGE, Replace(node, "$1($0)", tensor, ROUND_IN_PLACE))
+        return fix(node, MESSAGE, unless_sure(facts[tensor], "it is a tensor"), Replace(node, "$1($0)", tensor, ROUND))
+    if facts[tensor].is_unknown and facts.mentions_torch:
+        return note(node, f"if this is a tensor: {MESSAGE}", "write `torch.round(x)` and run again")
+    return None

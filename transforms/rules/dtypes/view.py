@@ -9,12 +9,16 @@ import ast
 from torch_migrate.transforms.domain.values import CARRIED
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Rename, append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
     "view-strides",
     __doc__,
-    example=("correct[:k].view(-1)", "correct[:k].reshape(-1)"),
+    example=Example(
+        "correct[:k].view(-1)",
+        "correct[:k].reshape(-1)",
+        setup="import torch\ncorrect = torch.rand(8, 5).t().eq(target)",
+    ),
     errors=(r"view size is not compatible with input tensor's size and stride",),
 )
 
@@ -28,10 +32,9 @@ def reshape(node: ast.Call, facts: Facts) -> Report | None:
     if not facts[tensor].is_tensor or not facts[tensor].tags & CARRIED or facts.era.release >= STRIDES_CARRY_SINCE:
         return None
     if not flow.is_written(node, facts) or not syntax.is_repeatable(tensor):
-        return safe(node, MESSAGE, Rename(syntax.method_of(node), syntax.method_name(node).replace("view", "reshape")))
-    sources = flow.definitions(tensor, facts) if isinstance(tensor, ast.Name) else []
-    if sources:
+        new_name = syntax.method_name(node).replace("view", "reshape")
+        return safe(node, MESSAGE, Rename(syntax.method_of(node), new_name))
+    if isinstance(tensor, ast.Name) and (sources := flow.definitions(tensor, facts)):
         return safe(node, MESSAGE, *(append(source, ".contiguous()") for source in sources))
-    return manual(
-        node, f"{MESSAGE}, and the view is written through", "call `.contiguous()` where the tensor is computed"
-    )
+    help = "call `.contiguous()` where the tensor is computed"
+    return manual(node, f"{MESSAGE}, and the view is written through", help)

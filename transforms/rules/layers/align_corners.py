@@ -8,18 +8,24 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
-from torch_migrate.transforms.ruleset.calls import F
+from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
     "align-corners",
     __doc__,
-    example=('nn.Upsample(size, mode="bilinear")', 'nn.Upsample(size, mode="bilinear", align_corners=True)'),
+    example=Example(
+        'nn.Upsample(size, mode="bilinear")',
+        'nn.Upsample(size, mode="bilinear", align_corners=True)',
+        setup="import torch.nn as nn",
+    ),
     errors=(r"Default (grid_sample and affine_grid|upsampling) behavior .*changed to align_corners=False",),
 )
 
+# The position of `mode`, which `align_corners` follows.
 MODE_AT = {F + "upsample": 3, "torch.nn.Upsample": 2}
+# The position of `align_corners`, in the grid functions.
 FLAG_AT = {F + "grid_sample": 4, F + "affine_grid": 2}
 GRIDS_CHANGED = (1, 3)
 MESSAGE = "this aligned the corners, and no longer does by default"
@@ -30,25 +36,32 @@ def _is_affected(name: str, facts: Facts) -> bool:
     return facts.era.legacy if name in MODE_AT else facts.era.release < GRIDS_CHANGED
 
 
-@calls.on_arguments(rule, *MODE_AT, *FLAG_AT)
-def align(given: calls.Given, facts: Facts) -> Report | None:
-    node, name = given.node, given.name
-    if not _is_affected(name, facts) or given.get(FLAG_AT.get(name) or MODE_AT[name] + 1, "align_corners"):
+@calls.on_arguments(rule, *MODE_AT)
+def upsampling(given: Given, facts: Facts) -> Report | None:
+    node, mode_at = given.node, MODE_AT[given.name]
+    if not _is_affected(given.name, facts) or given.get(mode_at + 1, "align_corners"):
         return None
-    flag = Code("align_corners=True")
-    if name in MODE_AT:
-        mode = given.get(MODE_AT[name], "mode")
-        if mode is None:
-            return manual(node, MESSAGE, HELP) if given.has_stars else None
-        if syntax.is_constant(mode, "nearest"):
-            return None
-        if not isinstance(mode, ast.Constant):
-            if not syntax.is_repeatable(mode):
-                return manual(node, MESSAGE, HELP)
-            flag = Code('align_corners=None if $0 == "nearest" else True', mode)
-    return safe(node, MESSAGE, Arguments(node, add=[flag]))
+    mode = given.get(mode_at, "mode")
+    if mode is None:
+        return manual(node, MESSAGE, HELP) if given.has_stars else None
+    if syntax.is_constant(mode, "nearest"):
+        return None
+    if isinstance(mode, ast.Constant):
+        return safe(node, MESSAGE, Arguments(node, add=["align_corners=True"]))
+    if not syntax.is_repeatable(mode):
+        return manual(node, MESSAGE, HELP)
+    return safe(node, MESSAGE, Arguments(node, add=[Code('align_corners=None if $0 == "nearest" else True', mode)]))
+
+
+@calls.on_arguments(rule, *FLAG_AT)
+def grid(given: Given, facts: Facts) -> Report | None:
+    if not _is_affected(given.name, facts) or given.get(FLAG_AT[given.name], "align_corners"):
+        return None
+    return safe(given.node, MESSAGE, Arguments(given.node, add=["align_corners=True"]))
 
 
 @rule.on_name(*MODE_AT, *FLAG_AT)
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
-    return manual(node, MESSAGE, HELP) if _is_affected(facts.name(node), facts) and flow.escapes(node, facts) else None
+    if _is_affected(facts.name(node), facts) and flow.escapes(node, facts):
+        return manual(node, MESSAGE, HELP)
+    return None

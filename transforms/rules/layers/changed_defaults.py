@@ -10,14 +10,18 @@ from typing import NamedTuple
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
-from torch_migrate.transforms.ruleset.calls import F
+from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
     "changed-defaults",
     __doc__,
-    example=("F.avg_pool2d(x, 3, 1, 1)", "F.avg_pool2d(x, 3, 1, 1, count_include_pad=False)"),
+    example=Example(
+        "F.avg_pool2d(x, 3, 1, 1)",
+        "F.avg_pool2d(x, 3, 1, 1, count_include_pad=False)",
+        setup="import torch.nn.functional as F",
+    ),
     legacy_only=True,
 )
 
@@ -28,35 +32,48 @@ class Default(NamedTuple):
     old: str
     did: str
 
+    @property
+    def message(self) -> str:
+        return f"by default this {self.did}"
 
-_POOLING = Default(5, "count_include_pad", "False", "left padding out of the average")
-_DISTANCE = Default(4, "keepdim", "True", "gave shape (n, 1)")
+    @property
+    def argument(self) -> str:
+        return f"{self.keyword}={self.old}"
+
+
+_POOLING = Default(position=5, keyword="count_include_pad", old="False", did="left padding out of the average")
+_DISTANCE = Default(position=4, keyword="keepdim", old="True", did="gave shape (n, 1)")
+_TOLERANCE = Default(position=4, keyword="tolerance_grad", old="1e-5", did="stopped at a gradient of 1e-5")
 DEFAULTS = {
     F + "avg_pool2d": _POOLING,
     F + "avg_pool3d": _POOLING,
     F + "pairwise_distance": _DISTANCE,
     "torch.nn.PairwiseDistance": _DISTANCE._replace(position=2),
-    "torch.optim.LBFGS": Default(4, "tolerance_grad", "1e-5", "stopped at a gradient of 1e-5"),
+    "torch.optim.LBFGS": _TOLERANCE,
 }
 
 
 def _by_hand(node: ast.AST, default: Default) -> Report:
-    return manual(node, f"by default this {default.did}", f"see that `{default.keyword}={default.old}` is passed")
+    return manual(node, default.message, f"see that `{default.argument}` is passed")
 
 
 @calls.on_arguments(rule, *DEFAULTS)
-def pin(given: calls.Given, facts: Facts) -> Report | None:
+def pin(given: Given, facts: Facts) -> Report | None:
     default = DEFAULTS[given.name]
     if given.get(default.position, default.keyword):
         return None
     if given.has_stars and default.keyword != "keepdim":  # 0.3 had no `keepdim`, so the stars cannot hide one.
         return _by_hand(given.node, default)
-    padding = given.get(3, "padding")
-    if default is _POOLING and not given.is_partial and (padding is None or syntax.is_constant(padding, 0)):
+    if default is _POOLING and not _may_pad(given):
         return None
-    return safe(
-        given.node, f"by default this {default.did}", Arguments(given.node, add=[f"{default.keyword}={default.old}"])
-    )
+    return safe(given.node, default.message, Arguments(given.node, add=[default.argument]))
+
+
+def _may_pad(pooling: Given) -> bool:
+    if pooling.is_partial:
+        return True  # Its caller may pass the padding.
+    padding = pooling.get(3, "padding")
+    return padding is not None and not syntax.is_constant(padding, 0)
 
 
 @rule.on_name(*DEFAULTS)

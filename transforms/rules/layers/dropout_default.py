@@ -7,23 +7,29 @@ that way. The old default is written out. If dropout was meant to work, change i
 import ast
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
 
 rule = Rule(
-    "dropout-default", __doc__, example=("F.dropout(x, 0.5)", "F.dropout(x, 0.5, training=False)"), legacy_only=True
+    "dropout-default",
+    __doc__,
+    example=Example("F.dropout(x, 0.5)", "F.dropout(x, 0.5, training=False)", setup="import torch.nn.functional as F"),
+    legacy_only=True,
 )
 
-DROPOUTS = tuple(f"torch.nn.functional.dropout{suffix}" for suffix in ("", "2d", "3d"))
+DROPOUTS = (F + "dropout", F + "dropout2d", F + "dropout3d")
+TRAINING_AT = 2
 MESSAGE = "`training` defaulted to False, so this never dropped anything"
+CHANGED = "`training` defaulted to False and now defaults to True"
 
 
 @rule.on_call(*DROPOUTS)
 def pin_default(node: ast.Call, facts: Facts) -> Report | None:
-    if syntax.argument(node, 2, "training"):
+    if syntax.argument(node, TRAINING_AT, "training"):
         return None
     if syntax.has_stars(node):
-        return manual(node, "`training` defaulted to False and now defaults to True", "make sure that it is passed")
+        return manual(node, CHANGED, "make sure that it is passed")
     return safe(node, MESSAGE, Arguments(node, add=["training=False"]))
 
 
@@ -31,13 +37,9 @@ def pin_default(node: ast.Call, facts: Facts) -> Report | None:
 def passed_as_value(node: ast.AST, facts: Facts) -> Report | None:
     if not flow.is_passed_as_value(node, facts) or flow.is_only_called(node, facts):
         return None
-    parent = facts.parents[node]
-    if isinstance(parent, ast.Call) and facts.callee(parent) == "functools.partial":
-        return (
-            None
-            if syntax.argument(parent, 3, "training")
-            else safe(parent, MESSAGE, Arguments(parent, add=["training=False"]))
-        )
-    return manual(
-        node, "`training` defaulted to False and now defaults to True", "make sure that its callers pass `training`"
-    )
+    partial = facts.parents[node]
+    if not isinstance(partial, ast.Call) or facts.callee(partial) != "functools.partial":
+        return manual(node, CHANGED, "make sure that its callers pass `training`")
+    if syntax.argument(partial, 1 + TRAINING_AT, "training"):  # The function itself comes first.
+        return None
+    return safe(partial, MESSAGE, Arguments(partial, add=["training=False"]))

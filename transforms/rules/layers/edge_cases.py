@@ -10,13 +10,13 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.ruleset import calls
-from torch_migrate.transforms.ruleset.calls import F
-from torch_migrate.transforms.ruleset.rule import Report, Rule, note
+from torch_migrate.transforms.ruleset.calls import F, Given
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, note
 
 rule = Rule(
     "edge-cases",
     __doc__,
-    example=("nn.BCELoss()", "nn.BCELoss()  # a note, and no change"),
+    example=Example("nn.BCELoss()", setup="import torch.nn as nn"),
     errors=(r"Unexpected running stats buffer\(s\)",),
     legacy_only=True,
 )
@@ -38,11 +38,13 @@ def always(node: ast.AST, facts: Facts) -> Report | None:
 
 
 @calls.on_arguments(rule, *IGNORE_INDEX_AT)
-def all_ignored(given: calls.Given, facts: Facts) -> Report | None:
+def all_ignored(given: Given, facts: Facts) -> Report | None:
     position = IGNORE_INDEX_AT[given.name]
-    average = given.get(position - 1, "size_average")
-    if not given.get(position, "ignore_index") or (average and facts[average].truth is False):
+    if not given.get(position, "ignore_index"):
         return None
+    average = given.get(position - 1, "size_average")
+    if average and facts[average].truth is False:
+        return None  # A sum of nothing is still 0.
     return note(given.node, "a batch whose targets are all ignored gave 0, and now gives NaN", "skip such batches")
 
 

@@ -10,15 +10,16 @@ from collections.abc import Iterator
 
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Replace, append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed
 
 rule = Rule(
     "module-names",
     __doc__,
-    example=('self.add_module("norm.1", norm)', 'self.add_module("norm_1", norm)'),
+    example=Example('self.add_module("norm.1", norm)', 'self.add_module("norm_1", norm)', setup="import torch"),
     errors=(r"(module|parameter|buffer) name can\\?'t contain \"\.\"",),
 )
 
+# A pattern whose every dot ends up in the name: `%.2f` and `{x.y}` would break without theirs.
 _PLAIN = re.compile(r"(?:[\w. -]|%[ds]|\{\d*\})*")
 
 
@@ -26,18 +27,21 @@ def _literal(name: ast.expr) -> ast.expr:
     """The pattern from which a name is formatted."""
     if isinstance(name, ast.BinOp):
         return _literal(name.left)
-    return syntax.receiver(name) if isinstance(name, ast.Call) and syntax.method_name(name) == "format" else name
+    if isinstance(name, ast.Call) and syntax.method_name(name) == "format":
+        return syntax.receiver(name)
+    return name
 
 
 def _undot(name: ast.expr, facts: Facts) -> Report | None:
     literal = _literal(name)
     parts = literal.values if isinstance(literal, ast.JoinedStr) else [literal]
-    text = "".join(part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str))
+    text = "".join(map(syntax.string, parts))
     if "." not in text and "." not in str(facts[name].const or ""):
         return None
-    edit = append(name, '.replace(".", "_")')
     if isinstance(literal, ast.Constant) and _PLAIN.fullmatch(text):
         edit = Replace(literal, '"{}"'.format(text.replace(".", "_")))
+    else:
+        edit = append(name, '.replace(".", "_")')
     return assumed(name, "a name can no longer hold a dot", "old checkpoints will have this key renamed too", edit)
 
 
@@ -50,7 +54,11 @@ def registered(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_call("collections.OrderedDict")
 def listed(node: ast.Call, facts: Facts) -> Iterator[Report]:
-    for pair in getattr(node.args[0], "elts", ()) if node.args else ():
-        is_named_layer = isinstance(pair, ast.Tuple) and len(pair.elts) == 2 and facts.is_a(pair.elts[1], "torch.nn.")
-        if is_named_layer and facts.callee(facts.parents[node]) == "torch.nn.Sequential":
-            yield from filter(None, [_undot(pair.elts[0], facts)])
+    """`nn.Sequential(OrderedDict([(name, layer), ...]))`"""
+    if not node.args or facts.callee(facts.parents[node]) != "torch.nn.Sequential":
+        return
+    for pair in syntax.parts(node.args[0]):
+        match pair:
+            case ast.Tuple([name, layer]) if facts.is_a(layer, "torch.nn."):
+                if report := _undot(name, facts):
+                    yield report

@@ -9,16 +9,19 @@ import ast
 from torch_migrate.transforms.domain.objects import Bound
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, note, safe
 
 rule = Rule(
     "norm-weights",
     __doc__,
-    example=("nn.BatchNorm2d(64)", "_uniform_weight(nn.BatchNorm2d(64))  # with --exact"),
+    example=Example(
+        "nn.BatchNorm2d(64)", "_uniform_weight(nn.BatchNorm2d(64))", setup="import torch.nn as nn", exact=True
+    ),
     legacy_only=True,
 )
 
 NORMS = tuple(f"torch.nn.{kind}Norm{rank}d" for kind in ("Batch", "Instance") for rank in (1, 2, 3))
+AFFINE_AT = 3
 MESSAGE = "this layer's weights started uniform in (0, 1), and now start at 1"
 UNIFORM = Helper(
     "_uniform_weight",
@@ -32,33 +35,48 @@ def $name(norm):
 )
 
 
-def _makes_norm(node: ast.Call, facts: Facts) -> bool:
-    refs = facts[node.func].refs
-    return bool(refs) and all((ref.target if isinstance(ref, Bound) else ref) in NORMS for ref in refs)
-
-
 @rule.on(ast.Call)
 def made(node: ast.Call, facts: Facts) -> Report | None:
-    if not _makes_norm(node, facts):
+    if not _makes_norm(node, facts) or not _may_have_weights(node, facts):
         return None
-    affine = syntax.argument(node, 3, "affine")
-    if syntax.is_constant(affine, False) or (
-        not affine and "Instance" in facts.callee(node) and not syntax.has_stars(node)
-    ):
-        return None
-    if getattr(getattr(facts.parents[node], "func", None), "id", "").lower().startswith(UNIFORM.name):
+    if flow.is_given_to_helper(node, UNIFORM.name, facts):
         return None
     if not facts.options.exact:
         return note(node, MESSAGE, "`--exact` restores that")
     return safe(node, MESSAGE, Replace(node, "$1($0)", node, UNIFORM))
 
 
+def _makes_norm(node: ast.Call, facts: Facts) -> bool:
+    """Directly, or through a `partial`."""
+    refs = facts[node.func].refs
+    for ref in refs:
+        called = ref.target if isinstance(ref, Bound) else ref
+        if called not in NORMS:
+            return False
+    return bool(refs)
+
+
+def _may_have_weights(node: ast.Call, facts: Facts) -> bool:
+    if affine := syntax.argument(node, AFFINE_AT, "affine"):
+        return not syntax.is_constant(affine, False)
+    is_off_by_default = "InstanceNorm" in facts.callee(node)
+    return not is_off_by_default or syntax.has_stars(node)
+
+
 @rule.on_name(*NORMS)
 def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
-    if not isinstance(facts.parents[node], ast.ClassDef) and not flow.escapes(node, facts):
+    is_base_class = isinstance(facts.parents[node], ast.ClassDef)
+    if not is_base_class and not flow.escapes(node, facts):
         return None
-    indirect = (n for n in facts.nodes if isinstance(n, ast.Call) and not flow.is_written_out(n.func, facts))
-    if any(facts.name(node) in facts[call.func].refs and _makes_norm(call, facts) for call in indirect):
+    if _is_made_indirectly(facts.name(node), facts):
         return None
-    report = manual if facts.options.exact else note
-    return report(node, MESSAGE, "call `nn.init.uniform_` on the weight to restore that")
+    help = "call `nn.init.uniform_` on the weight to restore that"
+    return manual(node, MESSAGE, help) if facts.options.exact else note(node, MESSAGE, help)
+
+
+def _is_made_indirectly(name: str, facts: Facts) -> bool:
+    """The file calls it through a variable, and that call has a finding of its own."""
+    for call in syntax.find(ast.Call, facts.tree):
+        if name in facts[call.func].refs and _makes_norm(call, facts) and not flow.is_written_out(call.func, facts):
+            return True
+    return False

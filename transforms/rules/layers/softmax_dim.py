@@ -8,19 +8,27 @@ import ast
 
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts, syntax
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, note, safe
 
 rule = Rule(
     "softmax-dim",
     __doc__,
-    example=("F.log_softmax(scores)", "F.log_softmax(scores, dim=1)"),
+    example=Example(
+        "F.log_softmax(scores)",
+        "F.log_softmax(scores, dim=1)",
+        setup="import torch\nimport torch.nn.functional as F\nscores = torch.randn(8, 10)",
+    ),
     errors=(r"Implicit dimension choice for \w+ has been deprecated",),
 )
 
-FUNCTIONS = tuple(calls.F + name for name in ("softmax", "log_softmax", "softmin"))
-LAYERS = ("torch.nn.Softmax", "torch.nn.LogSoftmax", "torch.nn.Softmin")
+# Each layer, and its function.
+LAYERS = {
+    "torch.nn.Softmax": F + "softmax",
+    "torch.nn.LogSoftmax": F + "log_softmax",
+    "torch.nn.Softmin": F + "softmin",
+}
 MESSAGE = "leaving out `dim` is deprecated"
 _ON_OLD_DIM = Helper(
     "_on_old_dim",
@@ -58,22 +66,22 @@ def _dim(inputs: list[Value]) -> int | None:
 
 
 def _write(node: ast.Call, inputs: list[Value], source: ast.expr | None = None) -> Report:
+    """`source` is an expression of the input's rank, if there is one at hand."""
     dim = _dim(inputs)
     if dim is not None and all(value.sure for value in inputs):
         return safe(node, MESSAGE, Arguments(node, add=[f"dim={dim}"]))
     if source and syntax.is_repeatable(source):
         return safe(node, MESSAGE, Arguments(node, add=[Code("dim=0 if $0.dim() in (1, 3) else 1", source)]))
-    if source and dim is None and len(node.args) + len(node.keywords) == 1:
-        return safe(node, MESSAGE, Replace(node, "${_on_old_dim}($0, $1)", node.func, source, _ON_OLD_DIM))
     if dim is not None:
         evidence = f"as far as its origin is known, the input has rank {inputs[0].rank}"
         return assumed(node, MESSAGE, evidence, Arguments(node, add=[f"dim={dim}"]))
-    return note(
-        node, f"{MESSAGE}; it still works, with a warning", "pass `dim=0` for rank 1 or 3, and otherwise `dim=1`"
-    )
+    if source and syntax.argument_count(node) == 1:
+        return safe(node, MESSAGE, Replace(node, "${_on_old_dim}($0, $1)", node.func, source, _ON_OLD_DIM))
+    help = "pass `dim=0` for rank 1 or 3, and otherwise `dim=1`"
+    return note(node, f"{MESSAGE}; it still works, with a warning", help)
 
 
-@rule.on_call(*FUNCTIONS)
+@rule.on_call(*LAYERS.values())
 def function(node: ast.Call, facts: Facts) -> Report | None:
     source = syntax.argument(node, 0, "input")
     if source is None or syntax.has_stars(node) or syntax.argument(node, 1, "dim"):
@@ -86,10 +94,10 @@ def function(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_call(*LAYERS)
 def layer(node: ast.Call, facts: Facts) -> Report | None:
-    if node.args or node.keywords:
+    if syntax.argument_count(node):
         return None
     inputs = facts.inputs(node)
     if _dim(inputs) is not None:
         return _write(node, inputs)
-    function = FUNCTIONS[LAYERS.index(facts.callee(node))]
-    return safe(node, MESSAGE, Replace(node, f"${{_OnOldDim}}(${{{function}}})", _LAYER_ON_OLD_DIM))
+    softmax = LAYERS[facts.callee(node)]
+    return safe(node, MESSAGE, Replace(node, f"$0(${{{softmax}}})", _LAYER_ON_OLD_DIM))

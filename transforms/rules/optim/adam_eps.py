@@ -8,12 +8,17 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, note, safe
 
 rule = Rule(
     "adam-eps",
     __doc__,
-    example=("optim.Adam(model.parameters())", "_EarlyEpsAdam(model.parameters())  # with --exact"),
+    example=Example(
+        "optim.Adam(model.parameters())",
+        "_EarlyEpsAdam(model.parameters())",
+        setup="from torch import optim",
+        exact=True,
+    ),
     legacy_only=True,
 )
 
@@ -49,11 +54,13 @@ class $name(${torch.optim.Adam}):
 
 @rule.on_name("torch.optim.Adam")
 def adam(node: ast.AST, facts: Facts) -> Report | None:
-    if not flow.is_written_out(node, facts) or getattr(facts.parents[node], "name", "").startswith(ADAM.name):
+    if not flow.is_written_out(node, facts):
         return None
+    parent = facts.parents[node]
+    if isinstance(parent, ast.ClassDef) and parent.name.startswith(ADAM.name):
+        return None  # It is the base of the subclass that an earlier run put in.
     if not facts.options.exact:
         return note(node, MESSAGE, "`--exact` restores that")
-    parent = facts.parents[node]
-    if facts.callee(facts.parents[parent] if isinstance(parent, ast.Tuple) else parent) == "builtins.isinstance":
-        return None
+    if facts.callee(flow.user(node, facts)) == "builtins.isinstance":
+        return None  # The subclass passes that test too.
     return safe(node, MESSAGE, Replace(node, "$0", ADAM))

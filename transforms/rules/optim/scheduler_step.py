@@ -8,20 +8,33 @@ not. `get_lr()` gave the current rates and would now decay them once more, so it
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.domain.objects import Class, Instance
+from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.facts import Facts, flow, syntax
-from torch_migrate.transforms.rules.optim import epoch_loop
-from torch_migrate.transforms.rules.optim.epoch_loop import SCHEDULERS
+from torch_migrate.transforms.rules.optim import _epoch_loop
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, Delete, Helper, Insert, Rename, Replace
-from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, assumed, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import (
+    AMBIGUOUS_AFTERWARDS,
+    Example,
+    Report,
+    Rule,
+    assumed,
+    manual,
+    note,
+    safe,
+)
 
 rule = Rule(
     "scheduler-step",
     __doc__,
-    example=(
+    example=Example(
         "for epoch in range(90):\n    scheduler.step()\n    train()",
         "for epoch in range(90):\n    train()\n    scheduler.step()",
+        setup="""
+        import torch
+        optimizer = torch.optim.SGD(weights, lr=0.1)
+        scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 30)
+        """,
     ),
     errors=(
         r"Detected call of `lr_scheduler\.step\(\)` before `optimizer\.step\(\)`",
@@ -29,11 +42,18 @@ rule = Rule(
     ),
 )
 
+SCHEDULERS = _epoch_loop.SCHEDULERS
 BASE = SCHEDULERS + "_LRScheduler"
-CLASSES = tuple(
-    SCHEDULERS + name for name in ("LambdaLR", "StepLR", "MultiStepLR", "ExponentialLR", "CosineAnnealingLR")
-)
-CHANGED_IN = (1, 1)
+# The schedulers of those days, each with the position of its `last_epoch`.
+LAST_EPOCH_AT = {
+    SCHEDULERS + "LambdaLR": 2,
+    SCHEDULERS + "ExponentialLR": 2,
+    SCHEDULERS + "StepLR": 3,
+    SCHEDULERS + "MultiStepLR": 3,
+    SCHEDULERS + "CosineAnnealingLR": 3,
+}
+STEPS_WHEN_MADE_SINCE = (1, 1)
+GET_LR_DECAYS_SINCE = (1, 4)
 MESSAGE = "the first `step()` set the rate of epoch 0, and now sets that of epoch 1"
 FROM_ZERO = Helper(
     "_step_from_zero",
@@ -49,74 +69,78 @@ def $name(scheduler):
 )
 
 
-def _is_scheduler(ref: object) -> bool:
-    names = ref.outside_bases if isinstance(ref, Class) else [ref]
-    return any(name in (BASE, *CLASSES) for name in names)
-
-
 @rule.on(ast.Call)
 def made(node: ast.Call, facts: Facts) -> Iterator[Report]:
     refs = facts[node.func].refs
-    if facts.era.release >= CHANGED_IN or not refs or not all(map(_is_scheduler, refs)):
+    if facts.era.release >= STEPS_WHEN_MADE_SINCE or not refs or not all(map(_is_scheduler, refs)):
         return
-    if getattr(getattr(facts.parents[node], "func", None), "id", "").lower().startswith(FROM_ZERO.name):
+    if flow.is_given_to_helper(node, FROM_ZERO.name, facts):
         return
     if any(isinstance(ref, Class) and ref.member("get_lr") and not ref.inherits(BASE) for ref in refs):
         yield manual(node, MESSAGE, "subtract 1 from `last_epoch` after construction, and check what `get_lr` inherits")
         return
-    steps = epoch_loop.steps_of(node, facts)
+    steps = _epoch_loop.steps_of(node, facts)
     if steps == [] and facts.scope(node) is not facts.tree:
-        return
-    resumes = syntax.has_stars(node) or syntax.argument(
-        node, 2 if facts.callee(node).endswith(("LambdaLR", "ExponentialLR")) else 3, "last_epoch"
-    )
-    loop = (
-        steps and len(steps) == 1 and not resumes and facts.callee(node) and epoch_loop.movable(node, steps[0], facts)
-    )
-    if steps and loop:
-        statement, scheduler = facts.statement(steps[0]), syntax.receiver(steps[0])
-        yield safe(
-            statement, MESSAGE, Delete(statement), Insert(loop.body[-1], Code("$0.step()", scheduler), after=True)
-        )
+        return  # It is never stepped, and no other file can get at it.
+    if steps and (moved := _moved_to_end(node, steps, facts)):
+        yield moved
         yield AMBIGUOUS_AFTERWARDS
-    elif steps and all(step.args or step.keywords for step in steps):
+    elif steps and all(map(syntax.argument_count, steps)):
         yield note(steps[0], "passing the epoch to `step()` is deprecated; it still sets the same rate")
     else:
         yield safe(node, MESSAGE, Replace(node, "$1($0)", node, FROM_ZERO))
 
 
-@rule.on_name(*CLASSES)
-def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
-    is_partial = facts.callee(facts.parents[node]) == "functools.partial"
-    if facts.era.release >= CHANGED_IN or not (is_partial or flow.escapes(node, facts)):
+def _is_scheduler(ref: object) -> bool:
+    names = ref.outside_bases if isinstance(ref, Class) else [ref]
+    return any(name in (BASE, *LAST_EPOCH_AT) for name in names)
+
+
+def _moved_to_end(made: ast.Call, steps: list[ast.Call], facts: Facts) -> Report | None:
+    name = facts.callee(made)
+    if len(steps) != 1 or not name or syntax.has_stars(made):
         return None
-    return manual(node, MESSAGE, "call `step()` at the end of each epoch, and not at its start")
+    if syntax.argument(made, LAST_EPOCH_AT.get(name), "last_epoch"):
+        return None  # It resumes a run.
+    step = steps[0]
+    loop = _epoch_loop.movable(made, step, facts)
+    if loop is None:
+        return None
+    statement = facts.statement(step)
+    at_end = Insert(loop.body[-1], Code("$0.step()", syntax.receiver(step)), after=True)
+    return safe(statement, MESSAGE, Delete(statement), at_end)
+
+
+@rule.on_name(*LAST_EPOCH_AT)
+def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
+    if facts.era.release >= STEPS_WHEN_MADE_SINCE:
+        return None
+    if facts.callee(facts.parents[node]) == "functools.partial" or flow.escapes(node, facts):
+        return manual(node, MESSAGE, "call `step()` at the end of each epoch, and not at its start")
+    return None
 
 
 @rule.on_method("get_lr")
 def current_rates(node: ast.Call, facts: Facts) -> Report | None:
-    owner = syntax.receiver(node)
-    value, scope = facts[owner], getattr(facts.scope(node), "name", "")
-    if facts.era.release >= (1, 4) or node.args or scope.lower().startswith(FROM_ZERO.name):
+    owner, function = syntax.receiver(node), facts.function_name(node)
+    if facts.era.release >= GET_LR_DECAYS_SINCE or node.args or facts.classes(owner):
         return None
-    if any(isinstance(ref, Instance) for ref in value.refs):
+    if function.lower().startswith(FROM_ZERO.name):
         return None
-    message, edit = (
-        "`get_lr()` gave the current rates, and now decays them again",
-        Rename(syntax.method_of(node), "get_last_lr"),
-    )
+    message = "`get_lr()` gave the current rates, and now decays them again"
+    edit = Rename(syntax.method_of(node), "get_last_lr")
     if facts.is_a(owner, SCHEDULERS):
         return safe(node, message, edit)
-    if value.is_unknown and not facts.project.defines_method("get_lr") and facts.mentions_torch and scope != "get_lr":
+    if function == "get_lr" or facts.project.defines_method("get_lr"):
+        return None
+    if facts[owner].is_unknown and facts.mentions_torch:
         return assumed(node, message, "no class of the project has a `get_lr` method", edit)
     return None
 
 
 @rule.on_name(BASE)
 def base_class(node: ast.AST, facts: Facts) -> Report | None:
-    parent = facts.parents[node]
-    test = facts.callee(facts.parents[parent] if isinstance(parent, ast.Tuple) else parent)
-    edit = test in ("builtins.isinstance", "builtins.issubclass") and renames.renaming(
-        node, facts, SCHEDULERS + "LRScheduler"
-    )
+    if facts.callee(flow.user(node, facts)) not in flow.TYPE_TESTS:
+        return None
+    edit = renames.renaming(node, facts, SCHEDULERS + "LRScheduler")
     return safe(node, "torch's schedulers no longer derive from `_LRScheduler`", edit) if edit else None

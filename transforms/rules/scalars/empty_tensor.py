@@ -7,19 +7,29 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Rename, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
-rule = Rule("empty-tensor", __doc__, example=("if kept.dim() == 0:", "if kept.numel() == 0:"), legacy_only=True)
+rule = Rule(
+    "empty-tensor",
+    __doc__,
+    example=Example(
+        "found_none = kept.dim() == 0", "found_none = kept.numel() == 0", setup="import torch\nkept = torch.nonzero(x)"
+    ),
+    legacy_only=True,
+)
 
 MESSAGE = "only an empty tensor had no dimensions; now only a scalar has none"
 
 
 def _is_test_for_zero(node: ast.AST, facts: Facts) -> bool:
-    parent = facts.parents[node]
-    if isinstance(parent, ast.Compare) and len(parent.ops) == 1 and node is parent.left:
-        bound = 1 if isinstance(parent.ops[0], ast.Lt | ast.GtE) else 0
-        return syntax.is_constant(parent.comparators[0], bound)
-    return node is getattr(parent, "test", None) or (isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Not))
+    match parent := facts.parents[node]:
+        case ast.Compare(left, [ast.Lt() | ast.GtE()], [bound]) if left is node:
+            return syntax.is_constant(bound, 1)
+        case ast.Compare(left, [_], [bound]) if left is node:
+            return syntax.is_constant(bound, 0)
+        case ast.UnaryOp(ast.Not()):
+            return True
+    return syntax.is_test_of(node, parent)
 
 
 @rule.on_method("dim", "ndimension")
@@ -31,13 +41,14 @@ def dimensions(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_call("builtins.len")
 def length_of_size(node: ast.Call, facts: Facts) -> Report | None:
-    size = node.args[0] if node.args else None
-    size = size.func if isinstance(size, ast.Call) and not size.args else size
-    if (
-        isinstance(size, ast.Attribute)
-        and size.attr in ("size", "shape")
-        and facts[size.value].is_tensor
-        and _is_test_for_zero(node, facts)
-    ):
+    """`len(x.size())` and `len(x.shape)`"""
+    if not node.args:
+        return None
+    size = node.args[0]
+    if isinstance(size, ast.Call) and not size.args:
+        size = size.func
+    if not isinstance(size, ast.Attribute) or size.attr not in ("size", "shape"):
+        return None
+    if facts[size.value].is_tensor and _is_test_for_zero(node, facts):
         return safe(node, MESSAGE, Replace(node, "$0.numel()", size.value))
     return None

@@ -8,15 +8,19 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import REDUCED, SQUEEZED, Sort, Value
-from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax
+from torch_migrate.transforms.domain.values import REDUCED, SQUEEZED, Value
+from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
-from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, fix
+from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Example, Report, Rule, fix, safe, unless_sure
 
 rule = Rule(
     "one-element",
     __doc__,
-    example=("loss = torch.cat(losses).mean()", "loss = torch.stack(losses).mean()"),
+    example=Example(
+        "loss = torch.cat(losses).mean()",
+        "loss = torch.stack(losses).mean()",
+        setup="import torch\nlosses = [torch.nn.MSELoss()(output, target) for output in outputs]",
+    ),
     errors=(
         r"zero-dimensional tensor \(at position \d+\) cannot be concatenated",
         r"len\(\) of a 0-d tensor",
@@ -30,10 +34,21 @@ rule = Rule(
 
 MESSAGE = "this had shape (1,), and now has no dimensions"
 _SIGNS: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+_GRADIENTS_AT = {"torch.autograd.backward": 1, "torch.autograd.grad": 2}
+_REDUCING_METHODS = operations.having(Trait.REDUCES) | {"max", "min"}
+_REDUCING_FUNCTIONS = {
+    "math.fsum",
+    *(f"{package}.{name}" for package in ("torch", "numpy", "scipy") for name in operations.having(Trait.REDUCES)),
+}
 
 
-def _report(node: ast.AST, value: Value, *edits: Edit) -> Report:
-    return fix(node, MESSAGE, None if value.sure else "as far as its origin is known, it is a scalar", *edits)
+def _report(node: ast.AST, scalar: Value, *edits: Edit) -> Report:
+    return fix(node, MESSAGE, unless_sure(scalar, "it is a scalar"), *edits)
+
+
+def _at_least_vector(node: ast.expr) -> Report:
+    edit = Replace(node, "${torch.atleast_1d}($0)", node)
+    return safe(node, "with one element, this now has no dimensions", edit)
 
 
 def _restore(node: ast.expr, facts: Facts) -> Report | None:
@@ -41,10 +56,8 @@ def _restore(node: ast.expr, facts: Facts) -> Report | None:
     value = facts[node]
     if value.is_scalar:
         return _report(node, value, append(node, ".view(1)"))
-    if value.is_tensor and value.tags & SQUEEZED and value.rank in (None, 1):
-        return fix(
-            node, "with one element, this now has no dimensions", None, Replace(node, "${torch.atleast_1d}($0)", node)
-        )
+    if tensors.may_be_squeezed_to_scalar(value):
+        return _at_least_vector(node)
     return None
 
 
@@ -55,47 +68,48 @@ def concatenate(node: ast.Call, facts: Facts) -> Iterator[Report]:
         return
     part = facts.element(parts)
     if part.is_scalar:
-        rename = (
-            Rename(node.func, "stack") if isinstance(node.func, ast.Attribute) else Replace(node.func, "${torch.stack}")
-        )
-        yield _report(node, part, rename)
+        yield _report(node, part, _to_stack(node.func))
         if not _shape_is_ignored(node, facts):
-            yield AMBIGUOUS_AFTERWARDS
+            yield AMBIGUOUS_AFTERWARDS  # A `stack` of scalars gave a column in 0.3.
     elif isinstance(parts, ast.List | ast.Tuple):
-        yield from filter(None, (_restore(item, facts) for item in parts.elts if facts[item].is_scalar))
-    elif part.is_tensor and part.tags & SQUEEZED and part.rank in (None, 1) and facts.era.legacy:
+        for item in parts.elts:
+            if facts[item].is_scalar:
+                yield _report(item, facts[item], append(item, ".view(1)"))
+    elif facts.era.legacy and tensors.may_be_squeezed_to_scalar(part):
         edit = Replace(parts, "[${torch.atleast_1d}(part) for part in $0]", parts)
-        yield fix(parts, "some of these may now have no dimensions", None, edit)
+        yield safe(parts, "some of these may now have no dimensions", edit)
+
+
+def _to_stack(cat: ast.expr) -> Edit:
+    if isinstance(cat, ast.Attribute):
+        return Rename(cat, "stack")
+    return Replace(cat, "${torch.stack}")
 
 
 def _shape_is_ignored(node: ast.AST, facts: Facts) -> bool:
-    call, parent = flow.called_method(node, facts), facts.parents[node]
-    if call:
+    """It is reshaped at once, or reduced as a whole."""
+    if call := flow.called_method(node, facts):
         name = syntax.method_name(call)
-        return name in ("view", "reshape", "squeeze") or (
-            name in operations.having(Trait.REDUCES) | {"max", "min"} and not call.args and not call.keywords
-        )
-    return (
-        isinstance(parent, ast.Call)
-        and facts.callee(parent)[6:] in operations.having(Trait.REDUCES)
-        and len(parent.args) == 1
-        and not parent.keywords
-    )
+        if name in ("view", "reshape", "squeeze"):
+            return True
+        return name in _REDUCING_METHODS and not syntax.argument_count(call)
+    user = facts.parents[node]
+    return isinstance(user, ast.Call) and facts.callee(user) in _REDUCING_FUNCTIONS and syntax.argument_count(user) == 1
 
 
 @rule.on_call("torch.stack")
 def stack(node: ast.Call, facts: Facts) -> Report | None:
-    if (
-        not facts.era.legacy
-        or not node.args
-        or not (part := facts.element(node.args[0])).is_scalar
-        or part.variable is not True
-    ):
+    if not facts.era.legacy or not node.args:
+        return None
+    part = facts.element(node.args[0])
+    if not part.is_scalar or part.variable is not True:
         return None
     dim = syntax.argument(node, 1, "dim")
     if dim and facts[dim].integer in (1, -1):
         return _report(node, part, Arguments(node, drop=[dim]), append(node, ".view(1, -1)"))
-    return None if _shape_is_ignored(node, facts) else _report(node, part, append(node, ".view(-1, 1)"))
+    if _shape_is_ignored(node, facts):
+        return None
+    return _report(node, part, append(node, ".view(-1, 1)"))
 
 
 @rule.on_call("builtins.sum")
@@ -107,11 +121,9 @@ def sum_of_scalar(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on_call("builtins.len", "builtins.list")
 def measured(node: ast.Call, facts: Facts) -> Report | None:
-    return (
-        _restore(node.args[0], facts)
-        if len(node.args) == 1 and (facts.era.legacy or facts[node.args[0]].is_scalar)
-        else None
-    )
+    if len(node.args) == 1 and (facts.era.legacy or facts[node.args[0]].is_scalar):
+        return _restore(node.args[0], facts)
+    return None
 
 
 @rule.on(ast.For, ast.comprehension)
@@ -121,100 +133,98 @@ def iterated(node: ast.For | ast.comprehension, facts: Facts) -> Report | None:
 
 @rule.on_attribute(*operations.having(Trait.NEEDS_A_DIMENSION))
 def method(node: ast.Attribute, facts: Facts) -> Report | None:
-    user = facts.parents[facts.parents[node]]
-    if not facts.era.legacy or (
-        node.attr == "tolist" and isinstance(user, ast.Subscript) and facts[node.value].is_scalar
-    ):
+    if not facts.era.legacy:
         return None
     call = facts.parents[node]
+    if node.attr == "tolist" and facts[node.value].is_scalar and isinstance(facts.parents[call], ast.Subscript):
+        return None  # The rule `data-index` rewrites `loss.tolist()[0]` as a whole.
     if node.attr == "size" and not (isinstance(call, ast.Call) and call.args):
-        return None
+        return None  # Only the size of one dimension raises.
     return _restore(node.value, facts)
 
 
 @rule.on_method("squeeze")
 def squeeze_column(node: ast.Call, facts: Facts) -> Report | None:
-    if facts.era.legacy and not node.args and not node.keywords and facts[syntax.receiver(node)].is_column:
-        return fix(node, "with one row, this would now give a scalar", None, Arguments(node, add=["1"]))
+    if facts.era.legacy and not syntax.argument_count(node) and facts[syntax.receiver(node)].is_column:
+        return safe(node, "with one row, this would now give a scalar", Arguments(node, add=["1"]))
     return None
 
 
 @rule.on(ast.Subscript)
 def indexing(node: ast.Subscript, facts: Facts) -> Report | None:
-    indexed, index = facts[node.value], facts[node.slice]
-    if not facts.era.legacy or not indexed.is_tensor:
+    if not facts.era.legacy or not facts[node.value].is_tensor:
         return None
-    if index.is_tensor and index.dtype not in ("bool", "uint8") and not (index.is_scalar and indexed.rank == 1):
-        return _restore(node.slice, facts) if index.variable is not None else None
-    is_first = (
-        syntax.is_constant(node.slice, 0)
-        and isinstance(node.ctx, ast.Load)
-        and getattr(node.value, "attr", "") != "data"
-    )
-    if is_first and indexed.tags & (REDUCED | SQUEEZED) and indexed.rank in (None, 1):
-        edit = Replace(node.value, "${torch.atleast_1d}($0)", node.value)
-        return fix(node.value, "with one element, this now has no dimensions", None, edit)
+    indexed, index = facts[node.value], facts[node.slice]
+    if index.is_tensor and not tensors.can_mask(index):
+        picks_one_element = index.is_scalar and indexed.rank == 1
+        if picks_one_element or index.variable is None:
+            return None
+        return _restore(node.slice, facts)
+    if not syntax.is_constant(node.slice, 0) or not syntax.is_read(node):
+        return None
+    if syntax.attribute_name(node.value) == "data":
+        return None  # That is for the rule `data-index`.
+    if indexed.tags & (REDUCED | SQUEEZED) and indexed.rank in (None, 1):
+        return _at_least_vector(node.value)
     return None
 
 
 @rule.on(ast.AugAssign)
 def accumulate(node: ast.AugAssign, facts: Facts) -> Report | None:
-    sign, total = _SIGNS.get(type(node.op)), facts[node.target]
-    if (
-        sign
-        and total.is_scalar
-        and facts[node.value].is_tensor
-        and facts[node.value].rank
-        and isinstance(node.target, ast.Name)
-    ):
-        return _report(node, total, Replace(node, f"$0 = $0 {sign} $1", node.target, node.value))
-    return None
+    """A scalar cannot take on the other side's shape in place."""
+    sign, total, other = _SIGNS.get(type(node.op)), facts[node.target], facts[node.value]
+    if sign is None or not total.is_scalar or not isinstance(node.target, ast.Name):
+        return None
+    if not other.is_tensor or not other.rank:
+        return None
+    return _report(node, total, Replace(node, f"$0 = $0 {sign} $1", node.target, node.value))
 
 
 @rule.on(ast.Call)
 def batch_of_one(node: ast.Call, facts: Facts) -> Report | None:
     if not facts.era.legacy or not node.args:
         return None
-    if losses.is_one_of(node, facts, losses.CLASSIFYING) and (target := syntax.argument(node, 1, "target")):
-        return _restore(target, facts) if facts[node.args[0]].rank != 1 else None
-    return (
-        _restore(node.args[0], facts)
-        if facts.made(node.func) and facts.is_a(node.func, "torch.nn.Embedding", "torch.nn.Linear")
-        else None
-    )
+    if losses.is_one_of(node, facts, losses.CLASSIFYING):
+        target = syntax.argument(node, 1, "target")
+        if target is None or facts[node.args[0]].rank == 1:
+            return None
+        return _restore(target, facts)
+    if facts.made(node.func) and facts.is_a(node.func, "torch.nn.Embedding", "torch.nn.Linear"):
+        return _restore(node.args[0], facts)
+    return None
 
 
-@rule.on(ast.Call)
-def gradient_of_scalar(node: ast.Call, facts: Facts) -> Iterator[Report]:
-    name = facts.callee(node)
-    if name in ("torch.autograd.backward", "torch.autograd.grad"):
-        outputs = syntax.argument(node, 0, "variables", "tensors", "outputs")
-        gradients = syntax.argument(node, 1 + name.endswith("grad"), "grad_variables", "grad_tensors", "grad_outputs")
-    elif syntax.method_name(node) == "backward":
-        outputs, gradients = syntax.receiver(node), syntax.argument(node, 0, "gradient")
-    else:
-        return
+@rule.on_call(*_GRADIENTS_AT)
+@rule.on_method("backward")
+def gradients_of_scalars(node: ast.Call, facts: Facts) -> Iterator[Report]:
+    outputs, gradients = _outputs_and_gradients(node, facts)
     if outputs is None or gradients is None:
         return
-    for output, gradient in zip(
-        getattr(outputs, "elts", [outputs]), getattr(gradients, "elts", [gradients]), strict=False
-    ):
-        value, given = facts[output], facts[gradient]
-        if (
-            given.is_scalar
-            or given.sort is not Sort.TENSOR
-            or given.tags & SQUEEZED
-            or syntax.method_name(gradient) == "view_as"
-        ):
-            continue
-        if value.is_scalar and (
-            given.shape == (1,) or (facts.era.legacy and not syntax.names_in(output) & syntax.names_in(gradient))
-        ):
-            yield _report(gradient, value, append(gradient, ".squeeze()"))
-        elif value.rank is None and given.shape == (1,) and facts.era.legacy and syntax.is_repeatable(output):
-            yield fix(
-                gradient,
-                "a scalar's gradient must have no dimensions now",
-                None,
-                append(gradient, ".view_as($1)", output),
-            )
+    for output, gradient in zip(syntax.parts(outputs), syntax.parts(gradients), strict=False):
+        if report := _fit_gradient(output, gradient, facts):
+            yield report
+
+
+def _outputs_and_gradients(call: ast.Call, facts: Facts) -> tuple[ast.expr | None, ast.expr | None]:
+    position = _GRADIENTS_AT.get(facts.callee(call))
+    if position is None:
+        return syntax.receiver(call), syntax.argument(call, 0, "gradient")
+    outputs = syntax.argument(call, 0, "variables", "tensors", "outputs")
+    return outputs, syntax.argument(call, position, "grad_variables", "grad_tensors", "grad_outputs")
+
+
+def _fit_gradient(output: ast.expr, gradient: ast.expr, facts: Facts) -> Report | None:
+    value, given = facts[output], facts[gradient]
+    if not given.is_tensor or given.is_scalar:
+        return None
+    if given.tags & SQUEEZED or syntax.method_name(gradient) == "view_as":
+        return None  # An earlier run has fitted it.
+    has_one_element = given.shape == (1,)
+    if value.is_scalar:
+        is_made_from_output = bool(syntax.names_in(output) & syntax.names_in(gradient))  # As in `ones_like(output)`.
+        if has_one_element or (facts.era.legacy and not is_made_from_output):
+            return _report(gradient, value, append(gradient, ".squeeze()"))
+    elif value.rank is None and has_one_element and facts.era.legacy and syntax.is_repeatable(output):
+        edit = append(gradient, ".view_as($1)", output)
+        return safe(gradient, "a scalar's gradient must have no dimensions now", edit)
+    return None

@@ -9,18 +9,18 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.facts import Facts, syntax
-from torch_migrate.transforms.facts.syntax import local_name
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, note, safe
 
 rule = Rule(
     "dead-package",
     __doc__,
-    example=(
+    example=Example(
         "import bcolz",
         "try:\n    import bcolz\nexcept (ImportError, OSError):\n"
         '    bcolz = _unavailable("bcolz", "install bcolz-zipline, which provides it")',
+        setup="import os",
     ),
     errors=(
         r"No module named '(bcolz|torchtext|sklearn_pandas|pandas_summary|torchqrnn|MulticoreTSNE)'",
@@ -38,6 +38,8 @@ DEAD = {
     "torchqrnn": "use nn.LSTM or nn.GRU",
     "MulticoreTSNE": "use sklearn.manifold.TSNE",
 }
+# Code for this release of torch, or a later one, may be meant for one of the last releases of torchtext.
+LATER_TORCHTEXT_SINCE = (1, 9)
 
 STAND_IN = Helper(
     "_unavailable",
@@ -64,42 +66,47 @@ def _package(dotted: str) -> str:
 
 
 @rule.on(ast.Import, ast.ImportFrom)
-def guard(node: syntax.Import, facts: Facts) -> Iterator[Report]:
+def guard(node: syntax.Import, facts: Facts) -> Report | None:
     dead = {alias: package for alias in node.names if (package := _package(facts.imports.dotted(alias)))}
     if not dead or facts.parents[node] is not facts.tree:
-        return  # In a function or on a condition, it stops only those who need it.
+        return None  # In a function or on a condition, it stops only those who need it.
     packages = ", ".join(dict.fromkeys(dead.values()))
     message = f"{packages} no longer installs or imports beside today's libraries"
-    if packages == "torchtext" and _may_use_later_torchtext(facts):
-        if node is next(s for s in _imports(packages, facts) if facts.parents[s] is facts.tree):
-            yield manual(node, message, "0.6.0 has Field and still imports; the last release, 0.18, needs torch 2.3")
-        return
-    needed = next((package for package in dead.values() if _is_called_on_import(package, facts)), None)
-    if needed or node.names[0].name == "*":
-        if not needed or node is next(s for s in _imports(needed, facts) if facts.parents[s] is facts.tree):
-            yield manual(node, f"{message}, and this program needs it", DEAD[needed or packages])
-        return
-    source = "\n".join(_guarded(node, group) for group in _groups(node, dead))
-    yield safe(node, message, *renames.bind_otherwise(node, list(dead), Code(source, STAND_IN)))
+    if _may_be_later_torchtext(packages, facts):
+        help = "0.6.0 has Field and still imports; the last release, 0.18, needs torch 2.3"
+        return _once("torchtext", manual(node, message, help), facts)
+    for package in dead.values():
+        if _is_called_on_import(package, facts):
+            return _once(package, manual(node, f"{message}, and this program needs it", DEAD[package]), facts)
+    if node.names[0].name == "*":  # There is no name to give a stand-in.
+        return manual(node, f"{message}, and this program needs it", DEAD[packages])
+    return safe(node, message, *renames.bind_otherwise(node, list(dead), Code(_guarded(node, dead), STAND_IN)))
 
 
-def _may_use_later_torchtext(facts: Facts) -> bool:
+def _may_be_later_torchtext(package: str, facts: Facts) -> bool:
     """Such code may run today beside the torch that it was written for, so it is reported and not guarded."""
-    return facts.era.release >= (1, 9)
+    return package == "torchtext" and facts.era.release >= LATER_TORCHTEXT_SINCE
+
+
+def _once(package: str, report: Report, facts: Facts) -> Report | None:
+    """Only the first of a package's imports at the top level is reported."""
+    first = next(statement for statement in _imports(package, facts) if facts.parents[statement] is facts.tree)
+    return report if report.node is first else None
 
 
 def _imports(package: str, facts: Facts) -> list[ast.AST]:
-    aliases = (node for node in facts.nodes if type(node) is ast.alias)
-    return [facts.parents[alias] for alias in aliases if _package(facts.imports.dotted(alias)) == package]
-
-
-def _groups(node: syntax.Import, dead: dict[ast.alias, str]) -> list[dict[ast.alias, str]]:
-    return [dead] if isinstance(node, ast.ImportFrom) else [{alias: package} for alias, package in dead.items()]
+    return [facts.parents[alias] for alias in facts.aliases if _package(facts.imports.dotted(alias)) == package]
 
 
 def _guarded(node: syntax.Import, dead: dict[ast.alias, str]) -> str:
-    statement = ast.Import(list(dead)) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, list(dead), 0)
-    names, package = " = ".join(map(local_name, dead)), next(iter(dead.values()))
+    """One `try` for a `from` import, and one for each module of a plain import."""
+    if isinstance(node, ast.ImportFrom):
+        return _attempt(ast.ImportFrom(node.module, list(dead), level=0), next(iter(dead.values())))
+    return "\n".join(_attempt(ast.Import([alias]), package) for alias, package in dead.items())
+
+
+def _attempt(statement: syntax.Import, package: str) -> str:
+    names = " = ".join(map(syntax.local_name, statement.names))
     stand_in = f'${{{STAND_IN.name}}}("{package}", "{DEAD[package]}")'
     return f"try:\n    {ast.unparse(statement)}\nexcept (ImportError, OSError):\n    {names} = {stand_in}"
 
@@ -114,13 +121,15 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     package = _package(facts.callee(node))
     if not package:
         return None
-    at_top = [facts.parents[statement] is facts.tree for statement in _imports(package, facts)]
-    is_later = package == "torchtext" and _may_use_later_torchtext(facts)
-    if any(at_top) and (is_later or _is_called_on_import(package, facts)):
+    imports = _imports(package, facts)
+    is_imported_at_top = any(facts.parents[statement] is facts.tree for statement in imports)
+    if is_imported_at_top and (_may_be_later_torchtext(package, facts) or _is_called_on_import(package, facts)):
         return None  # Its import is reported.
-    is_optional = bool(at_top) and not any(at_top)
     message = f"this raises an ImportError unless {package} can be imported"
-    return (manual if not is_optional and facts.effects.is_reached(node) else note)(node, message, DEAD[package])
+    is_optional = bool(imports) and not is_imported_at_top
+    if is_optional or not facts.effects.is_reached(node):
+        return note(node, message, DEAD[package])
+    return manual(node, message, DEAD[package])
 
 
 @rule.on_method("numericalize")
@@ -129,6 +138,7 @@ def torchtext_device(node: ast.Call, facts: Facts) -> Iterator[Report]:
     device = syntax.argument(node, 1, "device")
     if device is None or facts.project.defines_method("numericalize"):
         return
-    for choice in (device.body, device.orelse) if isinstance(device, ast.IfExp) else (device,):
+    choices = [device.body, device.orelse] if isinstance(device, ast.IfExp) else [device]
+    for choice in choices:
         if syntax.is_constant(choice, -1):
             yield safe(choice, "torchtext no longer takes -1 for the CPU", Replace(choice, '"cpu"'))

@@ -11,13 +11,15 @@ from torch_migrate.transforms.ruleset import renames, signatures
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Rename, Replace
 from torch_migrate.transforms.ruleset.renames import gone, modules, moved
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, safe
 from torch_migrate.transforms.ruleset.signatures import ANY, Signature
 
 rule = Rule(
     "display-names",
     __doc__,
-    example=("image.resize(size, Image.ANTIALIAS)", "image.resize(size, Image.LANCZOS)"),
+    example=Example(
+        "image.resize(size, Image.ANTIALIAS)", "image.resize(size, Image.LANCZOS)", setup="from PIL import Image"
+    ),
     errors=(
         r"module '(PIL|matplotlib|IPython)[\w.]*' has no attribute",
         r"cannot import name '\w+' from '(PIL|matplotlib|IPython)[\w.]*'",
@@ -43,8 +45,11 @@ TABLE = {
 renames.register(rule, TABLE)
 
 _SCALE = Signature(
-    renamed={f"{name}{axis}": name for name in ("base", "subs") for axis in "xy"}
-    | {"nonposx": "nonpositive", "nonposy": "nonpositive"}
+    renamed={
+        **dict.fromkeys(("basex", "basey"), "base"),
+        **dict.fromkeys(("subsx", "subsy"), "subs"),
+        **dict.fromkeys(("nonposx", "nonposy"), "nonpositive"),
+    }
 )
 _AXES = Signature(renamed={"axisbg": "facecolor"})
 _PLOTS = {
@@ -64,6 +69,11 @@ signatures.register(
     },
 )
 _EVIDENCE = "the file uses matplotlib, and the project has no such method"
+# The old order of the arguments of seaborn's plots, which are all keywords now.
+_SEABORN = {
+    **dict.fromkeys(("seaborn.jointplot", "seaborn.regplot", "seaborn.lmplot"), "* x y data"),
+    **dict.fromkeys(("seaborn.barplot", "seaborn.boxplot", "seaborn.violinplot"), "* x y hue data"),
+}
 
 
 def _is_matplotlibs(node: ast.Call, facts: Facts) -> bool:
@@ -74,12 +84,9 @@ def _is_matplotlibs(node: ast.Call, facts: Facts) -> bool:
 
 @rule.on_method(*_PLOTS)
 def axes_method(node: ast.Call, facts: Facts) -> Report | None:
-    name = syntax.method_name(node)
-    return (
-        signatures.repair_method(node, _PLOTS[name], facts, _EVIDENCE)
-        if node.keywords and _is_matplotlibs(node, facts)
-        else None
-    )
+    if not node.keywords or not _is_matplotlibs(node, facts):
+        return None
+    return signatures.repair_method(node, _PLOTS[syntax.method_name(node)], facts, _EVIDENCE)
 
 
 @rule.on_method("set_axis_bgcolor", "gca")
@@ -100,11 +107,12 @@ def detached_axes(node: ast.Call, facts: Facts) -> Report | None:
     return safe(node, "`Axes3D` no longer adds itself to the figure", edit)
 
 
-@rule.on_call(*(f"seaborn.{name}" for name in ("jointplot", "regplot", "barplot", "boxplot", "violinplot", "lmplot")))
+@rule.on_call(*_SEABORN)
 def seaborn_axes(node: ast.Call, facts: Facts) -> Report | None:
-    order = "* x y data" if facts.callee(node).endswith(("jointplot", "regplot", "lmplot")) else "* x y hue data"
-    signature = Signature(order if len(node.args) > 1 else "", dropped={"stat_func": None})
-    return signatures.repair(Given(facts.callee(node), node, node.args), signature, facts)
+    name = facts.callee(node)
+    order = _SEABORN[name] if len(node.args) > 1 else ""  # A single argument may be the data, which still comes first.
+    signature = Signature(order=order, dropped={"stat_func": None})
+    return signatures.repair(Given(name, node, node.args), signature, facts)
 
 
 @rule.on_method("textsize", "multiline_textsize")

@@ -12,7 +12,7 @@ The guide "From fastai 0.7" has the rest.
 import ast
 
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.ruleset.rule import Report, Rule, note
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, note
 
 _MODULES = """conv_learner column_data structured dataset dataloader lm_rnn rnn_reg rnn_train sgdr nlp plots model
 transforms layer_optimizer io""".split()
@@ -21,7 +21,7 @@ _SHARED_NAMES = ("text", "learner", "imports", "core", "metrics", "torch_imports
 rule = Rule(
     "fastai-outside",
     __doc__,
-    example=("from fastai.conv_learner import *", "from fastai.conv_learner import *"),
+    example=Example("from fastai.conv_learner import *"),
     errors=(rf"No module named 'fastai\.({'|'.join(_MODULES)})'",),
 )
 
@@ -30,10 +30,13 @@ rule = Rule(
 def check(node: ast.Module, facts: Facts) -> Report | None:
     if not facts.words.in_file("fastai"):
         return None
-    old = [*_MODULES, *(_SHARED_NAMES if facts.era.legacy else ())]
-    for alias in (inner for inner in facts.nodes if type(inner) is ast.alias):
-        package, module, *_ = f"{facts.imports.dotted(alias)}.".split(".")
-        if package == "fastai" and module in old:
+    for alias in facts.aliases:
+        package, _, path = facts.imports.dotted(alias).partition(".")
+        if package == "fastai" and _is_old(path.partition(".")[0], facts):
             help = "run `pip install --no-deps --target . fastai==0.7.0`, then `torch-migrate fix .` again"
             return note(facts.parents[alias], "fastai 0.7 is not in this tree, and needs migrating too", help)
     return None
+
+
+def _is_old(module: str, facts: Facts) -> bool:
+    return module in _MODULES or (facts.era.legacy and module in _SHARED_NAMES)

@@ -9,15 +9,15 @@ import ast
 
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax
-from torch_migrate.transforms.ruleset import signatures
-from torch_migrate.transforms.ruleset.edits import Arguments, Code, Rename, Replace, append
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, fix, note, safe
+from torch_migrate.transforms.ruleset import signatures, templates
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Rename, Replace, append
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, note, safe
 from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
     "numpy-calls",
     __doc__,
-    example=("np.stack(f(x) for x in xs)", "np.stack([f(x) for x in xs])"),
+    example=Example("np.stack(f(x) for x in xs)", "np.stack([f(x) for x in xs])", setup="import numpy as np"),
     errors=(
         r'arrays to stack must be passed as a "sequence" type|Calling np\.sum\(generator\)',
         r"Object arrays cannot be loaded when allow_pickle=False",
@@ -27,13 +27,15 @@ rule = Rule(
     ),
 )
 
+# Code for this release of torch or a later one was written after `np.load` had begun to refuse pickles.
+PICKLES_REFUSED_SINCE = (1, 2)
 _STACKS = ("stack", "vstack", "hstack", "dstack", "column_stack", "row_stack")
+_QUANTILE = Signature(renamed={"interpolation": "method"})
 SIGNATURES = {
     "numpy.histogram": Signature(renamed={"normed": "density"}),
-    **{
-        f"numpy.{name}": Signature(renamed={"interpolation": "method"})
-        for name in ("percentile", "quantile", "nanpercentile")
-    },
+    "numpy.percentile": _QUANTILE,
+    "numpy.nanpercentile": _QUANTILE,
+    "numpy.quantile": _QUANTILE,
     "numpy.reshape": Signature(renamed={"newshape": "shape"}),
 }
 signatures.register(rule, SIGNATURES)
@@ -51,17 +53,22 @@ def stack_of_iterator(node: ast.Call, facts: Facts) -> Report | None:
 
 
 def _as_list(call: ast.Call, parts: ast.GeneratorExp) -> Replace:
-    """A lone generator shares the call's parentheses, so the call is written anew."""
-    holes: list[ast.AST] = [parts.elt]
-    template = "[$0"
-    for clause in parts.generators:
-        template += f" for {ast.unparse(clause.target)} in ${len(holes)}"
-        template += "".join(f" if ${len(holes) + 1 + at}" for at in range(len(clause.ifs)))
-        holes += clause.iter, *clause.ifs
-    listed = Code(template + "]", *holes)
-    if len(call.args) + len(call.keywords) == 1 and call.args:
-        return Replace(call, "$0($1)", call.func, listed)
-    return Replace(parts, "$0", listed)
+    if call.args == [parts] and not call.keywords:
+        # A lone generator shares the call's parentheses, so the call is written anew.
+        return Replace(call, "$0($1)", call.func, _list_comprehension(parts))
+    return Replace(parts, "$0", _list_comprehension(parts))
+
+
+def _list_comprehension(generator: ast.GeneratorExp) -> Code:
+    holes: list[ast.AST] = [generator.elt]
+    clauses = ""
+    for clause in generator.generators:
+        clauses += f" for {ast.unparse(clause.target)} in ${len(holes)}"
+        holes.append(clause.iter)
+        for test in clause.ifs:
+            clauses += f" if ${len(holes)}"
+            holes.append(test)
+    return Code(f"[$0{clauses}]", *holes)
 
 
 @rule.on_call("numpy.sum")
@@ -96,29 +103,36 @@ def threshold(node: ast.Call, facts: Facts) -> Report | None:
     return safe(node, "the threshold can no longer be NaN", Replace(limit, "${sys.maxsize}"))
 
 
-@rule.on_method("tostring", "ptp")
-def array_method(node: ast.Call, facts: Facts) -> Report | None:
-    name, array = syntax.method_name(node), syntax.receiver(node)
-    known = facts[array].sort is Sort.ARRAY
-    if not known and (not facts[array].is_unknown or facts.project.defines_method(name)):
+@rule.on_method("tostring")
+def to_bytes(node: ast.Call, facts: Facts) -> Report | None:
+    if node.args:
         return None
-    doubt = None if known else "no class of the project has this method"
-    if name == "tostring":
-        edit = Rename(syntax.method_of(node), "tobytes")
-        return None if node.args else fix(node, "`tostring` is now `tobytes`", doubt, edit)
-    if node.args[1:] or syntax.has_stars(node) or any(keyword.arg != "axis" for keyword in node.keywords):
+    return _if_array(node, "`tostring` is now `tobytes`", Rename(syntax.method_of(node), "tobytes"), facts)
+
+
+@rule.on_method("ptp")
+def peak_to_peak(node: ast.Call, facts: Facts) -> Report | None:
+    if len(node.args) > 1 or syntax.has_stars(node) or any(keyword.arg != "axis" for keyword in node.keywords):
         return None
-    axis = syntax.argument(node, 0, "axis")
-    call = Replace(node, "${numpy.ptp}($0, axis=$1)", array, axis) if axis else Replace(node, "${numpy.ptp}($0)", array)
-    return fix(node, "arrays have no `ptp` method", doubt, call)
+    function = templates.call("numpy.ptp", syntax.receiver(node), axis=syntax.argument(node, 0, "axis"))
+    return _if_array(node, "arrays have no `ptp` method", templates.replace(node, function), facts)
+
+
+def _if_array(call: ast.Call, message: str, edit: Edit, facts: Facts) -> Report | None:
+    owner = facts[syntax.receiver(call)]
+    if owner.sort is Sort.ARRAY:
+        return safe(call, message, edit)
+    if owner.is_unknown and not facts.project.defines_method(syntax.method_name(call)):
+        return assumed(call, message, "no class of the project has this method", edit)
+    return None
 
 
 @rule.on_call("numpy.load")
 def pickled(node: ast.Call, facts: Facts) -> Report | None:
     if syntax.argument(node, 2, "allow_pickle") or syntax.argument(node, 1, "mmap_mode") or syntax.has_stars(node):
         return None
-    if facts.era.release >= (1, 2):
-        return None  # Written after the default changed.
+    if facts.era.release >= PICKLES_REFUSED_SINCE:
+        return None
     message = "`np.load` no longer reads pickled objects unless it is told to"
     if any(_is_unwrapped(use, facts) for use in flow.aliases(node, facts)):
         evidence = "the result is unwrapped as a saved object is, and the file is trusted as it was before"
@@ -128,5 +142,8 @@ def pickled(node: ast.Call, facts: Facts) -> Report | None:
 
 
 def _is_unwrapped(node: ast.AST, facts: Facts) -> bool:
-    index = getattr(facts.parents[node], "slice", None)
-    return flow.next_method(node, facts) == "item" or (isinstance(index, ast.Tuple) and not index.elts)
+    """`node[()]` or `node.item()`"""
+    match facts.parents[node]:
+        case ast.Subscript(slice=ast.Tuple([])):
+            return True
+    return flow.next_method(node, facts) == "item"

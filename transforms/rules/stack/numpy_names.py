@@ -6,12 +6,14 @@ back in NumPy 2 and is left alone. The other aliases get the name that remains.
 
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.renames import Inlined, Moved, Rebuilt, gone, modules, moved
-from torch_migrate.transforms.ruleset.rule import Rule
+from torch_migrate.transforms.ruleset.rule import Example, Rule
 
 rule = Rule(
     "numpy-names",
     __doc__,
-    example=("labels = np.zeros(n, dtype=np.int)", "labels = np.zeros(n, dtype=int)"),
+    example=Example(
+        "labels = np.zeros(n, dtype=np.int)", "labels = np.zeros(n, dtype=int)", setup="import numpy as np"
+    ),
     errors=(
         r"module 'numpy' has no attribute",
         r"was removed in the NumPy 2\.\d release",

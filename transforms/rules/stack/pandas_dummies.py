@@ -8,19 +8,21 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
 rule = Rule(
     "pandas-dummies",
     __doc__,
-    example=("pd.get_dummies(df)", 'pd.get_dummies(df, dtype="uint8")'),
+    example=Example("pd.get_dummies(df)", 'pd.get_dummies(df, dtype="uint8")', setup="import pandas as pd"),
     errors=(r"can't convert np\.ndarray of type numpy\.object_",),
     legacy_only=True,
 )
 
+DTYPE_AT = 7
+
 
 @rule.on_call("pandas.get_dummies")
 def check(node: ast.Call, facts: Facts) -> Report | None:
-    if syntax.argument(node, 7, "dtype") or syntax.has_stars(node):
+    if syntax.argument(node, DTYPE_AT, "dtype") or syntax.has_stars(node):
         return None
     return safe(node, "the columns were uint8 and are now bool", Arguments(node, add=['dtype="uint8"']))

@@ -8,32 +8,40 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
 rule = Rule(
     "python-behaviour",
     __doc__,
-    example=("random.sample(set(words), 5)", "random.sample(list(set(words)), 5)"),
+    example=Example("random.sample(set(words), 5)", "random.sample(list(set(words)), 5)", setup="import random"),
     errors=(r"generator raised StopIteration", r"Population must be a sequence", r"invalid mode: '\w*U\w*'"),
 )
 
 
 @rule.on(ast.Raise)
 def end_of_generator(node: ast.Raise, facts: Facts) -> Report | None:
-    raised = node.exc.func if isinstance(node.exc, ast.Call) and not node.exc.args else node.exc
+    raised = node.exc
+    if isinstance(raised, ast.Call) and not raised.args:
+        raised = raised.func
     if raised is None or facts.name(raised) != "builtins.StopIteration":
         return None
-    scope = facts.scope(node)
-    yields = (inner for inner in ast.walk(scope) if isinstance(inner, ast.Yield | ast.YieldFrom))
-    if not any(facts.scope(inner) is scope for inner in yields):
+    if not _is_generator(facts.scope(node), facts) or _may_be_caught(node, facts):
         return None
-    if any(isinstance(outer, ast.Try) and outer.handlers and _in(node, outer.body) for outer in facts.ancestors(node)):
-        return None  # It may be caught before it leaves the generator.
     return safe(node, "a generator that raises StopIteration now fails", Replace(node, "return"))
 
 
-def _in(node: ast.AST, body: list[ast.stmt]) -> bool:
-    return any(inner is node for statement in body for inner in ast.walk(statement))
+def _is_generator(scope: ast.AST, facts: Facts) -> bool:
+    yields = (inner for inner in ast.walk(scope) if isinstance(inner, ast.Yield | ast.YieldFrom))
+    return any(facts.scope(inner) is scope for inner in yields)
+
+
+def _may_be_caught(node: ast.Raise, facts: Facts) -> bool:
+    inner: ast.AST = node
+    for outer in facts.ancestors(node):
+        if isinstance(outer, ast.Try) and outer.handlers and inner in outer.body:
+            return True
+        inner = outer
+    return False
 
 
 @rule.on_call("random.sample")
@@ -41,8 +49,7 @@ def sample_of_a_set(node: ast.Call, facts: Facts) -> Report | None:
     population = syntax.argument(node, 0, "population")
     if population is None:
         return None
-    origins = flow.definitions(population, facts) if isinstance(population, ast.Name) else [population]
-    if not any(_is_set(origin, facts) for origin in origins):
+    if not any(_is_set(origin, facts) for origin in flow.origins(population, facts)):
         return None
     return safe(node, "`random.sample` no longer takes a set", Replace(population, "${builtins.list}($0)", population))
 
@@ -50,16 +57,15 @@ def sample_of_a_set(node: ast.Call, facts: Facts) -> Report | None:
 def _is_set(node: ast.expr, facts: Facts) -> bool:
     if isinstance(node, ast.BinOp):
         return _is_set(node.left, facts)
-    return (
-        isinstance(node, ast.Set | ast.SetComp)
-        or facts.callee(node) in ("builtins.set", "builtins.frozenset")
-        or syntax.method_name(node) in ("keys", "items", "difference", "intersection", "union")
-    )
+    if isinstance(node, ast.Set | ast.SetComp) or facts.callee(node) in ("builtins.set", "builtins.frozenset"):
+        return True
+    return syntax.method_name(node) in ("keys", "items", "difference", "intersection", "union")
 
 
 @rule.on_call("builtins.open", "io.open")
 def universal_newlines(node: ast.Call, facts: Facts) -> Report | None:
     mode = syntax.argument(node, 1, "mode")
-    if not (isinstance(mode, ast.Constant) and isinstance(mode.value, str) and "U" in mode.value):
+    letters = syntax.string(mode)
+    if mode is None or "U" not in letters:
         return None
-    return safe(node, "mode `U` is gone", Replace(mode, '"rb"' if "b" in mode.value else '"r"'))
+    return safe(node, "mode `U` is gone", Replace(mode, '"rb"' if "b" in letters else '"r"'))

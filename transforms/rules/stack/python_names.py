@@ -7,17 +7,18 @@ spellings is left alone.
 """
 
 import ast
+from typing import NamedTuple
 
 from torch_migrate.transforms.facts import Facts, flow, guards, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Arguments, Rename, append
 from torch_migrate.transforms.ruleset.renames import Moved, Rebuilt, gone, moved
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, safe
 
 rule = Rule(
     "python-names",
     __doc__,
-    example=("from collections import Iterable", "from collections.abc import Iterable"),
+    example=Example("from collections import Iterable", "from collections.abc import Iterable"),
     errors=(
         r"cannot import name '\w+' from '(collections|fractions)'",
         r"module '(collections|time|fractions|inspect|base64|configparser)' has no attribute",
@@ -74,38 +75,43 @@ TABLE = {
 }
 renames.register(rule, TABLE, emptied=("distutils", "imp", "cgi", "pipes"))
 
+
+class Method(NamedTuple):
+    package: str  # Whose method it is.
+    new_name: str
+
+
 _METHODS = {
-    "isAlive": "is_alive",
-    "getiterator": "iter",
-    "assertEquals": "assertEqual",
-    "assertNotEquals": "assertNotEqual",
-    "assertAlmostEquals": "assertAlmostEqual",
-    "assertRaisesRegexp": "assertRaisesRegex",
-    "assertRegexpMatches": "assertRegex",
-    "assert_": "assertTrue",
+    "isAlive": Method("threading", "is_alive"),
+    "getiterator": Method("xml", "iter"),
+    "getchildren": Method("xml", "findall"),
+    "assertEquals": Method("unittest", "assertEqual"),
+    "assertNotEquals": Method("unittest", "assertNotEqual"),
+    "assertAlmostEquals": Method("unittest", "assertAlmostEqual"),
+    "assertRaisesRegexp": Method("unittest", "assertRaisesRegex"),
+    "assertRegexpMatches": Method("unittest", "assertRegex"),
+    "assert_": Method("unittest", "assertTrue"),
 }
 
 
-@rule.on_method(*_METHODS, "getchildren")
+@rule.on_method(*_METHODS)
 def renamed_method(node: ast.Call, facts: Facts) -> Report | None:
     name = syntax.method_name(node)
-    home = "unittest" if name.startswith("assert") else "threading" if name == "isAlive" else "xml"
-    if facts.project.defines_method(name) or facts.name(node.func) or not facts.imports.sees(home):
+    package, new_name = _METHODS[name]
+    if facts.project.defines_method(name) or facts.name(node.func) or not facts.imports.sees(package):
         return None
-    if home == "xml" and facts.imports.sees("lxml"):
-        return None
-    evidence = f"the file imports {home}, and the project defines no such method"
+    if package == "xml" and facts.imports.sees("lxml"):
+        return None  # Its elements still have these.
+    evidence = f"the file imports {package}, and the project defines no such method"
+    rename = Rename(syntax.method_of(node), new_name)
     if name == "getchildren":
-        edits = Rename(syntax.method_of(node), "findall"), Arguments(node, add=['"*"'])
-        return assumed(node, "`getchildren` is gone", evidence, *edits)
-    return assumed(
-        node, f"`{name}` is now `{_METHODS[name]}`", evidence, Rename(syntax.method_of(node), _METHODS[name])
-    )
+        return assumed(node, "`getchildren` is gone", evidence, rename, Arguments(node, add=['"*"']))
+    return assumed(node, f"`{name}` is now `{new_name}`", evidence, rename)
 
 
 @rule.on_call("cgi.escape")
 def escape_quotes(node: ast.Call, facts: Facts) -> Report | None:
-    if len(node.args) + len(node.keywords) != 1 or syntax.has_stars(node):
+    if syntax.argument_count(node) != 1 or syntax.has_stars(node):
         return None
     return safe(node, "`cgi.escape` left quotes alone", Arguments(node, add=["quote=False"]))
 
@@ -117,15 +123,14 @@ def four_fields(node: ast.Call, facts: Facts) -> Report | None:
     parent = facts.parents[node]
     if isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple):
         return safe(node, "`getfullargspec` gives more than these four fields", append(node, "[:4]"))
-    users = [facts.parents[use] for use in flow.aliases(node, facts)]
+    users = flow.consumers(node, facts)
     edits = [Rename(user, "varkw") for user in users if isinstance(user, ast.Attribute) and user.attr == "keywords"]
     return safe(node, "`getfullargspec` calls `keywords` `varkw`", *edits) if edits else None
 
 
 @rule.on_call(*_VERSIONS)
 def version_fields(node: ast.Call, facts: Facts) -> Report | None:
-    users = [facts.parents[use] for use in flow.aliases(node, facts)]
-    field = next((user for user in users if getattr(user, "attr", "") in ("version", "vstring", "prerelease")), None)
-    return (
-        manual(field, "only distutils' versions have this field", "take it from the version's text") if field else None
-    )
+    for user in flow.consumers(node, facts):
+        if syntax.attribute_name(user) in ("version", "vstring", "prerelease"):
+            return manual(user, "only distutils' versions have this field", "take it from the version's text")
+    return None

@@ -10,14 +10,15 @@ import ast
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
 rule = Rule(
     "ragged-array",
     __doc__,
-    example=(
+    example=Example(
         "ids = np.array([[stoi[w] for w in doc] for doc in docs])",
         "ids = _array_of_rows([[stoi[w] for w in doc] for doc in docs])",
+        setup="import numpy as np",
     ),
     errors=(r"The requested array has an inhomogeneous shape",),
     legacy_only=True,
@@ -47,8 +48,7 @@ def documents(node: ast.Call, facts: Facts) -> Report | None:
     """Each row is as long as one item of the outer loop."""
     if len(node.args) != 1 or node.keywords:
         return None
-    rows = node.args[0]
-    origins = flow.definitions(rows, facts) if isinstance(rows, ast.Name) else [rows]
+    origins = flow.origins(node.args[0], facts)
     if not origins or not all(map(_follows_its_items, origins)):
         return None
     return safe(node, MESSAGE, Replace(node.func, "$0", ARRAY_OF_ROWS))

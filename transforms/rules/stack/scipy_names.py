@@ -10,12 +10,12 @@ import ast
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.renames import Rebuilt, gone, modules, moved
-from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual
 
 rule = Rule(
     "scipy-names",
     __doc__,
-    example=("from scipy.misc import logsumexp", "from scipy.special import logsumexp"),
+    example=Example("from scipy.misc import logsumexp", "from scipy.special import logsumexp"),
     errors=(r"(?i)module 'scipy[\w.]*' has no attribute", r"cannot import name '\w+' from 'scipy[\w.]*'"),
 )
 

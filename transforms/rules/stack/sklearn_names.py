@@ -11,13 +11,13 @@ from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset import renames, signatures
 from torch_migrate.transforms.ruleset.edits import AddParameters, Arguments, Rename, append
 from torch_migrate.transforms.ruleset.renames import gone, modules, moved
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, safe
-from torch_migrate.transforms.ruleset.signatures import Signature
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, safe
+from torch_migrate.transforms.ruleset.signatures import ANY, Signature
 
 rule = Rule(
     "sklearn-names",
     __doc__,
-    example=(
+    example=Example(
         "from sklearn.cross_validation import train_test_split",
         "from sklearn.model_selection import train_test_split",
     ),
@@ -54,7 +54,7 @@ _SCORES = "y_true y_pred * labels pos_label average sample_weight"
 SIGNATURES = {
     "sklearn.preprocessing.Imputer": Signature(
         "* missing_values strategy axis verbose copy",
-        dropped={"axis": 0, "verbose": signatures.ANY},
+        dropped={"axis": 0, "verbose": ANY},
         values={"missing_values": {"NaN": "${numpy.nan}"}},
         advice="impute the transposed array",
     ),
@@ -69,7 +69,7 @@ SIGNATURES = {
     "sklearn.metrics.confusion_matrix": Signature("y_true y_pred * labels sample_weight"),
     "sklearn.metrics.classification_report": Signature("y_true y_pred * labels target_names sample_weight digits"),
     "sklearn.utils.class_weight.compute_class_weight": Signature("class_weight * classes y"),
-    "sklearn.cluster.KMeans": Signature(dropped={"n_jobs": signatures.ANY, "precompute_distances": signatures.ANY}),
+    "sklearn.cluster.KMeans": Signature(dropped={"n_jobs": ANY, "precompute_distances": ANY}),
     "sklearn.ensemble.RandomForestClassifier": Signature(values={"max_features": {"auto": '"sqrt"'}}),
     "sklearn.ensemble.RandomForestRegressor": Signature(
         values={"max_features": {"auto": "1.0"}, "criterion": {"mse": '"squared_error"', "mae": '"absolute_error"'}}
@@ -86,29 +86,30 @@ def old_solver(node: ast.Call, facts: Facts) -> Report | None:
         return None
     if not (syntax.is_constant(dual, True) or syntax.is_constant(penalty, "l1")):
         return None
-    return safe(
-        node, "the default solver was liblinear, and today's refuses this", Arguments(node, add=['solver="liblinear"'])
-    )
+    message = "the default solver was liblinear, and today's refuses this"
+    return safe(node, message, Arguments(node, add=['solver="liblinear"']))
 
 
 @rule.on_method("get_feature_names")
 def feature_names(node: ast.Call, facts: Facts) -> Report | None:
-    owner = syntax.receiver(node)
-    known = facts.is_a(owner, "sklearn.")
-    if facts.project.defines_method("get_feature_names") or not (known or facts[owner].is_unknown):
+    if facts.project.defines_method("get_feature_names"):
         return None
-    if not known and not facts.imports.sees("sklearn"):
-        return None
+    owner, message = syntax.receiver(node), "`get_feature_names` is gone"
     edits = Rename(syntax.method_of(node), "get_feature_names_out"), append(node, ".tolist()")
-    return fix(node, "`get_feature_names` is gone", None if known else "the file imports scikit-learn", *edits)
+    if facts.is_a(owner, "sklearn."):
+        return safe(node, message, *edits)
+    if facts[owner].is_unknown and facts.imports.sees("sklearn"):
+        return assumed(node, message, "the file imports scikit-learn", *edits)
+    return None
 
 
 @rule.on_attribute("_generate_sample_indices")
 def patched_sampler(node: ast.Attribute, facts: Facts) -> Report | None:
     """Replacing this function was the way to subsample before forests had `max_samples`."""
-    function = getattr(facts.parents[node], "value", None)
-    if facts.name(node.value) != "sklearn.ensemble.forest" or not isinstance(function, ast.Lambda):
+    assignment = facts.parents[node]
+    if facts.name(node.value) != "sklearn.ensemble.forest" or not isinstance(assignment, ast.Assign | ast.AnnAssign):
         return None
-    if len(function.args.args) != 2 or function.args.vararg or function.args.defaults:
-        return None
-    return safe(node, "forests now pass it more arguments", AddParameters(function.args, "*_"))
+    match assignment.value:
+        case ast.Lambda(ast.arguments(args=[_, _], vararg=None, defaults=[]) as parameters):
+            return safe(node, "forests now pass it more arguments", AddParameters(parameters, "*_"))
+    return None

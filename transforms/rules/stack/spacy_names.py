@@ -12,12 +12,12 @@ from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Rename, Replace
 from torch_migrate.transforms.ruleset.renames import gone
-from torch_migrate.transforms.ruleset.rule import Report, Rule, assumed, manual
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual
 
 rule = Rule(
     "spacy-names",
     __doc__,
-    example=('nlp = spacy.load("en")', 'nlp = spacy.load("en_core_web_sm")'),
+    example=Example('nlp = spacy.load("en")', 'nlp = spacy.load("en_core_web_sm")', setup="import spacy"),
     errors=(
         r"\[E941\] Can't find model",
         r"No module named 'spacy\.(en|de)'",
@@ -34,11 +34,13 @@ MESSAGE = "spaCy no longer loads a model by its language"
 @rule.on_call("spacy.load")
 def shortcut(node: ast.Call, facts: Facts) -> Report | None:
     name = syntax.argument(node, 0, "name")
-    code = name and next((code for code in _values(name, facts) if code in SHORTCUTS), None)
-    if name is None or not code:
+    if name is None:
         return None
-    users = [facts.parents[use] for use in _uses(node, facts)]
-    if users and not node.keywords and all(getattr(user, "attr", "") == "tokenizer" for user in users):
+    code = next((code for code in _values(name, facts) if code in SHORTCUTS), None)
+    if code is None:
+        return None
+    taken = {flow.next_attribute(use, facts) for use in _uses(node, facts)}
+    if taken == {"tokenizer"} and not node.keywords:
         evidence = "only its tokenizer is used, and it is given a language's code"
         return assumed(node, MESSAGE, evidence, Replace(node.func, "${spacy.blank}"))
     if not isinstance(name, ast.Constant):
@@ -56,6 +58,7 @@ def _values(name: ast.expr, facts: Facts) -> Iterator[str]:
 
 
 def _uses(node: ast.Call, facts: Facts) -> list[ast.AST]:
+    """A pipeline is often kept in a global or an attribute, and then each mention in the file counts."""
     parent = facts.parents[node]
     if not isinstance(parent, ast.Assign):
         return [node]
@@ -77,10 +80,10 @@ def token_text(node: ast.Attribute, facts: Facts) -> Report | None:
 
 @rule.on(ast.Call)
 def pipeline_switches(node: ast.Call, facts: Facts) -> Report | None:
+    """`nlp(text, tag=False, parse=False)`. Any function might take one of these, so it takes two to tell."""
     if len(node.keywords) < 2 or not {keyword.arg for keyword in node.keywords} <= {"tag", "parse", "entity"}:
         return None
     if not facts[node.func].is_unknown:
         return None
-    return manual(
-        node, "a spaCy pipeline no longer takes these switches", 'pass `disable=["parser", "ner"]` or the like'
-    )
+    help = 'pass `disable=["parser", "ner"]` or the like'
+    return manual(node, "a spaCy pipeline no longer takes these switches", help)

@@ -5,19 +5,22 @@
 """
 
 import ast
-from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import Facts, guards, syntax
+from torch_migrate.transforms.facts import Facts, flow, guards, syntax
 from torch_migrate.transforms.ruleset import renames, signatures
 from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Replace
 from torch_migrate.transforms.ruleset.renames import gone, moved
-from torch_migrate.transforms.ruleset.rule import Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
     "torchvision-names",
     __doc__,
-    example=("models.resnet18(pretrained=True)", 'models.resnet18(weights="IMAGENET1K_V1")'),
+    example=Example(
+        "models.resnet18(pretrained=True)",
+        'models.resnet18(weights="IMAGENET1K_V1")',
+        setup="from torchvision import models",
+    ),
     errors=(
         r"module 'torchvision[\w.]*' has no attribute|cannot import name '\w+' from 'torchvision",
         r"The parameter 'pretrained' is deprecated",
@@ -54,13 +57,16 @@ TABLE = {
 }
 renames.register(rule, TABLE)
 
-_GRID = "nrow padding normalize range scale_each pad_value"
-_RESAMPLING = {"resample": "interpolation", "fillcolor": "fill"}
+# What `save_image` took after the tensor and the file, by today's names.
+_GRID = ("nrow", "padding", "normalize", "value_range", "scale_each", "pad_value")
+_RESAMPLING = Signature(renamed={"resample": "interpolation", "fillcolor": "fill"})
 SIGNATURES = {
     "torchvision.utils.make_grid": Signature(renamed={"range": "value_range"}),
     "torchvision.utils.save_image": Signature(renamed={"filename": "fp", "range": "value_range"}),
-    **{f"torchvision.transforms.{name}": Signature(renamed=_RESAMPLING) for name in ("RandomRotation", "RandomAffine")},
-    **{f"torchvision.transforms.functional.{name}": Signature(renamed=_RESAMPLING) for name in ("rotate", "affine")},
+    "torchvision.transforms.RandomRotation": _RESAMPLING,
+    "torchvision.transforms.RandomAffine": _RESAMPLING,
+    "torchvision.transforms.functional.rotate": _RESAMPLING,
+    "torchvision.transforms.functional.affine": _RESAMPLING,
 }
 signatures.register(rule, SIGNATURES)
 
@@ -68,43 +74,40 @@ signatures.register(rule, SIGNATURES)
 @rule.on_call("torchvision.utils.save_image")
 def grid_arguments(node: ast.Call, facts: Facts) -> Report | None:
     """The third parameter was `nrow`, and is now `format`."""
-    if len(node.args) < 3 or syntax.has_stars(node) or not (facts[node.args[2]].is_number or facts.era.legacy):
+    for_grid = node.args[2:]
+    if not for_grid or syntax.has_stars(node):
         return None
-    names = _GRID.replace("range", "value_range").split()
-    edit = Arguments(node, name=dict(zip(node.args[2:], names, strict=False)))
-    return safe(node.args[2], "`save_image` takes the grid's arguments only as keywords", edit)
+    if not facts[for_grid[0]].is_number and not facts.era.legacy:
+        return None
+    edit = Arguments(node, name=dict(zip(for_grid, _GRID, strict=False)))
+    return safe(for_grid[0], "`save_image` takes the grid's arguments only as keywords", edit)
 
 
 @rule.on_call(*BUILDERS)
 def pretrained(node: ast.Call, facts: Facts) -> Report | None:
     flag = syntax.argument(node, 0, "pretrained")
-    if (
-        flag is None
-        or len(node.args) > 1
-        or syntax.argument(node, None, "weights")
-        or guards.has_fallback(node, facts.callee(node) or "torchvision.models", facts)
-    ):
+    if flag is None or len(node.args) > 1 or syntax.argument(node, None, "weights"):
+        return None
+    if guards.has_fallback(node, facts.callee(node) or "torchvision.models", facts):
         return None
     if isinstance(node.func, ast.Name) and not facts.is_imported(node.func):
         return None  # A variable may also hold a builder of the project's own, and the old spelling only warns.
-    if node.args and not (facts[flag].dtype == "bool" or facts.era.legacy):
+    if node.args and facts[flag].dtype != "bool" and not facts.era.legacy:
         return None  # It may already be a set of weights.
-    template = '"IMAGENET1K_V1" if $0 else None'
     if isinstance(flag, ast.Constant):
         value = Replace(flag, '"IMAGENET1K_V1"' if flag.value else "None")
     else:
-        value = Replace(flag, template, flag)
+        value = Replace(flag, '"IMAGENET1K_V1" if $0 else None', flag)
     return safe(node, "`pretrained` is now `weights`", Arguments(node, name={flag: "weights"}), value)
 
 
 @rule.on_attribute("__dict__")
-def chosen_by_name(node: ast.Attribute, facts: Facts) -> Iterator[Report]:
+def chosen_by_name(node: ast.Attribute, facts: Facts) -> Report | None:
     """`models.__dict__[name](pretrained=True)`"""
-    call = facts.parents.get(facts.parents[node])
-    if facts.name(node.value) != "torchvision.models" or not isinstance(call, ast.Call) or not facts.era.legacy:
-        return
-    if call.func is facts.parents[node] and (report := pretrained(call, facts)):
-        yield report
+    if not facts.era.legacy or facts.name(node.value) != "torchvision.models":
+        return None
+    call = flow.call_of(facts.parents[node], facts)
+    return pretrained(call, facts) if call else None
 
 
 @rule.on_attribute("train_data", "test_data", "train_labels", "test_labels")

@@ -1,4 +1,4 @@
-"""Definitions of removed functions in terms of today's, for the uses that no single expression can replace."""
+"""The removed solvers in terms of today's, for the uses that no single expression can replace."""
 
 from torch_migrate.transforms.ruleset.edits import Helper
 
@@ -52,33 +52,3 @@ def $name(b, LU_data, LU_pivots):
     return ${torch.linalg.lu_solve}(LU_data, LU_pivots, b)
 ''',
 )
-RFFT = Helper(
-    "_rfft",
-    '''
-def $name(input, signal_ndim, normalized=False, onesided=True):
-    """The transform of a real signal, as (real, imaginary) pairs."""
-    transform = ${torch.fft.rfftn} if onesided else ${torch.fft.fftn}
-    dims = tuple(range(-signal_ndim, 0))
-    return ${torch.view_as_real}(transform(input, dim=dims, norm="ortho" if normalized else None))
-''',
-)
-IRFFT = Helper(
-    "_irfft",
-    '''
-def $name(input, signal_ndim, normalized=False, onesided=True, signal_sizes=()):
-    """The real signal of a transform that is given as (real, imaginary) pairs."""
-    spectrum = ${torch.view_as_complex}(input.contiguous())
-    sizes = tuple(signal_sizes or ()) or (None if onesided else spectrum.shape[-signal_ndim:])
-    dims = tuple(range(-signal_ndim, 0))
-    return ${torch.fft.irfftn}(spectrum, s=sizes, dim=dims, norm="ortho" if normalized else None)
-''',
-)
-_COMPLEX = '''
-def $name(input, signal_ndim, normalized=False):
-    """`%s` from and to (real, imaginary) pairs."""
-    signal = ${torch.view_as_complex}(input.contiguous())
-    dims = tuple(range(-signal_ndim, 0))
-    return ${torch.view_as_real}(${torch.fft.%s}(signal, dim=dims, norm="ortho" if normalized else None))
-'''
-FFT = Helper("_fft", _COMPLEX % ("fftn", "fftn"))
-IFFT = Helper("_ifft", _COMPLEX % ("ifftn", "ifftn"))

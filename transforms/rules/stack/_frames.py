@@ -1,7 +1,5 @@
 """How sure it is that a value belongs to pandas. Most frames reach a function as a parameter of unknown type."""
 
-from __future__ import annotations
-
 import ast
 
 from torch_migrate.transforms.facts import Facts

@@ -1,0 +1,20 @@
+"""A requirements file asks for a release that the migrated code no longer runs on.
+
+The pin is evidence of the code's age, so it is reported and not rewritten. Change it once the migration is done.
+"""
+
+from torch_migrate.transforms.ruleset.rule import Example, Rule
+
+# It has no checks: `sources/pins` gives this finding, because a requirements file has no syntax tree.
+rule = Rule(
+    "stale-pin",
+    __doc__,
+    example=Example(
+        "torch==0.3.1",
+        "torch>=2.6",
+        by_hand=True,
+        place="requirements.txt",
+        other_files={"main.py": "from torch.autograd import Variable\nx = Variable(x)\n"},
+    ),
+    errors=(r"No matching distribution found for (py)?torch",),
+)
