@@ -13,12 +13,10 @@ from torch_migrate.sources.align import Positions, carry_span
 from torch_migrate.sources.document import Document, Remark, Row, quotable
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.text import unshield
-from torch_migrate.transforms.model import Finding, Kind, Options, Outcome, SourceError
+from torch_migrate.transforms.model import Finding, Key, Kind, Options, Outcome, SourceError
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
-
-Key = tuple[str, int, int, int, int]
 
 # Sees a file's outcome while its group's analysis is alive, perhaps in a worker process. It returns the outcome to use,
 # say that of `migrator.migrate(source.path, withhold=...)`, and something picklable for `FileResult.review`.

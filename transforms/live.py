@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from torch_migrate.transforms.interpret.incremental import LiveAnalysis
 from torch_migrate.transforms.interpret.solver import Analysis
-from torch_migrate.transforms.migrator import Migrator, _guarded
+from torch_migrate.transforms.migrator import Migrator, faults_as_source_errors
 from torch_migrate.transforms.model import Options, Outcome, Pin, Source
 from torch_migrate.transforms.project.modules import Module
 
@@ -31,7 +31,7 @@ class LiveMigrator(Migrator):
         The syntax tree of the source that it replaces is changed, so that source must not be used again.
         """
         module = self.project.files[source.path]
-        with _guarded():
+        with faults_as_source_errors():
             source.parse()
             analysis = self._analysis(module)
             assert isinstance(analysis, LiveAnalysis)

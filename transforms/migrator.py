@@ -4,30 +4,25 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from torch_migrate.transforms import marks
-from torch_migrate.transforms.apply.imports import names_used
+from torch_migrate.transforms.apply.names import names_used
 from torch_migrate.transforms.domain.describe import describe
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.interpret.solver import Analysis
-from torch_migrate.transforms.model import Era, Options, Outcome, Pin, Source, SourceError
-from torch_migrate.transforms.plan import Key, Plan
+from torch_migrate.transforms.model import Era, Key, Options, Outcome, Pin, Source, SourceError
+from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module, Project
 
-# The analysis recurses through calls and nested code. Python 3.10 spends C stack on that, so it gets less room.
-_RECURSION_LIMIT = 8_000 if sys.version_info < (3, 11) else 40_000
-
 
 @contextmanager
-def _guarded() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+def faults_as_source_errors() -> Iterator[None]:
+    """So that whatever goes wrong with one file is that file's error, and the others go on."""
     try:
         yield
     except SourceError:
@@ -36,12 +31,13 @@ def _guarded() -> Iterator[None]:
         raise SourceError("it is nested too deeply to migrate") from error
     except Exception as error:
         raise SourceError(f"internal error ({type(error).__name__}: {error})") from error
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 class Migrator:
-    """`sources` are all the project's files; `targets` are the paths being rewritten in this run (None: all)."""
+    """`sources` are all the project's files; `targets` are the paths being rewritten in this run (None: all).
+
+    It recurses through calls and nested code, so the caller must give it a deep stack.
+    """
 
     def __init__(
         self, sources: Iterable[Source], pins: Sequence[Pin], options: Options, targets: Collection[str] | None = None
@@ -57,26 +53,21 @@ class Migrator:
             found.setdefault(id(self.project.group(path)), []).append(path)
         return sorted(found.values(), key=lambda group: -self._size_of_group(group[0]))
 
-    def _size_of_group(self, path: str) -> int:
-        return sum(len(module.raw) for module in self.project.group(path))
-
     def era(self, path: str) -> Era:
         return self.project.files[path].era
 
     def migrate(self, path: str, only: Collection[Key] | None = None, withhold: Collection[Key] = ()) -> Outcome:
         """Raises SourceError. `only` and `withhold` choose among the findings, by their keys."""
         module = self.project.files[path]
-        with _guarded():
+        with faults_as_source_errors():
             outcome = self.plan(path).outcome(partial(self._is_needed_elsewhere, module), only, withhold)
             return self._as_a_step(module, outcome) if only is None else outcome
 
-    def _as_a_step(self, module: Module, outcome: Outcome) -> Outcome:
-        return marks.for_partial_run(module, outcome)
-
     def plan(self, path: str) -> Plan:
+        """Raises SourceError."""
         module = self.project.files[path]
         if module not in self._plans:
-            with _guarded():
+            with faults_as_source_errors():
                 module.parsed  # noqa: B018  Fail before the rest of its group is read.
                 analysis = self._analysis(module)
                 if module in analysis.failures:
@@ -89,57 +80,58 @@ class Migrator:
         plan = self.plan(path)
         rows = []
         for node in plan.facts.nodes:
-            if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.BinOp):
-                value = plan.facts[node]
-                if not value.is_unknown and (value.sort is not Sort.OBJECT or isinstance(node, ast.Call)):
-                    code = " ".join(plan.text.of(node).split())
-                    rows.append((node.lineno, plan.text.column(node.lineno, node.col_offset), code, describe(value)))
+            if not isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.BinOp):
+                continue
+            value = plan.facts[node]
+            only_names_something = value.sort is Sort.OBJECT and not isinstance(node, ast.Call)
+            if not value.is_unknown and not only_names_something:
+                code = " ".join(plan.text.of(node).split())
+                rows.append((node.lineno, plan.text.column(node.lineno, node.col_offset), code, describe(value)))
         return sorted(rows, key=lambda row: row[:2])
 
     def forget(self, path: str) -> None:
+        """Free what is held for this file's group."""
         for module in self.project.group(path):
             self._analyses.pop(module, None)
             self._plans.pop(module, None)
+
+    def _as_a_step(self, module: Module, outcome: Outcome) -> Outcome:
+        return marks.for_partial_run(module, outcome)
+
+    def _size_of_group(self, path: str) -> int:
+        return sum(len(module.raw) for module in self.project.group(path))
 
     def _analysis(self, module: Module) -> Analysis:
         if module not in self._analyses:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
             targets = [member for member in group if member is module or self.project.is_target(member.path)]
-            if len(targets) < len(group):
-                self._analyses.update(dict.fromkeys(targets, Analysis(group, Focus(group, targets))))
-            else:
-                self._analyses.update(dict.fromkeys(group, Analysis(group)))
+            focus = Focus(group, targets) if len(targets) < len(group) else None
+            self._analyses.update(dict.fromkeys(targets, Analysis(group, focus)))
         return self._analyses[module]
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
         """Another file gets this name from `module`, and will still use it after this run."""
         analysis = self._analysis(module)
         for other in self.project.group(module.path):
-            if other is module or not other.source or name not in other.source.raw:
-                continue
-            if not other.reaches({module}):
+            if other is module or name not in other.raw or not other.reaches({module}):
                 continue
             if module in other.imports and _takes_by_name(other, module, name):
                 return True
-            imported = analysis.module_frame(other).imported
-            starred = other in analysis.failures or module in analysis.stars_of(other)
-            if starred and name not in imported and name in self._names_afterwards(other):
+            has_own_import = name in analysis.module_frame(other).imported
+            may_star_import = other in analysis.failures or module in analysis.stars_of(other)
+            if may_star_import and not has_own_import and name in self._names_afterwards(other):
                 return True
         return False
 
     def _names_afterwards(self, module: Module) -> set[str]:
-        assert module.source
-        try:
-            if self.project.is_target(module.path):
-                return self.plan(module.path).names_afterwards
-        except SourceError:
-            pass  # It is reported when its own turn comes, and stays as it is.
-        return names_used(module.source.raw)
+        if self.project.is_target(module.path):
+            with suppress(SourceError):  # It is reported when its own turn comes, and stays as it is.
+                return self.plan(module.path).names_afterwards()
+        return names_used(module.raw)
 
 
 def _takes_by_name(importer: Module, module: Module, name: str) -> bool:
     """`from module import name`, or `module.name`."""
-    assert importer.source
     short = re.escape(module.stem.rpartition("/")[2])
     pattern = rf"\b{short}\.{name}\b|\b{short}[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b"
-    return re.search(pattern, importer.source.raw) is not None
+    return re.search(pattern, importer.raw) is not None

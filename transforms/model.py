@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 Release = tuple[int, int]
+Key = tuple[str, int, int, int, int]  # Names a finding among those of its file: its rule, and where it starts and ends.
 
 # In a notebook's text, a top-level statement that is just this name stands between two cells. No edit crosses it.
 CELL_BREAK = "__torch_migrate_cell__"
@@ -106,8 +107,7 @@ class Finding:
     applied: bool = False  # That edit is in `Outcome.text`.
 
     @property
-    def key(self) -> tuple[str, int, int, int, int]:
-        """Names this finding among those of its file."""
+    def key(self) -> Key:
         return self.rule, self.line, self.column, self.end_line, self.end_column
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from pygls import uris
 
 from torch_migrate.config import ConfigError
-from torch_migrate.pipeline import Key
 from torch_migrate.results import FileResult
 from torch_migrate.server import steps
 from torch_migrate.server.folder import Folder
@@ -20,7 +19,7 @@ from torch_migrate.sources import discovery
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.text import Text
 from torch_migrate.transforms.interpret.incremental import Interrupted
-from torch_migrate.transforms.model import Options, SourceError
+from torch_migrate.transforms.model import Key, Options, SourceError
 
 
 @dataclass(frozen=True)

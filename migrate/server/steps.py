@@ -11,11 +11,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from torch_migrate.pipeline import Key, migrate_file
+from torch_migrate.pipeline import migrate_file
 from torch_migrate.server.folder import Folder
 from torch_migrate.sources.align import Positions
 from torch_migrate.transforms.live import LiveMigrator
-from torch_migrate.transforms.model import Finding, Kind, SourceError
+from torch_migrate.transforms.model import Finding, Key, Kind, SourceError
 
 MOST_TRIALS = 4  # After these, the whole project is migrated at once.
 

@@ -1,60 +1,55 @@
 """Keeps continuation lines aligned with their opening bracket when an edit moves that bracket.
 
-Before the edits, the last leading space of each such line is swapped for a form feed. That moves nothing, Python and
-libcst take it for whitespace, and a parsed text has none of its own. Afterwards those lines are indented anew.
+Before the edits, the last leading space of each such line is swapped for a form feed. That moves nothing, libcst takes
+it for whitespace, and a parsed text has none of its own. Afterwards those lines are indented anew.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 
-from torch_migrate.transforms.apply.text import STRING_OR_COMMENT
+from torch_migrate.transforms import lexing
 
 MARK = "\f"
-_TOKEN = re.compile(rf"{STRING_OR_COMMENT.pattern}|(?P<open>[(\[{{])|(?P<close>[)\]}}])|(?P<margin>\n[ \t\f]*)")
+_TOKEN = re.compile(rf"{lexing.LITERAL.pattern}|(?P<open>[(\[{{])|(?P<close>[)\]}}])|\n(?P<margin>[ \t\f]*)")
 _NOTHING_MORE = re.compile(r"[ \t]*[#\n\\]")
 
 
-def mark(code: str, spans: Iterable[tuple[int, int]]) -> str:
-    """Mark the aligned lines in these spans, each of which starts outside any bracket or string."""
-    places = []
-    for start, end in spans:
-        wanted: list[str | None] = []
-        for token in _TOKEN.finditer(code, start, end):
-            if token["open"]:
-                wanted.append(_margin(code[code.rfind("\n", 0, token.start()) + 1 : token.end()], code, token.end()))
-            elif token["close"]:
-                del wanted[-1:]
-            elif token["margin"] and wanted and wanted[-1] == token[0][1:] and token[0].endswith(" "):
-                places.append(token.end() - 1)
-    cuts = sorted(set(places))
-    return MARK.join(code[a + 1 : b] for a, b in zip([-1, *cuts], [*cuts, len(code)], strict=True))
+def mark(code: str) -> str:
+    def marked(margin: str, aligned: str | None) -> str:
+        return margin[:-1] + MARK if margin == aligned else margin
+
+    return _with_margins(code, marked)
 
 
 def restore(code: str) -> str:
-    if MARK not in code:
-        return code
-    parts: list[str] = []
-    line, at = "", 0
-    wanted: list[str | None] = []
+    def restored(margin: str, aligned: str | None) -> str:
+        return aligned if aligned and MARK in margin else margin
+
+    return _with_margins(code, restored).replace(MARK, " ") if MARK in code else code
+
+
+def _with_margins(code: str, change: Callable[[str, str | None], str]) -> str:
+    """`change` is given each line's margin, and the one that would align it with the bracket that is open there."""
+    pieces: list[str] = []
+    brackets: list[str | None] = []  # For each that is open, the margin that lines up with it.
+    tabs = width = done = 0  # The current line's leading tabs and its new length so far; and how much has been copied.
     for token in _TOKEN.finditer(code):
         new = token[0]
-        if token["margin"] and MARK in new:
-            new = "\n" + (wanted[-1] if wanted and wanted[-1] else new[1:].replace(MARK, " "))
-        parts += code[at : token.start()], new
-        line = (line + code[at : token.start()] + new).rpartition("\n")[2]
-        at = token.end()
+        if token["margin"] is not None:
+            new = "\n" + change(token["margin"], brackets[-1] if brackets else None)
+        piece = code[done : token.start()] + new
+        pieces.append(piece)
+        done = token.end()
+        if "\n" in piece:
+            line = piece.rpartition("\n")[2]
+            tabs, width = len(line) - len(line.lstrip("\t")), len(line)
+        else:
+            width += len(piece)
         if token["open"]:
-            wanted.append(_margin(line, code, at))
-        elif token["close"]:
-            del wanted[-1:]
-    return ("".join(parts) + code[at:]).replace(MARK, " ")
-
-
-def _margin(line: str, code: str, at: int) -> str | None:
-    """The indentation that lines up with the end of `line`, which is a bracket. None if nothing follows it at `at`."""
-    if _NOTHING_MORE.match(code, at):
-        return None
-    tabs = len(line) - len(line.lstrip("\t"))
-    return line[:tabs] + " " * (len(line) - tabs)
+            is_hanging = _NOTHING_MORE.match(code, done)
+            brackets.append(None if is_hanging else "\t" * tabs + " " * (width - tabs))
+        elif token["close"] and brackets:
+            brackets.pop()
+    return "".join(pieces) + code[done:]

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import ast
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
-from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.facts.syntax import local_name
+from torch_migrate.transforms.apply.text import Placed
+from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.facts.tree import SCOPES
 from torch_migrate.transforms.ruleset.edits import Helper
 
 _CUSTOMS = {"numpy": "np", "pandas": "pd", "torch.nn.functional": "F"}
 _UNFAMILIAR = ("torch.cuda", "torch.autograd", "torch.Tensor")  # Clearer in full, whatever the file imports.
-_LOADS_ITS_PARTS = ("torch", "numpy", "torchvision", "os")
+_LOADS_ITS_PARTS = ("torch", "numpy", "torchvision", "os")  # Importing one of these is enough to use all that is in it.
 
 
 class Need(NamedTuple):
@@ -30,12 +31,14 @@ class Need(NamedTuple):
 
 
 class Speller:
-    def __init__(self, facts: Facts) -> None:
-        self.facts = facts
-        self.needs: dict[Need, ast.AST] = {}  # With the first place that has the need.
-        self.helpers: dict[Helper, tuple[str, ast.AST]] = {}
+    """`at` is the place where a name is to be written."""
 
-    def spell(self, dotted: str, at: ast.AST, bare: bool = False) -> str:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self.needs: dict[Need, Placed] = {}  # With the first place that has the need.
+        self.helpers: dict[Helper, tuple[str, Placed]] = {}  # With the name that it gets, and its first use.
+
+    def spell(self, dotted: str, at: Placed, bare: bool = False) -> str:
         """`bare` asks for a plain name, in place of one that the file imported with `from`."""
         top = dotted.partition(".")[0]
         package, _, last = dotted.rpartition(".")
@@ -46,85 +49,89 @@ class Speller:
             return visible[dotted]
         if bare and package and last not in self._taken:
             return self._import(Need(package, last), at)
-        prefix = package or dotted
-        while prefix:
-            if prefix in visible and not (prefix in _UNFAMILIAR and "torch" in visible):
-                return visible[prefix] + dotted[len(prefix) :]
-            if prefix in _CUSTOMS and _CUSTOMS[prefix] not in self._taken:
-                return self._import(Need(prefix, alias=_CUSTOMS[prefix]), at) + dotted[len(prefix) :]
-            prefix = prefix.rpartition(".")[0] if top in _LOADS_ITS_PARTS else ""
-        module = top if top in _LOADS_ITS_PARTS else package or top
-        if self._is_free(top, at) and (top not in self._taken or visible.get(top) == top or top in _LOADS_ITS_PARTS):
-            return self._import(Need(module), at) + dotted[len(module) :]
-        return (
-            self._import(Need(module, alias=self._unused("_" + module.replace(".", "_"))), at) + dotted[len(module) :]
-        )
 
-    def helper(self, helper: Helper, at: ast.AST) -> str:
+        # The modules through which it can be reached, innermost first.
+        homes = syntax.prefixes(package or top) if top in _LOADS_ITS_PARTS else [package or top]
+        for home in homes:
+            if home in visible and not (home in _UNFAMILIAR and "torch" in visible):
+                return visible[home] + dotted.removeprefix(home)
+            if home in _CUSTOMS and _CUSTOMS[home] not in self._taken:
+                return self._import(Need(home, alias=_CUSTOMS[home]), at) + dotted.removeprefix(home)
+
+        module = homes[-1]
+        means_nothing_else = top not in self._taken or visible.get(top) == top or top in _LOADS_ITS_PARTS
+        need = Need(module)
+        if not (means_nothing_else and self._is_free(top, at)):
+            need = Need(module, alias=self._unused("_" + module.replace(".", "_")))
+        return self._import(need, at) + dotted.removeprefix(module)
+
+    def helper(self, helper: Helper, at: Placed) -> str:
         if helper not in self.helpers:
             heading = helper.source.strip().replace("$name", helper.name).partition("\n")[0]
-            if "$" not in heading and self.facts.words.in_file(f"\n{heading}\n"):
+            if "$" not in heading and self._facts.words.in_file(f"\n{heading}\n"):
                 return helper.name  # An earlier run added it.
             self.helpers[helper] = self._unused(helper.name), at
-        return self.helpers[helper][0]
+        name, first = self.helpers[helper]
+        if at.lineno < first.lineno:
+            self.helpers[helper] = name, at
+        return name
 
-    def _import(self, need: Need, at: ast.AST) -> str:
-        if getattr(at, "lineno", 0) < getattr(self.needs.setdefault(need, at), "lineno", 0):
+    def _import(self, need: Need, at: Placed) -> str:
+        if need not in self.needs or at.lineno < self.needs[need].lineno:
             self.needs[need] = at
         return need.name or need.alias or need.module
 
     def _unused(self, name: str) -> str:
-        return next(
-            choice
-            for choice in (name, name.upper(), *(name + "_" * n for n in range(1, 99)))
-            if choice not in self._taken
-        )
+        for choice in (name, name.upper()):
+            if choice not in self._taken:
+                return choice
+        padded = (name + "_" * length for length in count(1))
+        return next(choice for choice in padded if choice not in self._taken)
 
     def _is_free(self, name: str, at: ast.AST) -> bool:
         """No variable or parameter hides it there."""
-        scopes = self._assigned.get(name, ())
-        return not scopes or not any(outer in scopes for outer in self.facts.ancestors(at))
+        scopes = self._assigned.get(name)
+        return not scopes or scopes.isdisjoint(self._facts.ancestors(at))
 
     @cached_property
     def _assigned(self) -> dict[str, set[ast.AST]]:
+        """The scopes in which each name is bound by something other than an import."""
+        facts = self._facts
         found: dict[str, set[ast.AST]] = {}
-        for node in self.facts.nodes:
+        for node in facts.nodes:
             if type(node) is ast.Name and type(node.ctx) is ast.Store:
-                found.setdefault(node.id, set()).add(self.facts.scope(node))
-            elif type(node) in (ast.arg, ast.FunctionDef, ast.ClassDef) and not isinstance(
-                self.facts.parents[node], ast.ClassDef
-            ):
-                found.setdefault(getattr(node, "arg", None) or getattr(node, "name", ""), set()).add(
-                    self.facts.scope(node)
-                )
+                name = node.id
+            elif type(node) is ast.arg:
+                name = node.arg
+            elif isinstance(node, ast.FunctionDef | ast.ClassDef) and not isinstance(facts.parents[node], ast.ClassDef):
+                name = node.name
+            else:
+                continue
+            found.setdefault(name, set()).add(facts.scope(node))
         return found
 
     @cached_property
     def _taken(self) -> set[str]:
-        return {*self.facts.mentions, *self._assigned, *map(local_name, self._aliases)}
+        return {*self._facts.mentions, *self._assigned, *map(syntax.local_name, self._facts.aliases)}
 
-    @cached_property
-    def _aliases(self) -> list[ast.alias]:
-        return [node for node in self.facts.nodes if type(node) is ast.alias]
-
-    def _bindings(self, at: ast.AST) -> list[tuple[str, str]]:
+    def _bindings(self, at: Placed) -> list[tuple[str, str]]:
         """Imported names that are sure to be bound there, and what they refer to. Later ones are preferred."""
-        facts = self.facts
+        facts = self._facts
         around = set(facts.ancestors(at))
-        deferred = any(isinstance(outer, SCOPES) for outer in around)
+        is_in_function = any(isinstance(outer, SCOPES) for outer in around)
         found: list[tuple[str, str]] = []
-        for alias in self._aliases:
+        for alias in facts.aliases:
             statement = facts.parents[alias]
             home = facts.parents[statement]
-            if home not in around or (
-                alias.lineno > getattr(at, "lineno", 0) and not (deferred and home is facts.tree)
-            ):
+            has_run = alias.lineno <= at.lineno or (is_in_function and home is facts.tree)
+            if home not in around or not has_run:
                 continue
+            name = syntax.local_name(alias)
             if alias.name == "*":
                 found += facts.imports.from_stars.items()
             elif isinstance(statement, ast.Import) and not alias.asname and facts.name(alias):
-                found += [(local_name(alias), local_name(alias)), (alias.name, alias.name)]
+                found += [(name, name), (alias.name, alias.name)]  # `import a.b` makes both `a` and `a.b` usable.
             elif target := facts.name(alias):
-                found.append((local_name(alias), target))
+                found.append((name, target))
         last = dict(found)
         return [(name, target) for name, target in found if last[name] == target]

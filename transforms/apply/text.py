@@ -4,110 +4,100 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import Counter
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
 
-STRING_OR_COMMENT = re.compile(
-    r"#[^\n]*|'''(?s:\\.|.)*?'''|\"\"\"(?s:\\.|.)*?\"\"\"|'(?s:\\.|[^'\\\n])*'|\"(?s:\\.|[^\"\\\n])*\""
-)
+from torch_migrate.transforms import lexing
+
+Placed = ast.expr | ast.stmt | ast.keyword | ast.alias | ast.arg  # The nodes that have a position.
+
+# A block's header at the top level, and the indentation of the first statement under it.
 _FIRST_BLOCK = re.compile(
     r"^(?:def|class|for|if|elif|else|while|with|try|\))[^\n]*:[ \t]*(?:#.*)?\n(?:[ \t]*(?:#.*)?\n)*([ \t]+)[^\s#]",
     re.MULTILINE,
 )
-
-
-def comments(code: str) -> list[str]:
-    return [match[0] for match in STRING_OR_COMMENT.finditer(code) if match[0][0] == "#"] if "#" in code else []
-
-
-def lost_comments(old: str, new: str) -> list[str]:
-    return list((Counter(comments(old)) - Counter(comments(new))).elements()) if "#" in old else []
-
-
-def without_comments(code: str, unwanted: list[str]) -> str:
-    """Drop the last occurrence of each."""
-    for comment in unwanted:
-        last = [match for match in STRING_OR_COMMENT.finditer(code) if match[0] == comment][-1]
-        code = code[: last.start()].rstrip() + code[last.end() :]
-    return code
-
-
-def indent(code: str, unit: str) -> str:
-    """Indent every line but the first, except blank lines and those inside a string."""
-    pattern = re.compile(STRING_OR_COMMENT.pattern + r"|\n(?![ \t]*\n)[ \t]*")
-    return pattern.sub(lambda match: "\n" + unit + match[0][1:] if match[0][0] == "\n" else match[0], code)
+_WIDEST_INDENT = 8  # Anything wider is a continuation line that was taken for a block.
 
 
 class Text:
+    """An offset counts characters from the start of `code`."""
+
     def __init__(self, code: str) -> None:
         self.code = code
         self.lines = code.split("\n")
-        self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
+        self._line_offsets = [0, *accumulate(len(line) + 1 for line in self.lines)]
 
     def column(self, line: int, byte_offset: int) -> int:
         """`ast` counts UTF-8 bytes; everything else here counts characters."""
         text = self.lines[line - 1]
-        return (
-            byte_offset
-            if text.isascii()
-            else len(text.encode(errors="surrogatepass")[:byte_offset].decode(errors="replace"))
-        )
+        if text.isascii():
+            return byte_offset
+        return len(text.encode(errors="surrogatepass")[:byte_offset].decode(errors="replace"))
 
-    def start(self, node: Any) -> int:
-        return self.starts[node.lineno - 1] + self.column(node.lineno, node.col_offset)  # type: ignore[no-any-return]
+    def start(self, node: Placed) -> int:
+        return self._offset(node.lineno, node.col_offset)
 
-    def end(self, node: Any) -> int:
-        return self.starts[node.end_lineno - 1] + self.column(node.end_lineno, node.end_col_offset)  # type: ignore[no-any-return]
+    def end(self, node: Placed) -> int:
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        return self._offset(node.end_lineno, node.end_col_offset)
 
-    def of(self, node: ast.AST) -> str:
+    def _offset(self, line: int, byte_offset: int) -> int:
+        return self._line_offsets[line - 1] + self.column(line, byte_offset)
+
+    def of(self, node: Placed) -> str:
         return self.code[self.start(node) : self.end(node)]
 
-    def statement_start(self, node: ast.stmt) -> int:
-        decorators = getattr(node, "decorator_list", None)
-        return self.code.rindex("@", 0, self.start(decorators[0])) if decorators else self.start(node)
+    def lines_of(self, first: ast.stmt, last: ast.stmt) -> tuple[int, int]:
+        """The offsets of the whole lines that these statements and those between them stand on."""
+        end = lexing.logical_line_end(self.code, self.end(last))
+        return self._line_start(self._statement_start(first)), min(end + 1, len(self.code))
 
-    def line_start(self, offset: int) -> int:
-        return self.code.rfind("\n", 0, offset) + 1
-
-    def line_end(self, offset: int) -> int:
-        end = self.code.find("\n", offset)
-        return len(self.code) if end < 0 else end
-
-    def margin(self, offset: int) -> str:
-        line = self.code[self.line_start(offset) : offset]
+    def margin(self, node: Placed) -> str:
+        """The indentation of the line on which it starts."""
+        line = self.lines[node.lineno - 1]
         return line[: len(line) - len(line.lstrip())]
 
-    def starts_line(self, offset: int) -> bool:
-        start = self.line_start(offset)
+    def starts_line(self, node: ast.stmt) -> bool:
+        """It does not follow a semicolon or a header's colon."""
+        offset = self._statement_start(node)
+        start = self._line_start(offset)
         if self.code[start:offset].strip():
             return False
         return not self.code.endswith("\\\n", 0, start) or start - 1 in self._comment_ends
 
+    def is_elif(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.If) and self.code.startswith("elif", self.start(node))
+
+    def _statement_start(self, node: ast.stmt) -> int:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) and node.decorator_list:
+            return self.code.rindex("@", 0, self.start(node.decorator_list[0]))
+        return self.start(node)
+
+    def _line_start(self, offset: int) -> int:
+        return self.code.rfind("\n", 0, offset) + 1
+
     @cached_property
     def _comment_ends(self) -> set[int]:
         """A backslash at the end of a comment continues nothing."""
-        return {match.end() for match in STRING_OR_COMMENT.finditer(self.code) if match[0][0] == "#"}
-
-    def is_parenthesized(self, node: ast.AST) -> bool:
-        before, after = self.start(node) - 1, self.end(node)
-        while before > 0 and self.code[before] in " \t\n":
-            before -= 1
-        while after < len(self.code) and self.code[after] in " \t\n":
-            after += 1
-        return before >= 0 and self.code[before] == "(" and self.code[after : after + 1] == ")"
+        return {literal.end() for literal in lexing.LITERAL.finditer(self.code) if lexing.is_comment(literal[0])}
 
     @cached_property
     def quote(self) -> str:
-        return "'" if self.code.count("'") > self.code.count('"') - 3 * self.code.count('"""') else '"'
+        """The one that it prefers, docstrings apart."""
+        double = self.code.count('"') - 3 * self.code.count('"""')
+        return "'" if self.code.count("'") > double else '"'
+
+    def quote_inside(self, string: ast.JoinedStr, at: Placed) -> str:
+        """The quote that does not end the f-string. That may be one of several side by side, each with its own."""
+        literals = lexing.LITERAL.finditer(self.code, self.start(string), self.end(string))
+        own = next((literal[0] for literal in literals if literal.end() > self.start(at)), "")
+        return "'" if own.endswith('"') else '"'
+
+    def indent_below(self, node: Placed) -> str:
+        """What one more level adds to the indentation of its line. Spaces after a tab would not line up."""
+        return "\t" if "\t" in self.margin(node) else self._indent
 
     @cached_property
-    def unit(self) -> str:
-        """One level of indentation."""
+    def _indent(self) -> str:
         first = _FIRST_BLOCK.search(self.code)
-        return first[1] if first and len(first[1]) <= 8 else "    "
-
-    def unit_at(self, margin: str) -> str:
-        """One level more than `margin`. Spaces before a tab would not count."""
-        return "\t" if "\t" in margin else self.unit
+        return first[1] if first and len(first[1]) <= _WIDEST_INDENT else "    "

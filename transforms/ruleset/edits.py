@@ -30,6 +30,7 @@ class Replace:
     """Replace an expression or a statement. With the node among its own holes, it wraps whatever the node becomes."""
 
     def __init__(self, node: ast.AST, template: str, *holes: ast.AST | Helper | Code) -> None:
+        assert isinstance(node, ast.expr | ast.stmt)
         self.node = node
         self.code = Code(template, *holes)
 
@@ -39,7 +40,7 @@ def append(node: ast.AST, suffix: str, *holes: ast.AST | Helper | Code) -> Repla
     return Replace(node, "$0" + suffix, node, *holes)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rename:
     """Change the last name of `a.b`, or the name of a parameter."""
 
@@ -47,7 +48,7 @@ class Rename:
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Arguments:
     """Change a call's arguments and keep the layout of the others."""
 
@@ -57,7 +58,7 @@ class Arguments:
     add: Sequence[str | Code] = ()  # Such as "dim=1". Those without a keyword go after the positional ones.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Operator:
     """Change the operator of `a / b` or `a /= b`."""
 
@@ -65,7 +66,7 @@ class Operator:
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AddParameters:
     """Add parameters after a function's positional ones. `source` is not a template: `scale, shift=0`."""
 
@@ -73,7 +74,7 @@ class AddParameters:
     source: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AddItems:
     """Add items to the end of a tuple. `source` is not a template: `None, None`."""
 
@@ -81,7 +82,7 @@ class AddItems:
     source: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Decorate:
     """Give a function a decorator, above any others."""
 
@@ -89,7 +90,7 @@ class Decorate:
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Insert:
     """Add lines before or after a statement."""
 
@@ -98,12 +99,12 @@ class Insert:
     after: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Delete:
     node: ast.stmt
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Enclose:
     """Put neighbouring statements of one block under a header, such as `with torch.no_grad():`."""
 
@@ -112,7 +113,7 @@ class Enclose:
     header: Code
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DropImport:
     """Remove an imported name, unless this file or one that imports it still needs it."""
 
@@ -120,7 +121,7 @@ class DropImport:
     rebound: bool = False  # Another edit binds the name, so it goes in any case.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MoveImport:
     """Bind the same local name to something else, given by its dotted name."""
 

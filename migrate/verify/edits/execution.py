@@ -13,9 +13,8 @@ import torch
 
 from torch_migrate import legacy
 from torch_migrate.verify import values
+from torch_migrate.verify.edits.data import REACHED, RESULT, Guess, Snippet
 from torch_migrate.verify.edits.inputs import MISSING, Case, Inputs
-from torch_migrate.verify.edits.operands import Guess
-from torch_migrate.verify.edits.snippets import REACHED, RESULT, Snippet
 from torch_migrate.verify.model import Mismatch, Tolerance
 from torch_migrate.verify.worker import draws, snapshot, tensors
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from torch_migrate import legacy
-from torch_migrate.verify.edits.operands import SQUARE, Guess
+from torch_migrate.verify.edits.data import SQUARE, Guess
 
 SIZES = (4, 3, 6, 2, 2)  # For dimensions that the facts leave open.
 MOST_ELEMENTS = 100_000

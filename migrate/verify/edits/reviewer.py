@@ -6,15 +6,17 @@ import json
 import pickle
 from pathlib import Path
 
+from libcst import CSTValidationError
+
 from torch_migrate import workers
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.transforms.migrator import Migrator
-from torch_migrate.transforms.model import Outcome, SourceError
-from torch_migrate.transforms.plan import Key
+from torch_migrate.transforms.model import Key, Outcome, SourceError
 from torch_migrate.verify.bench import Bench, Side
+from torch_migrate.verify.edits.data import Trial
 from torch_migrate.verify.edits.model import TRIALS, VERDICTS, EditVerdict, Status, not_exercised
-from torch_migrate.verify.edits.snippets import Untriable
-from torch_migrate.verify.edits.trial import Trial, Trials, withhold
+from torch_migrate.verify.edits.runnable import Untriable
+from torch_migrate.verify.edits.trial import Trials
 from torch_migrate.verify.model import Settings, VerifyError
 from torch_migrate.verify.runner import INSTALL
 from torch_migrate.verify.workspace import Program
@@ -68,7 +70,7 @@ class EditVerifier:
             for path, key in differing:
                 plan, verdict = migrator.plan(path), files[path][key]
                 help = f"{plan.reports[key].message}: port it by hand\n{verdict.details}"
-                withhold(plan, key, f"this edit is withheld, because it differs: {verdict.reason}", help)
+                plan.leave_to_user(key, f"this edit is withheld, because it differs: {verdict.reason}", help)
             pending = pending if differing else []
         self._files.update(files)
 
@@ -105,7 +107,7 @@ def _trials(migrator: Migrator, path: str, verdicts: Verdicts) -> list[tuple[Key
                 found.append((key, trials.of(key)))
             except Untriable as why:
                 verdicts[key] = not_exercised(str(why))
-            except (SyntaxError, RecursionError):
+            except (SyntaxError, RecursionError, CSTValidationError):
                 verdicts[key] = not_exercised("it cannot be cut out of the code around it")
     return found
 

@@ -1,8 +1,10 @@
 """Which operations the trial of an edit may really run: those that only compute."""
 
+from __future__ import annotations
+
 import ast
 
-from torch_migrate.transforms.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 
 _LIBRARIES = frozenset("torch numpy math collections fractions builtins".split())
 _BUILTINS = frozenset(
@@ -16,6 +18,14 @@ REACHES_OUT = frozenset(
 )
 TORCHS_OWN = frozenset({"data", "grad", "_backend"})
 STRUCTURE = (ast.Tuple, ast.List, ast.Slice, ast.Starred, ast.keyword, ast.Constant)
+
+
+class Untriable(Exception):
+    """The message says why the code cannot be run on its own."""
+
+
+def not_run(name: str) -> Untriable:
+    return Untriable(f"it uses {name}, which is not run")
 
 
 def is_harmless(dotted: str) -> bool:
@@ -36,8 +46,7 @@ def can_run(node: ast.AST, facts: Facts) -> bool:
         return isinstance(node.func, ast.Attribute) and not facts[node.func].refs and can_run(node.func, facts)
     if isinstance(node, ast.Attribute | ast.Subscript):
         owner = facts[node.value]
-        is_read = isinstance(node, ast.Attribute) and node.attr not in TORCHS_OWN
-        if is_read and getattr(facts.parents[node], "func", None) is not node:
+        if isinstance(node, ast.Attribute) and node.attr not in TORCHS_OWN and not flow.is_callee(node, facts):
             return bool(facts.name(node)) or owner.is_tensor
-        return getattr(node, "attr", "") not in REACHES_OUT and (owner.may_be_tensor or not owner.refs)
+        return syntax.attribute_name(node) not in REACHES_OUT and (owner.may_be_tensor or not owner.refs)
     return isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Compare, *STRUCTURE))

@@ -14,11 +14,9 @@ from dataclasses import dataclass, field
 
 from torch_migrate.legacy import NotModelled
 from torch_migrate.verify.edits import execution
+from torch_migrate.verify.edits.data import Guess, Snippet, Trial
 from torch_migrate.verify.edits.inputs import Case, describe
 from torch_migrate.verify.edits.model import EditVerdict, Status, not_exercised
-from torch_migrate.verify.edits.operands import Guess
-from torch_migrate.verify.edits.snippets import Snippet
-from torch_migrate.verify.edits.trial import Trial
 
 MOST_ATTEMPTS = 150  # Readings of one snippet.
 ENOUGH = 6  # Readings on which the old code runs.

@@ -8,7 +8,7 @@ from support.fastai_wheel import fastai_source
 from support.rule_fixtures import CHANGED, migrator
 from torch_migrate import api
 from torch_migrate.verify.edits.model import Status
-from torch_migrate.verify.edits.snippets import Untriable
+from torch_migrate.verify.edits.runnable import Untriable
 from torch_migrate.verify.edits.trial import Trials
 
 
