@@ -101,6 +101,11 @@ def parse_release(text: str, where: str) -> Release:
     return int(match[1]), int(match[2]) if match[2] not in (None, "x") else 0
 
 
+def parse_rules(values: Iterable[str], where: str) -> frozenset[str]:
+    """From the values of an option, each of which may list several with commas."""
+    return check_rules([name for value in values for name in value.replace(",", " ").split()], where)
+
+
 def check_rules(names: Collection[str], where: str) -> frozenset[str]:
     if names:
         from torch_migrate.transforms.rules import all_rules

@@ -66,8 +66,8 @@ class Request:
         from torch_migrate.transforms.model import Options
 
         return Options(
-            select=config.check_rules(_names(self.select), "--select"),
-            ignore=config.check_rules(_names(self.ignore), "--ignore"),
+            select=config.parse_rules(self.select, "--select"),
+            ignore=config.parse_rules(self.ignore, "--ignore"),
             release=None if self.release is None else config.parse_release(self.release, "--from"),
             exact=self.exact,
             safe_only=self.safe_only,
@@ -100,10 +100,6 @@ class Request:
                     report = api.migrate_paths(self.paths, options, write, jobs=self.jobs, progress=bar, **shared)
         terminal.problems(Console(sys.stderr), report)
         return report
-
-
-def _names(values: tuple[str, ...]) -> list[str]:
-    return [name for value in values for name in value.replace(",", " ").split()]
 
 
 @contextlib.contextmanager

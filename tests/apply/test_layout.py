@@ -3,6 +3,7 @@
 import pytest
 
 from support.rule_fixtures import migrate
+from torch_migrate import api
 
 HEAD = "import torch\nimport torch.nn as nn\nimport torch.nn.functional as F\n"
 SET_UP = "layer = nn.Linear(3, 1)\nt = torch.ones(2, 3)\n"
@@ -53,6 +54,19 @@ BODIES = {
         f"if layer: a = 1; t = {V}(t  # why\n    ); b = 2\n",
         "if layer:\n    a = 1\n    # why\n    b = 2\n",
     ),
+    "a keyword right after the bracket": (
+        f"y = [{V}(u)for u in t]\n",
+        "y = [(u)for u in t]\n",
+    ),
+    "a blank line and a comment in the margin": (
+        f"if layer:\n    e = layer({V}(t, volatile=True))\n    \n# why\n    e = layer(e + \\\n        1)\n",
+        "if layer:\n    with torch.no_grad():\n        e = layer(t)\n    \n    # why\n"
+        "        e = layer(e + \\\n            1)\n",
+    ),
+    "an else that is left empty": (
+        f"if layer:\n    t = t + 1\nelse:\n    t = {V}(t)\n",
+        "if layer:\n    t = t + 1\n",
+    ),
     "adjacent literals with different quotes": (
         f"s = f\"{{nn.MSELoss(size_average=False)}}\" 'x', {V}(t)\n",
         "s = f\"{nn.MSELoss(reduction='sum')}\" 'x', t\n",
@@ -77,3 +91,16 @@ def test_statements(before, after):
 @pytest.mark.parametrize(("before", "after"), IMPORTS.values(), ids=IMPORTS)
 def test_imports(before, after):
     assert migrate(HEAD + before + "x = Variable(torch.ones(1))\n").text == HEAD + after + "x = torch.ones(1)\n"
+
+
+def test_a_helper_stays_above_a_block_that_opens_on_the_next_line():
+    assert migrate("import torch\ntorch.cuda.set_device(0)\nx = torch.ones(1).cuda()\n").text == (
+        'import torch\n\ndevice = torch.device("cuda" if torch.cuda.is_available() else "cpu")\n\n'
+        "if torch.cuda.is_available():\n    torch.cuda.set_device(0)\nx = torch.ones(1).to(device)\n"
+    )
+
+
+@pytest.mark.parametrize("template", ["{} + REST", "REST + {}"], ids=["first term", "last term"])
+def test_an_edit_in_a_very_long_sum(template):
+    line = "y = " + template.replace("REST", " + ".join(["t"] * 900)) + "\n"
+    assert api.migrate_source(HEAD + SET_UP + line.format(f"{V}(t)")).text == HEAD + SET_UP + line.format("t")
