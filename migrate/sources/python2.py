@@ -18,6 +18,7 @@ _MODULES = {"cPickle", "cStringIO", "ConfigParser", "urllib2", "__builtin__", "u
 _ITERTOOLS = {"izip", "imap", "ifilter", "izip_longest"}
 _WORDS = sorted(_BUILTINS | _MODULES | _ITERTOOLS)
 _WORD = re.compile(rf"\b(?:{'|'.join(_WORDS)})\b")
+_ONLY_PYTHON3 = {ast.JoinedStr, ast.AnnAssign, ast.NamedExpr, ast.Nonlocal, ast.MatMult, ast.Await}
 _CHEVRON = re.compile(r"print[ \t]*>>")
 _KNOWS_BOTH = re.compile(
     r"\b(?:version_info|python_version\w*|sys\.version|hexversion|(?i:(?:is_?)?py(?:thon)?[23]k?))\b"
@@ -56,12 +57,12 @@ def prove(text: str, tree: ast.Module) -> Proof | None:
 
 def needs_python3(tree: ast.Module) -> bool:
     """Whether it has syntax that Python 2 lacked."""
-    return any(
-        isinstance(node, ast.JoinedStr | ast.AnnAssign | ast.NamedExpr | ast.Nonlocal | ast.MatMult | ast.Await)
-        or (isinstance(node, ast.arg) and node.annotation is not None)
-        or (isinstance(node, ast.arguments) and bool(node.kwonlyargs))
-        for node in ast.walk(tree)
-    )
+    for node in ast.walk(tree):
+        if type(node) in _ONLY_PYTHON3:
+            return True
+        if (type(node) is ast.arg and node.annotation) or (type(node) is ast.arguments and node.kwonlyargs):
+            return True
+    return False
 
 
 def _unguarded(tree: ast.Module) -> Iterator[ast.AST]:

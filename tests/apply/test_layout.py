@@ -42,6 +42,10 @@ BODIES = {
         f"# so; \\\ne = layer({V}(t, volatile=True))\n",
         "# so; \\\nwith torch.no_grad():\n    e = layer(t)\n",
     ),
+    "a backslash that ends the comment of an edited line": (
+        f"y = {V}(t)  # so; \\\nz = 1\n",
+        "y = t  # so; \\\nz = 1\n",
+    ),
     "tabs below a header with a comment": (
         f"if layer:  # why\n\te = layer({V}(t, volatile=True))\n",
         "if layer:  # why\n\twith torch.no_grad():\n\t\te = layer(t)\n",

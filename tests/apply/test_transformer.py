@@ -131,5 +131,5 @@ def test_an_edit_inside_code_that_is_left_out_is_not_made():
     kept, lost = (append(argument, ".data") for argument in call.args)
     edits = [Replace(call, "$0", call.args[0]), kept, lost, Delete(deleted), append(deleted.value, ".data")]
     transformer = EditTransformer(tree, Text(code), None, edits)
-    assert [transformer.render(excerpt) for excerpt in transformer.excerpts] == ["y = a.data\n", ""]
+    assert [transformer.render(excerpt) for excerpt in transformer.excerpts] == ["y = a.data\n"]
     assert transformer.made == {edits[0], kept, edits[3]}

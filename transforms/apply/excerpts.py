@@ -54,7 +54,8 @@ class Excerpt:
 @lru_cache(maxsize=4)  # The trial of each edit in one long statement asks for that statement again.
 def _parse(source: str, span: Span) -> cst.Module:
     """`span` keeps two excerpts with the same text apart, since nodes are told apart by identity."""
-    return cst.parse_module(source)
+    # libcst would take a backslash that ends the last comment for a continuation, and drop the line break.
+    return cst.parse_module(source).with_changes(has_trailing_newline=True)
 
 
 def spliced(code: str, new: Mapping[Span, str]) -> str:
@@ -68,7 +69,7 @@ def spliced(code: str, new: Mapping[Span, str]) -> str:
 
 def choose(tree: Tree, text: Text, changes: Changes, wanted: Iterable[ast.AST]) -> list[Excerpt]:
     """The excerpts that hold these changes, the code that they carry over, and the `wanted` nodes."""
-    selection = _Selection(tree, text)
+    selection = _Selection(tree, text, changes)
     for node in (*changes.holes, *wanted):
         selection.add(tree.statement(node), in_full=isinstance(node, ast.stmt))
     for change in changes:
@@ -93,7 +94,8 @@ def choose(tree: Tree, text: Text, changes: Changes, wanted: Iterable[ast.AST]) 
 class _Selection:
     """The statements that libcst must see."""
 
-    def __init__(self, tree: Tree, text: Text) -> None:
+    def __init__(self, tree: Tree, text: Text, changes: Changes) -> None:
+        self._changes = changes
         self._tree = tree
         self._text = text
         self._runs: dict[Span, list[ast.stmt]] = {}
@@ -122,9 +124,12 @@ class _Selection:
         reached = 0
         for start, end in sorted(self._runs, key=lambda span: (span[0], -span[1])):
             run = self._runs[start, end]
-            if start >= reached:
+            continues_last = (
+                start == reached and bool(merged) and self._tree.block(run[0]) is self._tree.block(merged[-1][0])
+            )
+            if start >= reached and not continues_last:
                 merged.append(list(run))
-            elif end > reached:  # Runs that overlap without one holding the other are in one block.
+            elif end > reached:  # It overlaps or continues the last, so it is in the same block.
                 merged[-1] += [statement for statement in run if statement not in merged[-1]]
             reached = max(reached, end)
         return [self._cut(run) for run in merged]
@@ -139,21 +144,25 @@ class _Selection:
 
         folds: list[str] = []
         source, done = "", start
-        for statements in sorted(hidden, key=lambda statements: statements[0].lineno):
-            fold_start, fold_end = self._text.lines_of(statements[0], statements[-1])
-            source += code[done:fold_start] + self._text.margin(statements[0]) + _FOLD.format(len(folds)) + "\n"
+        for folded in sorted(hidden, key=lambda folded: folded[0].lineno):
+            fold_start, fold_end = self._text.lines_of(folded[0], folded[-1])
+            source += code[done:fold_start] + self._text.margin(folded[0]) + _FOLD.format(len(folds)) + "\n"
             folds.append(code[fold_start:fold_end])
             done = fold_end
         source += code[done:end]
-        # An empty fold comes last, so that the wrapper needs no `pass` if all its statements are deleted.
-        source = source.removesuffix("\n") + "\n" + margin + _FOLD.format(len(folds)) + "\n"
+        source = source.removesuffix("\n") + "\n"
+        statements: Shown = [*run]
+        if any(map(self._changes.is_deleted, run)):  # An empty fold keeps libcst from filling the wrapper with `pass`.
+            source += margin + _FOLD.format(len(folds)) + "\n"
+            folds.append("")
+            statements.append(None)
         return Excerpt(
             span=span,
             source=alignment.mark(_WRAPPER + source if margin else source),
             is_wrapped=bool(margin),
-            statements=[*run, None],
+            statements=statements,
             blocks=blocks,
-            folds=[*folds, ""],
+            folds=folds,
         )
 
     def _fold(self, statement: ast.stmt, blocks: dict[ast.stmt, Shown], hidden: list[list[ast.stmt]]) -> None:

@@ -109,9 +109,13 @@ class Fitter:
             if self._would_run_into_keyword(new, node, pairs=len(parentheses.outer(old)[0])):
                 new = parentheses.added(new)
         statement = self._tree.statement(node)
-        if statement.lineno != statement.end_lineno:  # Only then can there be a comment inside it.
+        if self._may_have_comments(statement):
             new = comments.kept_in(new, self._text.of(node), self._text.margin(node), self._text.indent_below(node))
         return parentheses.inside(new, left, right)
+
+    def _may_have_comments(self, statement: ast.stmt) -> bool:
+        """On any line but its last, which is outside every expression."""
+        return any("#" in line for line in self._text.lines[statement.lineno - 1 : (statement.end_lineno or 0) - 1])
 
     def _may_lose_parentheses(self, node: ast.expr) -> bool:
         """Those of `(a * b).sum()` were there for the old expression, and go if the new one does not need them.
@@ -129,6 +133,8 @@ class Fitter:
 
     def _place(self, node: ast.expr) -> Place:
         place = precedence.place_of(node, self._tree.parents[node])
+        if node.lineno == node.end_lineno:  # What it becomes has no line break outside brackets of its own.
+            return place._replace(in_brackets=True)
         inner: ast.AST = node
         while not place.in_brackets and isinstance(inner, ast.expr):
             outer = self._tree.parents[inner]

@@ -15,6 +15,7 @@ from torch_migrate.transforms.apply.blocks import Line
 from torch_migrate.transforms.apply.precedence import Place
 from torch_migrate.transforms.apply.spelling import Speller
 from torch_migrate.transforms.apply.text import Placed, Text
+from torch_migrate.transforms.apply.walking import CodeTransformer
 from torch_migrate.transforms.facts.tree import Tree
 from torch_migrate.transforms.ruleset.edits import Code, Helper
 
@@ -74,11 +75,18 @@ class Templates:
             indent = self._text.indent_below(at)
             template = template.replace(_TEMPLATE_INDENT, indent)
         parsed = _parse(template)
-        filling = {
-            name: precedence.placed(self._marker(marker, code, at), place)
-            for name, (marker, place) in parsed.markers.items()
-        }
+        filling = {}
+        for name, (marker, place) in parsed.markers.items():
+            if self._is_on_one_line(marker, code):
+                place = place._replace(in_brackets=True)  # So it need not be written out and searched for a break.
+            filling[name] = precedence.placed(self._marker(marker, code, at), place)
         return parsed.module.visit(_Filler(filling, indent))
+
+    def _is_on_one_line(self, marker: re.Match[str], code: Code) -> bool:
+        hole = code.holes[int(marker["hole"])] if marker["hole"] else None
+        if isinstance(hole, ast.expr):
+            return hole.lineno == hole.end_lineno
+        return not isinstance(hole, Code)
 
     def _marker(self, marker: re.Match[str], code: Code, at: Placed) -> cst.BaseExpression:
         if marker["hole"]:
@@ -132,7 +140,7 @@ def _dotted(name: str) -> cst.BaseExpression:
     return node
 
 
-class _Filler(cst.CSTTransformer):
+class _Filler(CodeTransformer):
     def __init__(self, filling: dict[str, cst.BaseExpression], indent: str) -> None:
         super().__init__()
         self._filling = filling

@@ -20,20 +20,12 @@ from torch_migrate.transforms.apply.excerpts import Excerpt
 from torch_migrate.transforms.apply.spelling import Speller
 from torch_migrate.transforms.apply.templates import Templates
 from torch_migrate.transforms.apply.text import Text
+from torch_migrate.transforms.apply.walking import CodeTransformer
 from torch_migrate.transforms.facts.tree import Tree
 from torch_migrate.transforms.ruleset.edits import Arguments, Delete, Enclose, Insert
 
-# No edit can be inside these, and they are most of a tree.
-_PUNCTUATION = frozenset(
-    {
-        *(cst.SimpleWhitespace, cst.ParenthesizedWhitespace, cst.TrailingWhitespace, cst.EmptyLine),
-        *(cst.LeftParen, cst.RightParen, cst.LeftSquareBracket, cst.RightSquareBracket),
-        *(cst.Comma, cst.Dot, cst.AssignEqual, cst.Name),
-    }
-)
 
-
-class EditTransformer(cst.CSTTransformer):
+class EditTransformer(CodeTransformer):
     """Makes the changes to one module. `wanted` are nodes without an edit that will be asked for all the same.
 
     A `node` is always of `ast`, and its `twin` is the same code as libcst parsed it.
@@ -117,7 +109,7 @@ class EditTransformer(cst.CSTTransformer):
             return False
         node = self._nodes.get(twin)
         if node is None:
-            return type(twin) not in _PUNCTUATION
+            return super().on_visit(twin)
         if isinstance(node, ast.arg | ast.comprehension):  # Their twins also hold a default, or the next `for`.
             return True
         if node not in self._changing or node in self._results:
@@ -143,12 +135,6 @@ class EditTransformer(cst.CSTTransformer):
         if self._changes.to(node):
             return self._fitter.fitted(result, node, twin)
         return parentheses.inside(result, *parentheses.outer(twin))
-
-    def on_visit_attribute(self, node: cst.CSTNode, attribute: str) -> None:
-        """Saves libcst its search for a method, for each attribute of each node."""
-
-    def on_leave_attribute(self, original_node: cst.CSTNode, attribute: str) -> None:
-        """Likewise."""
 
     def _leave_unpaired(self, twin: cst.CSTNode, updated: Any) -> cst.CSTNode:
         kind = type(twin)

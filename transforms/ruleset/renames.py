@@ -136,11 +136,14 @@ class _Checks:
     def __init__(self, table: Mapping[str, Fate], emptied: tuple[str, ...]) -> None:
         self._table = table
         self._emptied = emptied
+        self._packages = {name.partition(".")[0] for name in (*table, *emptied)}
 
     def check_import(self, node: syntax.Import, facts: Facts) -> Iterator[Report]:
         rebuilt = {}
         for alias in node.names:
             old = facts.imports.dotted(alias)
+            if old.partition(".")[0] not in self._packages:
+                continue
             fate = self._fate(old)
             is_emptied = any(prefix in self._emptied for prefix in syntax.prefixes(old))
             if (fate is None and not is_emptied) or guards.has_fallback(alias, old, facts):
