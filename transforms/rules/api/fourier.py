@@ -66,7 +66,9 @@ def function(node: ast.AST, facts: Facts) -> Report | None:
     if name == "fft" and not flow.is_callee(node, facts):
         return None  # It is also today's module.
     edit = renames.inlining(node, facts, HELPERS[name])
-    return safe(node, MESSAGE, edit) if edit else None
+    if edit is None:
+        return None
+    return safe(node, MESSAGE, edit)
 
 
 @rule.on_method(*HELPERS)

@@ -79,7 +79,9 @@ def rewrite(node: ast.Call, facts: Facts) -> Report | None:
     old, message = OLD[name], _message(name)
     given = _by_parameter(node, old, facts)
     if given is None:
-        return manual(node, message, "port it by hand, minding the order and the triangle") if old.removed else None
+        if old.removed:
+            return manual(node, message, "port it by hand, minding the order and the triangle")
+        return None
     if old.helper is None:
         return safe(node, message, Replace(node, "$0", _successor(name, given)))
     edits = _solution_alone(node, old, given, facts) or _through_helper(node, old.helper, facts)

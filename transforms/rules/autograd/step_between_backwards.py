@@ -83,7 +83,9 @@ def _computed_before_a_step(backward: ast.Call, facts: Facts) -> list[ast.stmt]:
     shared = set(stale).intersection(_sources(syntax.receiver(first_pass), before_first_pass, facts))
     if shared and _retains(first_pass):
         return stale
-    return stale if _calls_same_layer(stale, before_first_pass, facts) else []
+    if _calls_same_layer(stale, before_first_pass, facts):
+        return stale
+    return []
 
 
 def _calls_same_layer(forward: list[ast.stmt], earlier: list[ast.stmt], facts: Facts) -> bool:

@@ -40,7 +40,9 @@ class TypeTest(NamedTuple):
         return [facts.name(part) for part in syntax.parts(self.types)] == [VARIABLE]
 
     def in_same_sense(self, template: str) -> str:
-        return f"not {template}" if self.negated else template
+        if self.negated:
+            return f"not {template}"
+        return template
 
 
 class Choice(NamedTuple):
@@ -52,7 +54,9 @@ class Choice(NamedTuple):
     @property
     def on_failure(self) -> list[ast.AST]:
         arm = self.node.body if self.negated else self.node.orelse
-        return list(arm) if isinstance(arm, list) else [arm]
+        if isinstance(arm, list):
+            return list(arm)
+        return [arm]
 
 
 def _type_test(node: ast.AST, facts: Facts) -> TypeTest | None:
@@ -75,7 +79,9 @@ def _choice(test: ast.expr, facts: Facts, negated: bool = False) -> Choice | Non
     user = facts.parents[test]
     if isinstance(user, ast.UnaryOp):
         user, negated = facts.parents[user], not negated
-    return Choice(user, negated) if isinstance(user, ast.If | ast.IfExp) else None
+    if isinstance(user, ast.If | ast.IfExp):
+        return Choice(user, negated)
+    return None
 
 
 @rule.on(ast.Compare)

@@ -43,7 +43,9 @@ def function(node: ast.AST, facts: Facts) -> Report | None:
     if call and call.keywords:
         return manual(node, MESSAGE, "pass just the tensor, by position, and run again")
     edit = renames.inlining(node, facts, ROUND)
-    return safe(node, MESSAGE, edit) if edit else None
+    if edit is None:
+        return None
+    return safe(node, MESSAGE, edit)
 
 
 @rule.on_method("round", "round_")

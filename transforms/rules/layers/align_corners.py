@@ -33,7 +33,9 @@ HELP = "see that `align_corners=True` is passed, unless the mode is `nearest`"
 
 
 def _is_affected(name: str, facts: Facts) -> bool:
-    return facts.era.legacy if name in MODE_AT else facts.era.release < GRIDS_CHANGED
+    if name in MODE_AT:
+        return facts.era.legacy
+    return facts.era.release < GRIDS_CHANGED
 
 
 @calls.on_arguments(rule, *MODE_AT)
@@ -43,7 +45,9 @@ def upsampling(given: Given, facts: Facts) -> Report | None:
         return None
     mode = given.get(mode_at, "mode")
     if mode is None:
-        return manual(node, MESSAGE, HELP) if given.has_stars else None
+        if given.has_stars:
+            return manual(node, MESSAGE, HELP)
+        return None
     if syntax.is_constant(mode, "nearest"):
         return None
     if isinstance(mode, ast.Constant):

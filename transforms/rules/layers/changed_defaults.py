@@ -78,4 +78,6 @@ def _may_pad(pooling: Given) -> bool:
 
 @rule.on_name(*DEFAULTS)
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
-    return _by_hand(node, DEFAULTS[facts.name(node)]) if flow.escapes(node, facts) else None
+    if flow.escapes(node, facts):
+        return _by_hand(node, DEFAULTS[facts.name(node)])
+    return None

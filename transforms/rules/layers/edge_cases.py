@@ -34,7 +34,9 @@ IGNORE_INDEX_AT = {"torch.nn.NLLLoss": 2, "torch.nn.CrossEntropyLoss": 2, F + "n
 
 @rule.on_name(*ALWAYS)
 def always(node: ast.AST, facts: Facts) -> Report | None:
-    return note(node, ALWAYS[facts.name(node)]) if flow.is_written_out(node, facts) else None
+    if flow.is_written_out(node, facts):
+        return note(node, ALWAYS[facts.name(node)])
+    return None
 
 
 @calls.on_arguments(rule, *IGNORE_INDEX_AT)

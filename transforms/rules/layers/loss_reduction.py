@@ -75,7 +75,9 @@ def _choose(flag: ast.expr | None, on: Code, off: Code) -> Code:
     if flag is None or syntax.is_constant(flag, None):
         return on
     if isinstance(flag, ast.Constant):
-        return on if flag.value else off
+        if flag.value:
+            return on
+        return off
     return Code("$0 if $1 else $2", on, flag, off)
 
 
@@ -118,7 +120,9 @@ def attribute(node: ast.Attribute, facts: Facts) -> Report | None:
         return None
     if syntax.is_read(node):
         return _read(node, facts)
-    return _set(node, facts) if facts.era.legacy else None
+    if facts.era.legacy:
+        return _set(node, facts)
+    return None
 
 
 def _read(node: ast.Attribute, facts: Facts) -> Report | None:
@@ -133,7 +137,9 @@ def _set(node: ast.Attribute, facts: Facts) -> Report | None:
     message = f"setting `{node.attr}` no longer has any effect"
     by_hand = manual(node, message, 'on a loss of torch, set `reduction` to "mean", "sum" or "none"')
     if not _is_torch_loss(owner):
-        return by_hand if owner.is_unknown and node.attr == "size_average" else None
+        if owner.is_unknown and node.attr == "size_average":
+            return by_hand
+        return None
     if not isinstance(assignment, ast.Assign) or len(assignment.targets) > 1 or _has_both_flags(node, facts):
         return by_hand
     flag = assignment.value

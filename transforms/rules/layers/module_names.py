@@ -49,7 +49,9 @@ def _undot(name: ast.expr, facts: Facts) -> Report | None:
 def registered(node: ast.Call, facts: Facts) -> Report | None:
     name, owner = syntax.argument(node, 0, "name"), syntax.receiver(node)
     is_layer = facts.is_a(owner, "torch.nn.") or (facts[owner].is_unknown and facts.mentions_torch)
-    return _undot(name, facts) if name and is_layer else None
+    if name and is_layer:
+        return _undot(name, facts)
+    return None
 
 
 @rule.on_call("collections.OrderedDict")

@@ -71,7 +71,9 @@ def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
     if _is_made_indirectly(facts.name(node), facts):
         return None
     help = "call `nn.init.uniform_` on the weight to restore that"
-    return manual(node, MESSAGE, help) if facts.options.exact else note(node, MESSAGE, help)
+    if facts.options.exact:
+        return manual(node, MESSAGE, help)
+    return note(node, MESSAGE, help)
 
 
 def _is_made_indirectly(name: str, facts: Facts) -> bool:

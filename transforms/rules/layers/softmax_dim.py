@@ -62,7 +62,9 @@ def _dim(inputs: list[Value]) -> int | None:
     if ranks <= {1, 2} and (len(ranks) > 1 or not all(value.sure for value in inputs)):
         return -1
     dims = {0 if rank in (0, 1, 3) else 1 for rank in ranks}
-    return dims.pop() if len(dims) == 1 else None
+    if len(dims) == 1:
+        return dims.pop()
+    return None
 
 
 def _write(node: ast.Call, inputs: list[Value], source: ast.expr | None = None) -> Report:

@@ -143,4 +143,6 @@ def base_class(node: ast.AST, facts: Facts) -> Report | None:
     if facts.callee(flow.user(node, facts)) not in flow.TYPE_TESTS:
         return None
     edit = renames.renaming(node, facts, SCHEDULERS + "LRScheduler")
-    return safe(node, "torch's schedulers no longer derive from `_LRScheduler`", edit) if edit else None
+    if edit is None:
+        return None
+    return safe(node, "torch's schedulers no longer derive from `_LRScheduler`", edit)

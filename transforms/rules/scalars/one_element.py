@@ -128,7 +128,9 @@ def measured(node: ast.Call, facts: Facts) -> Report | None:
 
 @rule.on(ast.For, ast.comprehension)
 def iterated(node: ast.For | ast.comprehension, facts: Facts) -> Report | None:
-    return _restore(node.iter, facts) if facts.era.legacy else None
+    if facts.era.legacy:
+        return _restore(node.iter, facts)
+    return None
 
 
 @rule.on_attribute(*operations.having(Trait.NEEDS_A_DIMENSION))

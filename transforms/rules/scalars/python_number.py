@@ -191,7 +191,9 @@ def _iterates_over_arguments(call: ast.Call, facts: Facts) -> bool:
 def _as_list(source: ast.expr, facts: Facts) -> Report | None:
     value = facts[source]
     if value.variable is True:
-        return AMBIGUOUS_AFTERWARDS if value.only_wrapped and value.rank == 1 else None
+        if value.only_wrapped and value.rank == 1:
+            return AMBIGUOUS_AFTERWARDS
+        return None
     edit = append(source, ".byte().tolist()" if value.is_mask else ".tolist()")
     if value.rank == 1 and value.variable is False:
         return fix(source, ITERATED, unless_sure(value, "it is a plain vector"), edit)

@@ -15,7 +15,9 @@ def may_be(value: ast.expr, member: str, facts: Facts) -> bool:
 
 
 def doubt(value: ast.expr, facts: Facts) -> str | None:
-    return None if facts.is_a(value, "pandas.") else "the file uses pandas, and the project has no such method"
+    if facts.is_a(value, "pandas."):
+        return None
+    return "the file uses pandas, and the project has no such method"
 
 
 def repair(node: ast.AST, value: ast.expr, message: str, facts: Facts, *edits: Edit) -> Report:

@@ -62,7 +62,9 @@ def $name(name, advice):
 
 def _package(dotted: str) -> str:
     top = dotted.partition(".")[0]
-    return top if top in DEAD else ""
+    if top in DEAD:
+        return top
+    return ""
 
 
 @rule.on(ast.Import, ast.ImportFrom)
@@ -91,7 +93,9 @@ def _may_be_later_torchtext(package: str, facts: Facts) -> bool:
 def _once(package: str, report: Report, facts: Facts) -> Report | None:
     """Only the first of a package's imports at the top level is reported."""
     first = next(statement for statement in _imports(package, facts) if facts.parents[statement] is facts.tree)
-    return report if report.node is first else None
+    if report.node is first:
+        return report
+    return None
 
 
 def _imports(package: str, facts: Facts) -> list[ast.AST]:

@@ -138,7 +138,9 @@ def pickled(node: ast.Call, facts: Facts) -> Report | None:
         evidence = "the result is unwrapped as a saved object is, and the file is trusted as it was before"
         return assumed(node, message, evidence, Arguments(node, add=["allow_pickle=True"]))
     help = "pass `allow_pickle=True` if it holds lists or dicts and you trust it"
-    return note(node, message, help) if facts.era.legacy else None
+    if facts.era.legacy:
+        return note(node, message, help)
+    return None
 
 
 def _is_unwrapped(node: ast.AST, facts: Facts) -> bool:

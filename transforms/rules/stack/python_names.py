@@ -125,7 +125,9 @@ def four_fields(node: ast.Call, facts: Facts) -> Report | None:
         return safe(node, "`getfullargspec` gives more than these four fields", append(node, "[:4]"))
     users = flow.consumers(node, facts)
     edits = [Rename(user, "varkw") for user in users if isinstance(user, ast.Attribute) and user.attr == "keywords"]
-    return safe(node, "`getfullargspec` calls `keywords` `varkw`", *edits) if edits else None
+    if edits:
+        return safe(node, "`getfullargspec` calls `keywords` `varkw`", *edits)
+    return None
 
 
 @rule.on_call(*_VERSIONS)

@@ -82,4 +82,6 @@ renames.register(rule, TABLE, emptied=("scipy.misc",))
 @rule.on_call("scipy.misc.imresize")
 def resize_mode(node: ast.Call, facts: Facts) -> Report | None:
     mode = syntax.argument(node, 3, "mode")
-    return manual(mode, "the `imresize` defined here has no `mode`", "use Pillow's `Image.resize`") if mode else None
+    if mode is None:
+        return None
+    return manual(mode, "the `imresize` defined here has no `mode`", "use Pillow's `Image.resize`")

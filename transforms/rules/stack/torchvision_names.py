@@ -107,7 +107,9 @@ def chosen_by_name(node: ast.Attribute, facts: Facts) -> Report | None:
     if not facts.era.legacy or facts.name(node.value) != "torchvision.models":
         return None
     call = flow.call_of(facts.parents[node], facts)
-    return pretrained(call, facts) if call else None
+    if call is None:
+        return None
+    return pretrained(call, facts)
 
 
 @rule.on_attribute("train_data", "test_data", "train_labels", "test_labels")
