@@ -5,31 +5,55 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.objects import Bound, Class, Function, Instance, Made
-from torch_migrate.transforms.domain.values import Sort, Tag, Value, When
+from torch_migrate.transforms.domain.values import Shape, Tag, Value, Volatility, When
+
+_TENSORS = {True: "Variable", False: "plain tensor", None: "tensor"}
 
 
 def describe(value: Value) -> str:
-    if value.sort is Sort.OBJECT:
-        words = [" or ".join(dict.fromkeys(map(_referent, value.refs)))]
-    elif value.sort is Sort.TENSOR:
-        words = [{True: "Variable", False: "plain tensor", None: "tensor"}[value.variable]]
-    elif value.sort is Sort.SEQUENCE and value.items is not None:
-        words = ["(" + "; ".join(map(describe, value.items)) + ")"]
-    elif value.sort is Sort.SEQUENCE and value.element:
-        words = [f"sequence of ({describe(value.element)})"]
-    else:
-        words = [value.sort.value]
+    words = [_sort(value)]
     if value.shape is not None:
-        words.append("shape (" + ", ".join("?" if size is None else str(size) for size in value.shape) + ")")
-    words += filter(None, [value.dtype, value.device, "has history" if value.history else None])
-    words += [tag.name.lower().replace("_", " ") for tag in Tag if value.tags & tag and tag.name]
-    if volatile := value.volatile:
-        test = volatile.test and ("not " * volatile.negated + ast.unparse(volatile.test))
-        words.append(f"volatile if {test}" if volatile.when is When.IF else f"volatile ({volatile.when.value})")
-    return ("" if value.sure or value.is_unknown else "probably ") + ", ".join(words)
+        words.append(_shape(value.shape))
+    if value.dtype:
+        words.append(value.dtype)
+    if value.device:
+        words.append(value.device)
+    if value.history:
+        words.append("has history")
+    words += [name.lower() for name, tag in Tag.__members__.items() if value.tags & tag]
+    if value.volatile:
+        words.append(_volatility(value.volatile))
+    text = ", ".join(words)
+    return text if value.sure or value.is_unknown else f"probably {text}"
+
+
+def _sort(value: Value) -> str:
+    if value.is_object:
+        return " or ".join(dict.fromkeys(map(_referent, value.refs)))
+    if value.is_tensor:
+        return _TENSORS[value.variable]
+    if value.is_sequence and value.items is not None:
+        return f"({'; '.join(map(describe, value.items))})"
+    if value.is_sequence and value.element:
+        return f"sequence of ({describe(value.element)})"
+    return value.sort.value
+
+
+def _shape(shape: Shape) -> str:
+    sizes = ["?" if size is None else str(size) for size in shape]
+    return f"shape ({', '.join(sizes)})"
+
+
+def _volatility(volatile: Volatility) -> str:
+    if volatile.when is not When.IF or volatile.test is None:
+        return f"volatile ({volatile.when.value})"
+    test = ast.unparse(volatile.test)
+    return f"volatile if not {test}" if volatile.negated else f"volatile if {test}"
 
 
 def _referent(ref: object) -> str:
+    if isinstance(ref, str):
+        return ref
     if isinstance(ref, Made):
         return f"{ref.name} object"
     if isinstance(ref, Instance):
@@ -37,11 +61,7 @@ def _referent(ref: object) -> str:
     if isinstance(ref, Class):
         return f"class {ref.node.name}"
     if isinstance(ref, Function):
-        return f"function {getattr(ref.node, 'name', 'lambda')}"
-    return (
-        _referent(ref.target)
-        if isinstance(ref, Bound)
-        else str(ref)
-        if isinstance(ref, str)
-        else type(ref).__name__.lower()
-    )
+        return f"function {ref.name}"
+    if isinstance(ref, Bound):
+        return _referent(ref.target)
+    return type(ref).__name__.lower()

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
-from torch_migrate.transforms.domain.values import Sort, Value, join_all
+from torch_migrate.transforms.domain.values import Value, agreed
 
 TYPE_NAME = re.compile(r"torch\.(?P<cuda>cuda\.)?(?P<cast>Float|Double|Half|Long|Int|Short|Char|Byte|Bool|)Tensor")
+MASKS = frozenset({"bool", "uint8"})  # A tensor of one of these selects elements when it is an index.
 # The methods that convert a tensor, and the dtype that each gives.
 CASTS = {
     "float": "float",
@@ -32,20 +34,30 @@ _SIZED = {
 _BY_DOTTED_NAME = {f"torch.{name}": dtype for name, dtype in (CASTS | _SIZED).items()}
 
 
-def type_named(value: Value | None) -> tuple[str | None, str | None] | None:
-    """The dtype and device that `torch.cuda.LongTensor`, its name or `torch.long` stands for."""
+class TensorType(NamedTuple):
+    dtype: str | None
+    device: str | None
+
+
+def type_named(value: Value | None) -> TensorType | None:
+    """What `torch.cuda.LongTensor`, that name in a string, or `torch.long` stands for."""
     if value is None:
         return None
-    found = []
+    merged = None
     for name in value.refs or [value.const]:
-        if not isinstance(name, str):
+        found = _type_of_name(name) if isinstance(name, str) else None
+        if found is None:
             return None
-        if match := TYPE_NAME.fullmatch(name):
-            dtype = CASTS[match["cast"].lower() or "float"]
-            found.append(Value(Sort.TENSOR, dtype=dtype, device="gpu" if match["cuda"] else "cpu"))
-        elif name in _BY_DOTTED_NAME:
-            found.append(Value(Sort.TENSOR, dtype=_BY_DOTTED_NAME[name]))
-        else:
-            return None
-    merged = join_all(found)
-    return merged.dtype, merged.device
+        if merged is not None:
+            found = TensorType(agreed(merged.dtype, found.dtype), agreed(merged.device, found.device))
+        merged = found
+    return merged
+
+
+def _type_of_name(name: str) -> TensorType | None:
+    if match := TYPE_NAME.fullmatch(name):
+        dtype = CASTS[match["cast"].lower() or "float"]
+        return TensorType(dtype, "gpu" if match["cuda"] else "cpu")
+    if name in _BY_DOTTED_NAME:
+        return TensorType(_BY_DOTTED_NAME[name], device=None)
+    return None

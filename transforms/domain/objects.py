@@ -1,55 +1,46 @@
-"""The things that names refer to, and the mutable places that hold values."""
+"""The things that names refer to, and the mutable places that hold values.
+
+An OBJECT's `refs` hold the `Function`, `Class`, `Instance`, `Super`, `Bound` and `Made` of this module, a project's
+`Module`, or a string: the dotted name of something outside the project.
+"""
 
 from __future__ import annotations
 
 import ast
+import enum
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from torch_migrate.transforms.domain.values import NOTHING, NOTHING_, Value, Volatility, join
-
-if TYPE_CHECKING:
-    from torch_migrate.transforms.project.modules import Module
+from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility, join
+from torch_migrate.transforms.project.modules import Module
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-# What running a statement does to autograd.
+# What running a statement does to autograd. These are bits, since it may do both.
 BUILDS = 1  # It may record a graph that is not volatile.
 TRAINS = 2  # It runs a backward pass, or keeps a graph for one.
 
-# An OBJECT's `refs` hold the classes below, a project's Module, or the dotted name of something outside the project.
-
 
 class Slot:
-    """A place that only ever widens. Whoever read it runs again when it does."""
+    """A place that only ever widens. Whoever read it runs again when it does. Until it is written, it is `NOTHING`."""
 
     __slots__ = ("readers", "value")
 
     def __init__(self) -> None:
         self.value = NOTHING
-        self.readers: dict[Frame, None] = {}
+        self.readers: dict[Frame, None] = {}  # A set that keeps its order, so that every run is the same.
 
     def read(self, reader: Frame) -> Value:
         self.readers[reader] = None
         return self.value
 
     def write(self, value: Value, stale: dict[Frame, None]) -> None:
-        widened = value if self.value.sort is NOTHING_ else join(self.value, value)
+        """If this adds anything, the readers are added to `stale`."""
+        widened = join(self.value, value)
         if widened is not self.value and widened != self.value:
             self.value = widened
             stale.update(self.readers)
-
-
-class Cell(dict[object, Slot]):
-    """The slots of a container, of an instance or of a scope, made on demand."""
-
-    __hash__ = object.__hash__  # type: ignore[assignment]
-    __eq__ = object.__eq__
-    __ne__ = object.__ne__
-
-    def __missing__(self, key: object) -> Slot:
-        slot = self[key] = Slot()
-        return slot
 
 
 class Frame:
@@ -60,29 +51,56 @@ class Frame:
         self.node = node
         self.function = function
         self.arguments: dict[str, Value] = {}
+        self.running = False
+        self.runs = 0
+
+        # What its latest run found.
         self.values: dict[ast.AST, Value] = {}
-        self.unreached: dict[ast.AST, Value] = {}  # In branches that these arguments rule out.
-        self.shared = Cell()  # Its variables, as inner functions see them.
-        self.imported: dict[str, Value] = {}
-        self.made: dict[object, object] = {}  # One object for each expression, however often it runs.
-        self.result = Slot()
+        self.unreached: dict[ast.AST, Value] = {}  # The values in branches that these arguments rule out.
         self.callees: dict[Frame, None] = {}
         self.effects: dict[ast.stmt, int] = {}
         self.consumers: dict[ast.stmt, Volatility] = {}  # Statements that feed volatile data to parameters.
-        self.trains = False
+
+        # What other frames see of it.
+        self.shared: defaultdict[str, Slot] = defaultdict(Slot)  # Its variables.
+        self.imported: dict[str, Value] = {}  # Of a module: the names that its top level imports.
+        self.result = Slot()
+        self.trains = False  # It runs a backward pass.
         self.builds = False  # It leaves a graph behind, in an attribute.
-        self.consumes = False
-        self.running = False
-        self.runs = 0
+        self.consumes = False  # It feeds its caller's volatile data to parameters.
+
+        # Each expression makes one object, however often it runs. Otherwise the facts would never stop changing.
+        self.functions: dict[FunctionNode, Function] = {}
+        self.made: dict[tuple[ast.AST, str], Made] = {}
+        self.cells: dict[ast.AST, Cell] = {}
+
+    def start_run(self) -> None:
+        self.running = True
+        self.runs += 1
+        for found in (self.values, self.unreached, self.callees, self.effects, self.consumers):
+            found.clear()
+
+
+class Binding(enum.Enum):
+    """What a function becomes when it is read from a class or from an instance."""
+
+    INSTANCE = enum.auto()
+    STATIC = enum.auto()
+    CLASS = enum.auto()
+    PROPERTY = enum.auto()
 
 
 @dataclass(eq=False)
 class Function:
     node: FunctionNode
     scope: Frame  # Where it was defined.
-    owner: Class | None = None
-    binding: str = "instance"  # Or "static", "class" or "property".
+    owner: Class | None = None  # The class in whose body it stands.
+    binding: Binding = Binding.INSTANCE
     defaults: dict[str, Value] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return "lambda" if isinstance(self.node, ast.Lambda) else self.node.name
 
 
 @dataclass(eq=False)
@@ -91,42 +109,47 @@ class Class:
     module: Module
     bases: list[object] = field(default_factory=list)
     lineage: list[Class] = field(default_factory=list)  # Itself, then the project's classes that it derives from.
-    outside_bases: list[str] = field(default_factory=list)
-    members: dict[str, Value] = field(default_factory=dict)
-    attributes: Cell = field(default_factory=Cell)  # Of all its instances.
+    outside_bases: list[str] = field(default_factory=list)  # Those of its whole lineage.
+    members: dict[str, Value] = field(default_factory=dict)  # What its own body binds.
+    attributes: defaultdict[str, Slot] = field(default_factory=lambda: defaultdict(Slot))  # Of all its instances.
     moved: bool = False  # An instance is sent to a GPU.
 
     def derive_from(self, bases: list[object]) -> None:
         self.bases = bases
         self.lineage = [self]
-        for cls in self.lineage:
+        for cls in self.lineage:  # It grows while it is walked.
             self.lineage.extend(base for base in cls.bases if isinstance(base, Class) and base not in self.lineage)
         self.outside_bases = [base for cls in self.lineage for base in cls.bases if isinstance(base, str)]
 
     def inherits(self, prefix: str) -> bool:
+        """It derives from an outside class whose dotted name starts so."""
         return any(base.startswith(prefix) for base in self.outside_bases)
 
     def member(self, name: str, after: Class | None = None) -> Value | None:
+        """With `after`, it is looked up as `super()` does in that class."""
         lineage = self.lineage
-        for cls in lineage[lineage.index(after) + 1 :] if after in lineage else lineage:
+        if after is not None and after in lineage:
+            lineage = lineage[lineage.index(after) + 1 :]
+        for cls in lineage:
             if name in cls.members:
                 return cls.members[name]
         return None
 
 
-@dataclass(frozen=True)
-class Instance:
+class Instance(NamedTuple):
+    """Any instance of a class of the project. They are not told apart."""
+
     cls: Class
 
 
-@dataclass(frozen=True)
-class Super:
+class Super(NamedTuple):
+    """What `super()` gives in a method of the class `after`."""
+
     instance: Value
     after: Class
 
 
-@dataclass(frozen=True)
-class Bound:
+class Bound(NamedTuple):
     """A function with its first arguments given: a method, or a `functools.partial`."""
 
     target: object
@@ -134,42 +157,72 @@ class Bound:
     keywords: tuple[tuple[str, Value], ...] = ()
 
 
+class Input(NamedTuple):
+    """What a layer was applied to, and in which run of which frame."""
+
+    frame: Frame
+    run: int
+    value: Value
+
+
 @dataclass(eq=False)
 class Made:
     """What a call of something outside the project made: a layer, an optimizer, a loader."""
 
-    name: str
-    node: ast.AST
-    call: Call
-    moved: bool = False
+    name: str  # The dotted name of its class.
+    node: ast.AST  # Where it is made.
+    call: Call  # What it is made with.
+    moved: bool = False  # It is sent to a GPU.
     called: bool = False
-    inputs: list[tuple[Frame, int, Value]] = field(default_factory=list)  # Of a layer: who gave it what, in which run.
+    inputs: list[Input] = field(default_factory=list)  # Kept only for the layers whose rules ask.
 
 
 class Call(NamedTuple):
+    """The arguments of a call."""
+
     args: list[Value]
     keywords: dict[str, Value]
-    node: ast.Call | None = None
+    node: ast.Call | None = None  # None if the call is not written down, like that of a property.
     starred: bool = False  # More arguments may be hidden in `*args` or `**kwargs`.
     spread: Value | None = None  # Each item of a `*args` of unknown length.
 
+    @staticmethod
+    def of(*args: Value) -> Call:
+        """A call that is not written down."""
+        return Call(list(args), {})
+
     def get(self, index: int, *names: str) -> Value | None:
+        """The argument that is given at this position, or under one of these names."""
         if 0 <= index < len(self.args):
             return self.args[index]
-        return next((self.keywords[name] for name in names if name in self.keywords), None)
+        for name in names:
+            if name in self.keywords:
+                return self.keywords[name]
+        return None
 
-    def integer(self, index: int, *names: str) -> int | None:
+    def value(self, index: int, *names: str) -> Value:
+        """The same, for an argument that the call must have: one that cannot be found is unknown."""
+        return self.get(index, *names) or UNKNOWN
+
+    def integer(self, index: int, *names: str, default: int | None = None) -> int | None:
+        """None if it is given, but is no literal."""
         value = self.get(index, *names)
-        return value.integer if value else None
+        return default if value is None else value.integer
 
     def flag(self, index: int, name: str, default: bool) -> bool | None:
+        """None if its truth is not known."""
         value = self.get(index, name)
-        if value is None:
-            return None if self.starred else default
-        return value.truth
+        if value is not None:
+            return value.truth
+        return None if self.starred else default
 
     def values(self) -> list[Value]:
         return [*self.args, *self.keywords.values()]
 
+    def after(self, *first: Value) -> Call:
+        """The call with these arguments put before its own."""
+        return Call([*first, *self.args], self.keywords, self.node, self.starred, self.spread)
+
     def rest(self) -> Call:
+        """The call without its first argument."""
         return self._replace(args=self.args[1:])

@@ -1,7 +1,7 @@
 """What is known of a value, and how two such beliefs merge.
 
 The lattice is optimistic: an unknown value merged with a known one keeps the known facts and loses `sure`.
-That flag is what separates a safe edit from an assumed one. Facts that disagree become unknown, and kinds
+That flag is what separates a safe edit from an assumed one. Facts that disagree become unknown, and sorts
 that disagree become MIXED. Shapes and dtypes are those that the value has once the code is migrated.
 """
 
@@ -10,20 +10,30 @@ from __future__ import annotations
 import ast
 import enum
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
-Shape = tuple[int | None, ...]
+T = TypeVar("T")
+
+Shape = tuple[int | None, ...]  # None is a size that is not known.
 
 FLOATS = frozenset({"float", "double", "half"})
 INTEGERS = frozenset({"long", "int", "short", "int8", "uint8"})
+_LITERAL_DTYPES = {bool: "bool", int: "long", float: "float"}
+
+# A registry of models or a list of callbacks can make one name stand for very many things, and a call runs each of
+# them. Past this many, the later ones are forgotten, and the value is no longer sure.
 MOST_REFERENTS = 12
+# Code such as `x = [x]` in a loop would nest for ever. A sequence of this depth that is put into another one becomes a
+# sequence of unknowns.
 DEEPEST_NESTING = 3
+# Sequences whose items differ in kind are short. Of a longer one, only what all its items have in common is kept.
+LONGEST_TUPLE = 24
 
 
 class Sort(enum.Enum):
     NOTHING = "nothing"  # No value has been seen yet.
     UNKNOWN = "unknown"
-    MIXED = "mixed"
+    MIXED = "mixed"  # It is of one sort here, and of another there.
     NONE = "None"
     NUMBER = "number"
     BOXED = "number in 0.3, 0-d tensor today"  # Only on the expression that makes it; afterwards it is a NUMBER.
@@ -34,8 +44,12 @@ class Sort(enum.Enum):
     MAPPING = "dict"
     OBJECT = "object"  # Modules, functions, classes and instances: see `refs`.
 
+    __hash__ = object.__hash__  # Tables are keyed by sort, and an enum's own hash is written in Python.
 
-NOTHING_, UNKNOWN_, MIXED_, NONE_, NUMBER_, BOXED_, TEXT_, TENSOR_, ARRAY_, SEQUENCE_, MAPPING_, OBJECT_ = Sort
+
+# This module is the interpreter's inner loop, and before Python 3.12 `Sort.TENSOR` takes several times as long to
+# read as a global does. Other modules use the properties of `Value`, or `Sort` itself.
+_NOTHING, _UNKNOWN, _MIXED, _NONE, _NUMBER, _BOXED, _TEXT, _TENSOR, _ARRAY, _SEQUENCE, _MAPPING, _OBJECT = Sort
 
 
 class Tag(enum.IntFlag):
@@ -48,12 +62,10 @@ class Tag(enum.IntFlag):
     STRIDED = enum.auto()  # A transposed view, on every release.
     CARRIED = enum.auto()  # Computed from such a view: contiguous in 0.3, strided today.
     ELEMENT = enum.auto()  # Taken from a plain tensor of unknown rank, so perhaps a number in 0.3.
-    PARAMETER = enum.auto()
+    PARAMETER = enum.auto()  # It is a trainable parameter itself, not something computed from one.
     SQUEEZED = enum.auto()  # It may be 0-d today: it was squeezed, or is a scalar on some path.
     SWITCH = enum.auto()  # It tells whether there is a GPU.
-    REDUCED = (
-        enum.auto()
-    )  # A tensor of unknown rank lost its first or last dimension, which may have been its only one.
+    REDUCED = enum.auto()  # A tensor of unknown rank lost its first or last dimension, perhaps its only one.
     VERSION = enum.auto()  # It comes from `torch.__version__`.
     WRAPPED = enum.auto()  # It is, or is computed from, a `Variable(...)` that needs no gradient.
 
@@ -62,7 +74,7 @@ class Tag(enum.IntFlag):
 LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, REDUCED, VERSION, WRAPPED = map(
     int, Tag
 )
-ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED
+ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED  # The tags that pass to whatever is computed from a tensor.
 
 
 class When(enum.Enum):
@@ -74,61 +86,111 @@ class When(enum.Enum):
 
 class Volatility(NamedTuple):
     when: When
-    sources: tuple[ast.AST, ...] = ()
+    sources: tuple[ast.AST, ...] = ()  # The places that made the data volatile.
     test: ast.expr | None = None
-    negated: bool = False
+    negated: bool = False  # It is volatile when `test` fails.
     holds: bool | None = None  # What the condition is in this calling context, if that is known.
 
 
+class Cell:
+    """The identity of one list or dict. The analysis files under it whatever is put in after it was made."""
+
+    __slots__ = ()
+
+
+class Bounds(NamedTuple):
+    """Those of a slice with no step. None is a bound that is left out."""
+
+    start: int | None
+    stop: int | None
+
+
 class Value(NamedTuple):
+    """A field that is None is not known, or does not apply to the sort."""
+
     sort: Sort
-    sure: bool = True
+    sure: bool = True  # False if it was merged with an unknown, or rests on a guess.
     shape: Shape | None = None
-    dtype: str | None = None  # For a number: "long", "float" or "bool".
-    device: str | None = None  # "cpu" or "gpu"
-    variable: bool | None = None  # In 0.3: a Variable, or a plain tensor. Of an unknown: which, if it is a tensor.
+    dtype: str | None = None  # Of a number: "long", "float" or "bool".
+    device: str | None = None  # "cpu" or "gpu".
+    # Whether 0.3 had it as an `autograd.Variable` (True) or as a plain tensor (False). Today they are one class.
+    # Of an unknown value: which of the two it is, should it be a tensor.
+    variable: bool | None = None
     history: bool | None = None  # It may be part of an autograd graph.
     tags: int = 0
-    volatile: Volatility | None = None
-    const: Any = None
-    items: tuple[Value, ...] | None = None  # Of a sequence of known length.
-    element: Value | None = None  # Of any other sequence.
-    refs: tuple[Any, ...] = ()  # What an OBJECT may be; the cells behind a list or a dict.
+    volatile: Volatility | None = None  # None if it is not known to be volatile.
+    const: bool | int | float | str | None = None  # The literal that it equals.
+    items: tuple[Value, ...] | None = None  # What a sequence of known length, or a `**kwargs`, was made with.
+    element: Value | None = None  # What any other sequence was made with.
+    refs: tuple[object, ...] = ()  # The things that an OBJECT may be: see `objects`.
+    cells: tuple[Cell, ...] = ()  # The lists or dicts that it may be. A tuple has none.
+    keys: tuple[str, ...] | None = None  # Of a `**kwargs`: the key of each item.
+    fields: tuple[str, ...] | None = None  # Of a named tuple: the name of each item.
+    bounds: Bounds | None = None  # Of a slice.
 
     @property
     def is_tensor(self) -> bool:
-        return self.sort is TENSOR_
+        return self.sort is _TENSOR
+
+    @property
+    def is_array(self) -> bool:
+        return self.sort is _ARRAY
 
     @property
     def is_number(self) -> bool:
-        return self.sort is NUMBER_ or self.sort is BOXED_
+        return self.sort is _NUMBER or self.sort is _BOXED
+
+    @property
+    def is_sequence(self) -> bool:
+        return self.sort is _SEQUENCE
+
+    @property
+    def is_mapping(self) -> bool:
+        return self.sort is _MAPPING
+
+    @property
+    def is_object(self) -> bool:
+        return self.sort is _OBJECT
+
+    @property
+    def is_none(self) -> bool:
+        return self.sort is _NONE
+
+    @property
+    def is_nothing(self) -> bool:
+        return self.sort is _NOTHING
 
     @property
     def is_unknown(self) -> bool:
-        return self.sort is UNKNOWN_ or self.sort is MIXED_ or self.sort is NOTHING_
+        return self.sort is _UNKNOWN or self.sort is _MIXED or self.sort is _NOTHING
 
     @property
     def may_be_tensor(self) -> bool:
-        return self.sort is TENSOR_ or self.is_unknown
+        return self.sort is _TENSOR or self.is_unknown
+
+    @property
+    def is_identified(self) -> bool:
+        """It is known which objects, lists or dicts it may be."""
+        return bool(self.refs or self.cells)
 
     @property
     def is_scalar(self) -> bool:
         """It is 0-d today. In 0.3 it had shape (1,)."""
-        return self.sort is TENSOR_ and self.shape == ()
+        return self.sort is _TENSOR and self.shape == ()
 
     @property
     def is_column(self) -> bool:
         """Its shape is sure to be (n, 1), where n is not known."""
-        return self.sort is TENSOR_ and self.sure and self.shape == (None, 1)
+        return self.sort is _TENSOR and self.sure and self.shape == (None, 1)
 
     @property
     def is_mask(self) -> bool:
-        return self.sort is TENSOR_ and self.dtype == "bool"
+        return self.sort is _TENSOR and self.dtype == "bool"
 
     @property
     def only_wrapped(self) -> bool:
         """Nothing but `Variable(...)` made it a Variable, so once migrated it will look like a plain tensor."""
-        return self.sort is TENSOR_ and bool(self.variable and self.tags & WRAPPED) and not self.history
+        return self.sort is _TENSOR and bool(self.variable and self.tags & WRAPPED) and not self.history
 
     @property
     def rank(self) -> int | None:
@@ -136,70 +198,163 @@ class Value(NamedTuple):
 
     @property
     def integer(self) -> int | None:
-        return self.const if self.sort is NUMBER_ and type(self.const) is int else None
+        """The literal that it equals, if that is an int and not a bool."""
+        if self.sort is _NUMBER and type(self.const) is int:
+            return self.const
+        return None
+
+    @property
+    def text(self) -> str | None:
+        """The literal that it equals, if that is a string."""
+        return self.const if isinstance(self.const, str) else None
 
     @property
     def truth(self) -> bool | None:
-        if self.sort is NONE_ and self.sure:
+        """What `bool()` of it gives."""
+        if self.const is not None:
+            return bool(self.const)
+        if self.sort is _NONE and self.sure:
             return False
-        return None if self.const is None else bool(self.const)
+        if self.keys is not None:
+            return bool(self.keys)
+        if self.fields or self.bounds:
+            return True
+        return None
 
 
-NOTHING = Value(NOTHING_)
-UNKNOWN = Value(UNKNOWN_, False)
-MIXED = Value(MIXED_, False)
-NONE = Value(NONE_)
-NUMBER = Value(NUMBER_)
-INT = Value(NUMBER_, dtype="long")
-FLOAT = Value(NUMBER_, dtype="float")
-BOOL = Value(NUMBER_, dtype="bool")
-TEXT = Value(TEXT_)
-ARRAY = Value(ARRAY_)
-SOME_TENSOR = Value(TENSOR_, False)
+NOTHING = Value(Sort.NOTHING)
+UNKNOWN = Value(Sort.UNKNOWN, sure=False)
+MIXED = Value(Sort.MIXED, sure=False)
+NONE = Value(Sort.NONE)
+NUMBER = Value(Sort.NUMBER)
+INT = Value(Sort.NUMBER, dtype="long")
+FLOAT = Value(Sort.NUMBER, dtype="float")
+BOOL = Value(Sort.NUMBER, dtype="bool")
+TEXT = Value(Sort.TEXT)
+ARRAY = Value(Sort.ARRAY)
+SOME_TENSOR = Value(Sort.TENSOR, sure=False)
+
+# Calling the class with keywords takes twice as long as calling this, and most expressions make a value.
+_new = Value.__new__
+
+
+def literal(const: bool | int | float | str) -> Value:
+    if isinstance(const, str):
+        return _new(Value, _TEXT, const=const)
+    return _new(Value, _NUMBER, dtype=_LITERAL_DTYPES[type(const)], const=const)
+
+
+def whole_number(const: int | None) -> Value:
+    return _new(Value, _NUMBER, dtype="long", const=const)
+
+
+def boolean(const: bool | None = None, tags: int = 0) -> Value:
+    return _new(Value, _NUMBER, dtype="bool", const=const, tags=tags)
 
 
 def thing(referent: object) -> Value:
-    return Value(OBJECT_, refs=(referent,))
-
-
-def depth(value: Value) -> int:
-    if value.items:
-        return 1 + max(map(depth, value.items))
-    return 1 + depth(value.element) if value.element else 0
-
-
-def _shallow(value: Value) -> Value:
-    nested = value.sort is SEQUENCE_ and depth(value) >= DEEPEST_NESTING
-    return Value(SEQUENCE_, element=UNKNOWN) if nested else value
+    return _new(Value, _OBJECT, refs=(referent,))
 
 
 def tuple_of(items: Iterable[Value]) -> Value:
-    return Value(SEQUENCE_, items=tuple(map(_shallow, items)))
+    return _new(Value, _SEQUENCE, items=tuple(map(_shallow, items)))
 
 
 def sequence_of(element: Value) -> Value:
-    return Value(SEQUENCE_, element=_shallow(element))
+    return _new(Value, _SEQUENCE, element=_shallow(element))
+
+
+def keywords_of(named: dict[str, Value]) -> Value:
+    """The dict that a function gets as its `**kwargs`."""
+    return _new(Value, _MAPPING, keys=tuple(named), items=tuple(map(_shallow, named.values())))
+
+
+def _shallow(value: Value) -> Value:
+    if value.sort is _SEQUENCE and _depth(value) >= DEEPEST_NESTING:
+        return sequence_of(UNKNOWN)
+    return value
+
+
+def _depth(value: Value) -> int:
+    if value.items:
+        return 1 + max(map(_depth, value.items))
+    if value.element:
+        return 1 + _depth(value.element)
+    return 0
+
+
+def known(value: Value) -> Value:
+    """For a place that is read before anything was seen to be written to it."""
+    return UNKNOWN if value.sort is _NOTHING else value
+
+
+def unboxed(value: Value) -> Value:
+    return value._replace(sort=_NUMBER) if value.sort is _BOXED else value
+
+
+def inexact(value: Value) -> Value:
+    """Some value like this one: its literal, keys, fields and bounds are forgotten."""
+    return value._replace(const=None, keys=None, fields=None, bounds=None)
 
 
 def unsure(value: Value) -> Value:
-    if not value.sure or value.sort is NOTHING_:
+    """This value, or perhaps something unknown."""
+    if not value.sure or value.sort is _NOTHING:
         return value
-    return UNKNOWN if value.sort is NONE_ else value._replace(sure=False, const=value.const if value.items else None)
+    if value.sort is _NONE:
+        return UNKNOWN
+    if value.items:  # They keep their names.
+        return value._replace(sure=False)
+    return value._replace(sure=False, const=None, keys=None, bounds=None)
+
+
+def as_sure_as(source: Value, value: Value) -> Value:
+    """What is taken from a value is no surer than that value."""
+    return value if source.sure else unsure(value)
 
 
 def deeply(value: Value, change: Callable[[Value], Value]) -> Value:
     """Apply `change` to a value or, if it is a sequence, to what it holds."""
-    if value.sort is not SEQUENCE_:
+    if value.sort is not _SEQUENCE:
         return change(value)
-    items = value.items and tuple(deeply(item, change) for item in value.items)
-    return value._replace(items=items, element=value.element and deeply(value.element, change))
+    items, element = value.items, value.element
+    if items:
+        items = tuple(deeply(item, change) for item in items)
+    if element:
+        element = deeply(element, change)
+    return value._replace(items=items, element=element)
 
 
 def leaves(value: Value) -> list[Value]:
-    if value.sort is not SEQUENCE_:
+    """The value itself or, if it is a sequence, all that it was made with."""
+    if value.sort is not _SEQUENCE:
         return [value]
-    parts = [*(value.items or ()), *([value.element] if value.element else [])]
-    return [leaf for part in parts for leaf in leaves(part)]
+    found = []
+    for item in value.items or ():
+        found += leaves(item)
+    if value.element:
+        found += leaves(value.element)
+    return found
+
+
+def holds_graph(value: Value) -> bool:
+    """Keeping it may keep an autograd graph alive."""
+    if value.sort is _SEQUENCE:
+        return any(map(holds_graph, leaves(value)))
+    return bool(value.history) and not value.volatile and not value.tags & PARAMETER
+
+
+def either(a: bool | None, b: bool | None) -> bool | None:
+    """`a or b`, where None is "not known"."""
+    if a or b:
+        return True
+    if a is None or b is None:
+        return None
+    return False
+
+
+def agreed(a: T, b: T) -> T | None:
+    return a if a == b else None
 
 
 def join_all(values: Iterable[Value]) -> Value:
@@ -210,66 +365,90 @@ def join_all(values: Iterable[Value]) -> Value:
 
 
 def join(a: Value, b: Value) -> Value:
-    if a is b or b.sort is NOTHING_:
+    """What is known of a value that may be either of these."""
+    if a is b or b.sort is _NOTHING:
         return a
-    if a.sort is NOTHING_:
+    if a.sort is _NOTHING:
         return b
     if a.sort is not b.sort:
         return _join_sorts(a, b)
     if a == b:
         return a
-    refs = a.refs + tuple(ref for ref in b.refs if ref not in a.refs) if b.refs else a.refs
-    items, element = _join_contents(a, b) if a.sort is SEQUENCE_ or (a.items and a.const == b.const) else (None, None)
-    return Value(
+    refs, cells = _union(a.refs, b.refs), _union(a.cells, b.cells)
+    items, element = _join_contents(a, b)
+    return _new(
+        Value,
         a.sort,
-        a.sure and b.sure and len(refs) <= MOST_REFERENTS,
-        _join_shapes(a.shape, b.shape),
-        a.dtype if a.dtype == b.dtype or _is_zero(b) else b.dtype if _is_zero(a) else None,
-        a.device if a.device == b.device else None,
-        a.variable if a.variable == b.variable else None,
-        a.history if a.history == b.history else (a.history or b.history or None),
-        a.tags
-        | b.tags
-        | (
-            SQUEEZED
-            if a.sort is TENSOR_ and (a.shape == ()) != (b.shape == ()) and a.shape is not None and b.shape is not None
-            else 0
-        ),
-        _join_volatility(a.volatile, b.volatile),
-        a.const if a.const == b.const else None,
-        items,
-        element,
-        refs[:MOST_REFERENTS],
+        sure=a.sure and b.sure and len(refs) + len(cells) <= MOST_REFERENTS,
+        shape=_join_shapes(a.shape, b.shape),
+        dtype=_join_dtypes(a, b),
+        device=agreed(a.device, b.device),
+        variable=agreed(a.variable, b.variable),
+        history=either(a.history, b.history),
+        tags=_join_tags(a, b),
+        volatile=_join_volatility(a.volatile, b.volatile),
+        const=agreed(a.const, b.const),
+        items=items,
+        element=element,
+        refs=refs[:MOST_REFERENTS],
+        cells=cells[:MOST_REFERENTS],
+        keys=agreed(a.keys, b.keys),
+        fields=agreed(a.fields, b.fields),
+        bounds=agreed(a.bounds, b.bounds),
     )
 
 
-def _is_zero(value: Value) -> bool:
-    """The 0 that a running total starts from. It takes the type of what is added to it."""
-    return value.integer == 0
+def _union(a: tuple[T, ...], b: tuple[T, ...]) -> tuple[T, ...]:
+    if not b or a == b:
+        return a
+    return a + tuple(each for each in b if each not in a)
 
 
 def _join_sorts(a: Value, b: Value) -> Value:
-    if a.sort is MIXED_ or b.sort is MIXED_:
+    if a.sort is _MIXED or b.sort is _MIXED:
         return MIXED
     for one, other in ((a, b), (b, a)):
-        if one.sort is NONE_:
-            return other if other.const is None else other._replace(const=None)
+        if one.sort is _NONE:  # Code that goes on to use the value has ruled None out. A test of it has not.
+            return other if other.truth is None else inexact(other)
     for one, other in ((a, b), (b, a)):
-        if one.sort is UNKNOWN_:
+        if one.sort is _UNKNOWN:
             volatile = _join_volatility(one.volatile, other.volatile)
             return unsure(other)._replace(volatile=volatile, tags=one.tags | other.tags)
-        if one.sort is NUMBER_ and one.const == 0 and other.sort in (TENSOR_, ARRAY_):
+        starts_a_total = one.sort is _NUMBER and one.const == 0
+        if starts_a_total and other.sort in (_TENSOR, _ARRAY):
             return other
     return NUMBER if a.is_number and b.is_number else MIXED
 
 
 def _join_shapes(a: Shape | None, b: Shape | None) -> Shape | None:
+    if a == b:
+        return a
     if a is None or b is None or len(a) != len(b):
         return None
-    return a if a == b else tuple(x if x == y else None for x, y in zip(a, b, strict=True))
+    return tuple(map(agreed, a, b))
+
+
+def _join_dtypes(a: Value, b: Value) -> str | None:
+    """The 0 that a running total starts from takes the type of what is added to it."""
+    if a.dtype == b.dtype or b.integer == 0:
+        return a.dtype
+    if a.integer == 0:
+        return b.dtype
+    return None
+
+
+def _join_tags(a: Value, b: Value) -> int:
+    tags = a.tags | b.tags
+    if a.shape is not None and b.shape is not None and a.is_scalar != b.is_scalar:
+        return tags | SQUEEZED
+    return tags
 
 
 def _join_contents(a: Value, b: Value) -> tuple[tuple[Value, ...] | None, Value | None]:
+    """The `items` and the `element` of the merged value."""
+    has_same_keys = bool(a.items) and a.keys == b.keys
+    if a.sort is not _SEQUENCE and not has_same_keys:
+        return None, None
     if a.items is not None and b.items is not None and len(a.items) == len(b.items):
         return tuple(map(join, a.items, b.items)), None
     return None, join_all([*(a.items or ()), *(b.items or ()), a.element or NOTHING, b.element or NOTHING])
@@ -278,7 +457,7 @@ def _join_contents(a: Value, b: Value) -> tuple[tuple[Value, ...] | None, Value 
 def _join_volatility(a: Volatility | None, b: Volatility | None) -> Volatility | None:
     if a == b:
         return a
-    sources = tuple(dict.fromkeys((a.sources if a else ()) + (b.sources if b else ())))
+    sources = tuple(dict.fromkeys(source for each in (a, b) if each for source in each.sources))
     if a and b and (a.when, a.test, a.negated) == (b.when, b.test, b.negated):
-        return a._replace(sources=sources, holds=a.holds if a.holds == b.holds else None)
+        return a._replace(sources=sources, holds=agreed(a.holds, b.holds))
     return Volatility(When.SOMETIMES, sources)

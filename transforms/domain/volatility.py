@@ -5,18 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable
 
-from torch_migrate.transforms.domain.values import (
-    SEQUENCE_,
-    Value,
-    Volatility,
-    When,
-    deeply,
-    join,
-    leaves,
-)
+from torch_migrate.transforms.domain.values import Sort, Value, Volatility, When, deeply, join, leaves
 
 INHERITED = Volatility(When.INHERITED)
 _STRENGTH = {When.ALWAYS: 3, When.INHERITED: 2, When.IF: 1, When.SOMETIMES: 0}
+_SEQUENCE = Sort.SEQUENCE  # It is read for every argument and assignment, and a global is quicker than a property.
 _PURE = (ast.Name, ast.Attribute, ast.Constant, ast.Compare, ast.BoolOp, ast.UnaryOp)
 
 
@@ -26,89 +19,115 @@ def is_pure(test: ast.expr) -> bool:
 
 
 def on_condition(
-    sources: tuple[ast.AST, ...], test: ast.expr, holds: bool | None, negated: bool = False
+    sources: tuple[ast.AST, ...], test: ast.expr, *, holds: bool | None, negated: bool = False
 ) -> Volatility | None:
+    """The volatility of data that is made with `volatile=test`. `holds` is the flag's value in this call."""
     while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         test, negated = test.operand, not negated
     if isinstance(test, ast.Constant):
-        return Volatility(When.ALWAYS, sources) if bool(test.value) != negated else None
-    return Volatility(When.IF, sources, test, negated, holds) if is_pure(test) else Volatility(When.SOMETIMES, sources)
+        is_set = bool(test.value) != negated
+        return Volatility(When.ALWAYS, sources) if is_set else None
+    if not is_pure(test):
+        return Volatility(When.SOMETIMES, sources)
+    return Volatility(When.IF, sources, test=test, negated=negated, holds=holds)
+
+
+def stronger(a: Volatility | None, b: Volatility | None) -> Volatility | None:
+    """The one that is more certain to hold, or else the first."""
+    if a is None or b is None:
+        return a or b
+    return b if _STRENGTH[b.when] > _STRENGTH[a.when] else a
 
 
 def of(values: Iterable[Value]) -> Volatility | None:
     """The volatility of something computed from all of these: one volatile input was enough."""
     strongest = None
     for value in values:
-        found = of(leaves(value)) if value.sort is SEQUENCE_ else value.volatile
-        if found and (strongest is None or _STRENGTH[found.when] > _STRENGTH[strongest.when]):
-            strongest = found
+        found = of(leaves(value)) if value.sort is _SEQUENCE else value.volatile
+        if found:
+            strongest = stronger(strongest, found)
     return strongest
 
 
-def spread(value: Value, volatility: Volatility | None) -> Value:
-    if volatility is None:
-        return value
-    return deeply(
-        value, lambda v: v._replace(volatile=volatility) if v.may_be_tensor and v.variable is not False else v
-    )
+def is_in(value: Value) -> bool:
+    """The value, or something that it holds, may be volatile."""
+    if value.volatile:
+        return True
+    return value.sort is _SEQUENCE and of([value]) is not None
 
 
-def across_branches(test: ast.expr, taken: Value, skipped: Value) -> Value:
+def across_branches(test: ast.expr, if_true: Value, if_false: Value) -> Value:
     """Merge the two arms of an `if`. Data that is volatile in just one of them is volatile on that test."""
-    merged = join(taken, skipped)
-    if merged.volatile:
-        for one, other, negated in ((taken, skipped, False), (skipped, taken, True)):
-            if one.volatile and one.volatile.when is When.ALWAYS and not other.volatile and other.may_be_tensor:
-                return merged._replace(volatile=on_condition(one.volatile.sources, test, None, negated))
+    merged = join(if_true, if_false)
+    if not merged.volatile:
+        return merged
+    for one, other, negated in ((if_true, if_false, False), (if_false, if_true, True)):
+        is_ordinary = other.may_be_tensor and not other.volatile
+        if one.volatile and one.volatile.when is When.ALWAYS and is_ordinary:
+            return merged._replace(volatile=on_condition(one.volatile.sources, test, holds=None, negated=negated))
     return merged
 
 
-def in_one_branch(test: ast.expr, taken: Value, skipped: Value, decided: bool) -> Value:
+def in_one_branch(test: ast.expr, if_true: Value, if_false: Value, decided: bool) -> Value:
     """The same, in a call whose arguments decide the test. The code must serve the other calls too."""
-    actual, condition = taken if decided else skipped, across_branches(test, taken, skipped).volatile
-    if condition and condition.when is When.IF and condition.test in list(ast.walk(test)) and actual.may_be_tensor:
-        return actual._replace(volatile=condition._replace(holds=actual.volatile is not None))
-    return actual
+    actual = if_true if decided else if_false
+    condition = across_branches(test, if_true, if_false).volatile
+    if condition is None or condition.when is not When.IF or not actual.may_be_tensor:
+        return actual
+    if not any(part is condition.test for part in ast.walk(test)):  # It was volatile on some other test already.
+        return actual
+    return actual._replace(volatile=condition._replace(holds=actual.volatile is not None))
 
 
 def entering(value: Value) -> Value:
     """An argument as the callee sees it. The caller will do the wrapping."""
-    return deeply(value, lambda v: v._replace(volatile=INHERITED) if v.volatile else v) if of([value]) else value
+    return deeply(value, _as_inherited) if of([value]) else value
+
+
+def _as_inherited(leaf: Value) -> Value:
+    return leaf._replace(volatile=INHERITED) if leaf.volatile else leaf
 
 
 def leaving(
-    value: Value, inherited: Volatility | None, written: dict[str, ast.expr], shared: Callable[[str], bool]
+    value: Value, inherited: Volatility | None, written: dict[str, ast.expr], is_shared: Callable[[str], bool]
 ) -> Value:
     """A result as the caller sees it.
 
-    `written` has the caller's expression for each parameter; `shared` tells the names that mean the same to both.
+    `inherited` is the volatility of the arguments, and `written` has the caller's expression for each parameter.
+    `is_shared` tells the names that mean the same to caller and callee.
     """
 
     def translate(leaf: Value) -> Value:
         own = leaf.volatile
-        if own is None:
+        if own is None or own.when is When.ALWAYS:
             return leaf
-        if own.when is When.INHERITED or (own.when is When.SOMETIMES and not own.sources):
-            return leaf._replace(volatile=inherited if own.when is When.INHERITED else None)
-        if own.when is not When.IF:
-            return leaf
+        if own.when is When.INHERITED:
+            return leaf._replace(volatile=inherited)
+        if own.test is None:  # With no source, it is only the blur of one caller's volatile data with another's.
+            return leaf if own.sources else leaf._replace(volatile=None)
         if isinstance(own.test, ast.Name) and own.test.id in written:
-            return leaf._replace(volatile=on_condition(own.sources, written[own.test.id], own.holds, own.negated))
-        if own.test and all(shared(node.id) for node in ast.walk(own.test) if isinstance(node, ast.Name)):
+            restated = on_condition(own.sources, written[own.test.id], holds=own.holds, negated=own.negated)
+            return leaf._replace(volatile=restated)
+        if all(is_shared(node.id) for node in ast.walk(own.test) if isinstance(node, ast.Name)):
             return leaf
-        if own.holds is False:
-            return leaf._replace(volatile=None)
-        return leaf._replace(volatile=Volatility(When.ALWAYS if own.holds else When.SOMETIMES, own.sources))
+        return leaf._replace(volatile=_without_test(own))
 
     return deeply(value, translate)
 
 
+def _without_test(volatile: Volatility) -> Volatility | None:
+    """What is left of a condition that cannot be written down: its outcome in this call, if that is known."""
+    if volatile.holds is None:
+        return Volatility(When.SOMETIMES, volatile.sources)
+    return Volatility(When.ALWAYS, volatile.sources) if volatile.holds else None
+
+
 def stored(value: Value) -> Value:
     """A value as it is kept in an attribute or a container, where a condition would lose its meaning."""
+    return deeply(value, _unconditional) if is_in(value) else value
 
-    def settle(leaf: Value) -> Value:
-        if leaf.volatile is None or leaf.volatile.when is When.ALWAYS:
-            return leaf
-        return leaf._replace(volatile=Volatility(When.SOMETIMES, leaf.volatile.sources))
 
-    return deeply(value, settle) if value.volatile or (value.sort is SEQUENCE_ and of([value])) else value
+def _unconditional(leaf: Value) -> Value:
+    if leaf.volatile is None or leaf.volatile.when is When.ALWAYS:
+        return leaf
+    return leaf._replace(volatile=Volatility(When.SOMETIMES, leaf.volatile.sources))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.objects import Class, Frame, Instance, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value, join_all
+from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value, join_all, known
 from torch_migrate.transforms.facts.tree import SCOPES, Tree
-from torch_migrate.transforms.interpret.heap import EVERY_KEY, known
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.project.modules import Module
 
@@ -47,8 +46,8 @@ class Beliefs(Tree):
         held = list(value.items or ())
         if value.element:
             held.append(value.element)
-        if value.sort is Sort.SEQUENCE:
-            held += [cell[EVERY_KEY].value for cell in value.refs]
+        if value.is_sequence:
+            held += [self._analysis.contents[cell].everything.value for cell in value.cells]
         return known(join_all(held))
 
     def name(self, node: ast.AST) -> str:

@@ -9,6 +9,7 @@ from torch_migrate.transforms.domain.objects import BUILDS, TRAINS, Frame
 from torch_migrate.transforms.domain.values import Volatility
 from torch_migrate.transforms.facts.beliefs import Beliefs
 from torch_migrate.transforms.interpret.solver import Analysis
+from torch_migrate.transforms.models.torch import hooks
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -57,7 +58,7 @@ class Effects:
         blocks = (outer for outer in self._beliefs.ancestors(node) if isinstance(outer, ast.With | ast.AsyncWith))
         managers = (item.context_expr for block in blocks for item in block.items)
         calls = (manager for manager in managers if isinstance(manager, ast.Call))
-        return any(self._analysis.disables_grad(self._beliefs[call.func]) for call in calls)
+        return any(hooks.disables_grad(self._beliefs[call.func]) for call in calls)
 
     def calls_on_import(self) -> list[ast.Call]:
         """The calls that the module's own top level makes."""

@@ -8,12 +8,8 @@ from functools import cached_property
 from torch_migrate.transforms.facts import syntax
 from torch_migrate.transforms.facts.beliefs import Beliefs
 from torch_migrate.transforms.interpret.solver import Analysis
-from torch_migrate.transforms.project import names
+from torch_migrate.transforms.models import fastai
 from torch_migrate.transforms.project.modules import Module
-
-# What the star imports of a fastai that is not in the tree are sure to provide.
-_NAMES_FROM_FASTAI = ("torch", "nn", "F", "np")
-_PACKAGES_FROM_FASTAI = ("pandas", "sklearn", "matplotlib")
 
 
 class Imports:
@@ -31,7 +27,7 @@ class Imports:
 
     def sees(self, package: str) -> bool:
         """The module imports this package, itself or through a star import."""
-        if package in _PACKAGES_FROM_FASTAI and any(star.startswith("fastai.") for star in self._outside_stars):
+        if any(fastai.star_imports_package(star, package) for star in self._outside_stars):
             return True
         for module in self._namespaces:
             for value in self._analysis.module_frame(module).imported.values():
@@ -65,8 +61,8 @@ class Imports:
         for star in self._analysis.stars_of(self._module):
             if isinstance(star, Module):
                 found |= self._passed_on_by(star)
-            elif star.startswith("fastai."):
-                found |= {name: target for name in _NAMES_FROM_FASTAI if (target := names.from_star(star, name))}
+            else:
+                found |= fastai.sure_names(star)
         return found
 
     def _passed_on_by(self, module: Module) -> dict[str, str]:

@@ -6,17 +6,17 @@ import ast
 
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.facts import Facts, syntax
-from torch_migrate.transforms.models import methods
+from torch_migrate.transforms.models.torch.operations import FUNCTIONS, HAVING
 
 
 def having(trait: Trait) -> frozenset[str]:
     """The names of those of which this is true."""
-    return methods.BY_TRAIT[trait]
+    return HAVING[trait]
 
 
 def is_modelled(name: str) -> bool:
-    """Whether the analysis knows what a tensor's method of this name gives."""
-    return methods.has_method(name)
+    """Whether the analysis knows what a tensor's method of this name gives. Casts and in-place ones do not count."""
+    return name in FUNCTIONS
 
 
 def operands(call: ast.Call, facts: Facts) -> list[ast.expr]:

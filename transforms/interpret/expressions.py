@@ -4,280 +4,297 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from torch_migrate.transforms.domain import shapes, volatility
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
-    ARRAY_,
-    BOOL,
-    MAPPING_,
+    LONGEST_TUPLE,
     NONE,
-    NONE_,
-    NUMBER_,
-    OBJECT_,
-    PARAMETER,
-    SEQUENCE_,
     SWITCH,
-    TENSOR_,
     TEXT,
-    TEXT_,
     UNKNOWN,
-    UNKNOWN_,
     VERSION,
+    Bounds,
+    Sort,
     Value,
+    boolean,
+    inexact,
     join_all,
+    literal,
     sequence_of,
     thing,
     tuple_of,
+    unboxed,
 )
-from torch_migrate.transforms.interpret import calls, heap, narrowing
-from torch_migrate.transforms.models import arrays, library, tensors
-from torch_migrate.transforms.project import version_checks
+from torch_migrate.transforms.interpret import attributes, calls, containers, definitions, items, narrowing, scopes
+from torch_migrate.transforms.interpret.assignments import assign
+from torch_migrate.transforms.interpret.machine import Machine
+from torch_migrate.transforms.models import registry
 
-if TYPE_CHECKING:
-    from torch_migrate.transforms.interpret.machine import Machine
+# Strings matter as keys, flags and the names of types. A longer one is a message or a path, and would only make calls
+# with different ones look different. It is known to be some string.
+LONGEST_TEXT = 39
+_GIVE_PLAIN_BOOL = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 
-LONGEST_TUPLE = 24
-_NUMBER_TYPES = {bool: "bool", int: "long", float: "float"}
+
+def evaluate_parts(machine: Machine, node: ast.AST) -> Value:
+    """For a kind of node that has no handler: the expressions in it still get their values."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.expr):
+            machine.evaluate(child)
+    return UNKNOWN
 
 
-def _constant(m: Machine, node: ast.Constant) -> Value:
+def _constant(machine: Machine, node: ast.Constant) -> Value:
     const = node.value
-    if dtype := _NUMBER_TYPES.get(type(const)):
-        return Value(NUMBER_, True, None, dtype, None, None, None, 0, None, const)
     if isinstance(const, str):
-        return Value(TEXT_, const=const) if len(const) < 40 else TEXT
-    return NONE if const is None else thing(shapes.ELLIPSIS) if const is ... else UNKNOWN
+        return literal(const) if len(const) <= LONGEST_TEXT else TEXT
+    if isinstance(const, (int, float)):
+        return literal(const)
+    if const is None:
+        return NONE
+    return thing(shapes.ELLIPSIS) if const is Ellipsis else UNKNOWN
 
 
-def _name(m: Machine, node: ast.Name) -> Value:
-    return m.env.get(node.id) or heap.lookup(m, node.id)
+def _formatted(machine: Machine, node: ast.JoinedStr) -> Value:
+    evaluate_parts(machine, node)
+    return TEXT
 
 
-def _attribute(m: Machine, node: ast.Attribute) -> Value:
-    owner = m.evaluate(node.value)
-    if type(node.value) is ast.Name and (assigned := m.env.get(f"{node.value.id}.{node.attr}")):
+def _name(machine: Machine, node: ast.Name) -> Value:
+    return machine.env.get(node.id) or scopes.lookup(machine, node.id)
+
+
+def _attribute(machine: Machine, node: ast.Attribute) -> Value:
+    owner = machine.evaluate(node.value)
+    if isinstance(node.value, ast.Name) and (assigned := machine.env.get(f"{node.value.id}.{node.attr}")):
         return assigned
-    return heap.attribute(m, owner, node.attr)
+    return attributes.attribute(machine, owner, node.attr)
 
 
-def _call(m: Machine, node: ast.Call) -> Value:
+def _subscript(machine: Machine, node: ast.Subscript) -> Value:
+    owner, index = machine.evaluate(node.value), machine.evaluate(node.slice)
+    return items.item(machine, owner, index, several=isinstance(node.slice, ast.Tuple))
+
+
+def _slice(machine: Machine, node: ast.Slice) -> Value:
+    start, stop, step = (machine.evaluate(part) if part else NONE for part in (node.lower, node.upper, node.step))
+    is_whole = start is NONE and stop is NONE and step is NONE
+    is_fixed = step is NONE and all(bound is NONE or bound.integer is not None for bound in (start, stop))
+    bounds = Bounds(start.integer, stop.integer) if is_fixed else None
+    return Value(Sort.OBJECT, refs=(shapes.WHOLE if is_whole else shapes.SLICE,), bounds=bounds)
+
+
+# Calls.
+
+
+def _call(machine: Machine, node: ast.Call) -> Value:
     func = node.func
-    target = m.evaluate(func.value if isinstance(func, ast.Attribute) else func)
-    given = _arguments(m, node)
     if not isinstance(func, ast.Attribute):
-        return calls.call(m, target, given)
-    result = calls.method(m, target, func.attr, given, func)
-    if isinstance(func.value, ast.Name) and func.value.id in m.env:
-        narrowing.after_method(m, func.value.id, target, func.attr, given, result)
-    if target.sort is UNKNOWN_ and calls.shows_tensor(m, target, func.attr, given):
-        m.values[func.value] = target._replace(sort=TENSOR_)
+        callee = machine.evaluate(func)
+        return calls.call_value(machine, callee, _arguments(machine, node))
+    receiver = machine.evaluate(func.value)
+    call = _arguments(machine, node)
+    result = calls.call_method(machine, receiver, func, call)
+    if not receiver.refs:
+        _learn_from_method(machine, func, receiver, call, result)
     return result
 
 
-def _arguments(m: Machine, node: ast.Call) -> Call:
+def _learn_from_method(machine: Machine, func: ast.Attribute, receiver: Value, call: Call, result: Value) -> None:
+    """A call that succeeded shows what its receiver was, and may have changed it."""
+    before = registry.hooks.before_method(machine, receiver, func.attr, call)
+    if before and receiver.sort is Sort.UNKNOWN:
+        machine.values[func.value] = before
+    if isinstance(func.value, ast.Name) and func.value.id in machine.env:
+        after = registry.hooks.after_method(before or receiver, func.attr, call, result) or before
+        if after:
+            machine.env[func.value.id] = after
+
+
+def _arguments(machine: Machine, node: ast.Call) -> Call:
     args: list[Value] = []
-    keywords: dict[str, Value] = {}
-    spread, starred = None, False
+    spread = None
     for arg in node.args:
         if isinstance(arg, ast.Starred):
-            packed = m.evaluate(arg.value)
-            if packed.items is not None and not starred and not m.was_grown(packed):
-                args += packed.items
+            packed = machine.evaluate(arg.value)
+            fixed = containers.fixed_items(machine, packed)
+            if fixed is None or spread:
+                spread = items.element(machine, packed)
             else:
-                spread, starred = m.element(packed), True
-        elif starred:
-            m.evaluate(arg)
+                args += fixed
+        elif spread:  # Its position is not known.
+            machine.evaluate(arg)
         else:
-            args.append(m.evaluate(arg))
+            args.append(machine.evaluate(arg))
+    keywords: dict[str, Value] = {}
+    starred = spread is not None
     for keyword in node.keywords:
-        value = m.evaluate(keyword.value)
+        value = machine.evaluate(keyword.value)
         if keyword.arg:
             keywords[keyword.arg] = value
         else:
             starred = True  # Even where a `**kwargs` is known, the function may have added to it.
-            if value.sort is MAPPING_ and value.items and value.const:
-                keywords.update(zip(value.const, value.items, strict=True))
+            if value.keys and value.items:
+                keywords.update(zip(value.keys, value.items, strict=True))
     return Call(args, keywords, node, starred, spread)
 
 
-def arithmetic(m: Machine, op: type[ast.AST], a: Value, b: Value) -> Value:
-    if a.sort is TEXT_:
-        return TEXT
-    if a.sort is NUMBER_ and b.sort is NUMBER_:
-        return library.number_arithmetic(op, a, b, m.python2)
-    if a.sort is SEQUENCE_ and op in (ast.Add, ast.Mult):
-        if op is ast.Add and a.items and b.items and not a.refs and len(a.items + b.items) <= LONGEST_TUPLE:
-            return tuple_of(a.items + b.items)
-        parts = [a, b] if op is ast.Add else [a]
-        return sequence_of(
-            join_all(m.element(part) for part in parts if part.items != () or m.was_grown(part))
-        )._replace(refs=a.refs)
-    if a.sort is TENSOR_ or b.sort is TENSOR_:
-        if (a.volatile and b.tags & PARAMETER) or (b.volatile and a.tags & PARAMETER):
-            m.uses_parameters(Call([a, b], {}))
-        elif (a.history or b.history) and not (a.volatile or b.volatile):
-            m.builds()
-        return tensors.arithmetic(m, op, a, b)
-    if a.sort is ARRAY_ or b.sort is ARRAY_:
-        return arrays.arithmetic(op, a, b)
-    if a.sort is UNKNOWN_ or b.sort is UNKNOWN_:
-        variable = a.variable if b.variable is None else b.variable
-        dtype = "float" if "float" in (a.dtype, b.dtype) else None
-        return UNKNOWN._replace(dtype=dtype, variable=variable, volatile=volatility.of([a, b]), tags=a.tags | b.tags)
-    return UNKNOWN
+# Operators.
 
 
-def _binary(m: Machine, node: ast.BinOp) -> Value:
+def _binary(machine: Machine, node: ast.BinOp) -> Value:
     chain = [node]  # A long sum leans to the left: walk it without recursion.
     while isinstance(left := chain[-1].left, ast.BinOp):
         chain.append(left)
-    value = m.evaluate(left)
+    value = machine.evaluate(left)
     for link in reversed(chain):
-        value = m.values[link] = arithmetic(m, type(link.op), heap.unboxed(value), m.evaluate(link.right))
+        right = machine.evaluate(link.right)
+        value = machine.values[link] = registry.arithmetic(machine, link.op, unboxed(value), right)
     return value
 
 
-def _unary(m: Machine, node: ast.UnaryOp) -> Value:
-    x = m.evaluate(node.operand)
+def _unary(machine: Machine, node: ast.UnaryOp) -> Value:
+    operand = machine.evaluate(node.operand)
     if isinstance(node.op, ast.Not):
-        return BOOL._replace(const=None if x.truth is None else not x.truth, tags=x.tags & SWITCH)
-    if x.sort is NUMBER_:
-        return x._replace(const=-x.const if isinstance(node.op, ast.USub) and x.const is not None else None)
-    return tensors.pointwise(x, x.dtype) if x.sort is TENSOR_ else x
+        truth = operand.truth
+        return boolean(None if truth is None else not truth, tags=operand.tags & SWITCH)
+    model = registry.SORTS[operand.sort].unary
+    return model(operand, node.op) if model else operand
 
 
-def _boolean(m: Machine, node: ast.BoolOp) -> Value:
-    values = [m.evaluate(part) for part in node.values]
-    return join_all(values)._replace(const=None, tags=max(value.tags & SWITCH for value in values))
+def _boolean(machine: Machine, node: ast.BoolOp) -> Value:
+    operands = [machine.evaluate(operand) for operand in node.values]
+    return inexact(join_all(operands))._replace(tags=_switch_tag(operands))
 
 
-def _version_test(m: Machine, node: ast.Compare) -> Value | None:
-    """`torch.__version__ >= "0.4"`, with the answer that 0.3 gave."""
-    answer = version_checks.answer_on_legacy(node)
-    if answer is None:
-        return None
-    if not any(m.values.get(inner, UNKNOWN).refs == ("torch.__version__",) for inner in ast.walk(node.left)):
-        return None
-    return BOOL._replace(const=answer, tags=VERSION)
+def _switch_tag(operands: list[Value]) -> int:
+    """A test that involves whether there is a GPU tells that too."""
+    return SWITCH if any(operand.tags & SWITCH for operand in operands) else 0
 
 
-def _compare(m: Machine, node: ast.Compare) -> Value:
-    sides = [m.evaluate(side) for side in (node.left, *node.comparators)]
-    if m.legacy and not sides[0].is_number and (answer := _version_test(m, node)):
+def _compare(machine: Machine, node: ast.Compare) -> Value:
+    sides = [machine.evaluate(side) for side in (node.left, *node.comparators)]
+    may_test_version = machine.legacy and not sides[0].is_number
+    if may_test_version and (answer := registry.hooks.version_test(node, machine.values)):
         return answer
-    if len(sides) == 2 and not isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn):
-        for x, other in (sides, sides[::-1]):
-            if x.sort is TENSOR_ and other.sort not in (NONE_, OBJECT_, TEXT_):
-                return tensors.pointwise(x, "bool", other)
-        for x in sides:
-            if x.sort is ARRAY_:
-                return x._replace(dtype="bool")
-        if any(side.is_unknown for side in sides):
-            return UNKNOWN._replace(dtype="bool")
-    return BOOL._replace(tags=max(side.tags & SWITCH for side in sides))
+    may_be_overloaded = len(sides) == 2 and not isinstance(node.ops[0], _GIVE_PLAIN_BOOL)
+    if may_be_overloaded and (result := registry.compare(*sides)):
+        return result
+    return boolean(tags=_switch_tag(sides))
 
 
-def _conditional(m: Machine, node: ast.IfExp) -> Value:
-    m.evaluate(node.test)
-    decided, refinements = narrowing.test(m, node.test)
-    results = []
-    for arm, taken in ((node.body, True), (node.orelse, False)):
-        with m.branch(decided is (not taken), refinements[taken]):
-            results.append(m.evaluate(arm))
-    if decided is None:
-        return volatility.across_branches(node.test, results[0], results[1])
-    if m.values[node.test].tags & VERSION:
-        return results[not decided]
-    return volatility.in_one_branch(node.test, results[0], results[1], decided)
+def _conditional(machine: Machine, node: ast.IfExp) -> Value:
+    condition = machine.evaluate(node.test)
+    test = narrowing.test(machine, node.test)
+    if_true = machine.in_branch(machine.evaluate, node.body, test.if_true, ruled_out=test.outcome is False)
+    if_false = machine.in_branch(machine.evaluate, node.orelse, test.if_false, ruled_out=test.outcome is True)
+    if test.outcome is None:
+        return volatility.across_branches(node.test, if_true, if_false)
+    if condition.tags & VERSION:  # No call takes the other branch.
+        return if_true if test.outcome else if_false
+    return volatility.in_one_branch(node.test, if_true, if_false, test.outcome)
 
 
-def _subscript(m: Machine, node: ast.Subscript) -> Value:
-    return heap.subscript(m, m.evaluate(node.value), m.evaluate(node.slice), isinstance(node.slice, ast.Tuple))
+# Displays and comprehensions.
 
 
-def _slice(m: Machine, node: ast.Slice) -> Value:
-    parts = [m.evaluate(part) if part else NONE for part in (node.lower, node.upper, node.step)]
-    if all(part is NONE for part in parts):
-        return Value(OBJECT_, const=(None, None), refs=(shapes.WHOLE,))
-    fixed = parts[2] is NONE and all(part is NONE or part.integer is not None for part in parts)
-    return Value(OBJECT_, const=(parts[0].const, parts[1].const) if fixed else None, refs=(shapes.SLICE,))
+def _tuple(machine: Machine, node: ast.Tuple | ast.List | ast.Set) -> Value:
+    parts = []
+    has_star = False
+    for part in node.elts:
+        if isinstance(part, ast.Starred):
+            has_star = True
+            parts.append(items.element(machine, machine.evaluate(part.value)))
+        else:
+            parts.append(machine.evaluate(part))
+    if has_star or len(parts) > LONGEST_TUPLE:
+        return sequence_of(join_all(parts))
+    return tuple_of(parts)
 
 
-def _sequence(m: Machine, node: ast.Tuple | ast.List | ast.Set) -> Value:
-    items = [m.element(m.evaluate(e.value)) if isinstance(e, ast.Starred) else m.evaluate(e) for e in node.elts]
-    loose = len(items) > LONGEST_TUPLE or any(isinstance(e, ast.Starred) for e in node.elts)
-    value = sequence_of(join_all(items)) if loose else tuple_of(items)
-    return value if isinstance(node, ast.Tuple) else value._replace(refs=m.container(SEQUENCE_, node).refs)
+def _list(machine: Machine, node: ast.List | ast.Set) -> Value:
+    return _tuple(machine, node)._replace(cells=containers.cells_at(machine, node))
 
 
-def _dict(m: Machine, node: ast.Dict) -> Value:
-    made = m.container(MAPPING_, node)
+def _dict(machine: Machine, node: ast.Dict) -> Value:
+    made = containers.container(machine, Sort.MAPPING, node)
     for key, value in zip(node.keys, node.values, strict=True):
-        found = m.evaluate(value)
-        m.store(made, key and m.evaluate(key).const, found if key else UNKNOWN)
+        found = machine.evaluate(value)
+        if key is None:  # `**other`
+            containers.store(machine, made, UNKNOWN)
+        else:
+            containers.store(machine, made, found, machine.evaluate(key).text)
     return made
 
 
-def _comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
-    outer, sharing = m.env, m.sharing
-    m.env, m.sharing = dict(outer), sharing and m.frame.function is not None
+def _comprehension(machine: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+    outer, was_sharing = machine.env, machine.sharing
+    machine.env = dict(outer)
+    if machine.frame.function is None:
+        machine.sharing = False  # Its variables are not the module's.
     for loop in node.generators:
-        m.assign(loop.target, m.element(m.evaluate(loop.iter)))
+        assign(machine, loop.target, items.element(machine, machine.evaluate(loop.iter)))
         for test in loop.ifs:
-            m.evaluate(test)
+            machine.evaluate(test)
     if isinstance(node, ast.DictComp):
-        m.evaluate(node.key)
-        value = m.container(MAPPING_, node)
-        m.store(value, None, m.evaluate(node.value))
+        machine.evaluate(node.key)
+        value = containers.container(machine, Sort.MAPPING, node)
+        containers.store(machine, value, machine.evaluate(node.value))
     else:
-        value = sequence_of(m.evaluate(node.elt))._replace(refs=m.container(SEQUENCE_, node).refs)
-    m.env, m.sharing = outer, sharing or m.sharing and m.frame.function is not None
+        value = sequence_of(machine.evaluate(node.elt))._replace(cells=containers.cells_at(machine, node))
+    machine.env = outer
+    machine.sharing = was_sharing or machine.sharing  # A lambda in it may have started that.
     return value
 
 
-def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
-    value = m.evaluate(node.value) if node.value else NONE
-    m.yields(value if isinstance(node, ast.Yield) else m.element(value))
+# The rest.
+
+
+def _lambda(machine: Machine, node: ast.Lambda) -> Value:
+    return thing(definitions.define(machine, node))
+
+
+def _yield(machine: Machine, node: ast.Yield) -> Value:
+    machine.yields(machine.evaluate(node.value) if node.value else NONE)
     return UNKNOWN
 
 
-def _walrus(m: Machine, node: ast.NamedExpr) -> Value:
-    value = m.evaluate(node.value)
-    m.assign(node.target, value)
+def _yield_from(machine: Machine, node: ast.YieldFrom) -> Value:
+    machine.yields(items.element(machine, machine.evaluate(node.value)))
+    return UNKNOWN
+
+
+def _walrus(machine: Machine, node: ast.NamedExpr) -> Value:
+    value = machine.evaluate(node.value)
+    assign(machine, node.target, value)
     return value
-
-
-def _formatted(m: Machine, node: ast.JoinedStr) -> Value:
-    other(m, node)
-    return TEXT
-
-
-def other(m: Machine, node: ast.AST) -> Value:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.expr):
-            m.evaluate(child)
-    return UNKNOWN
 
 
 HANDLERS: dict[type[ast.AST], Callable[[Machine, Any], Value]] = {
-    ast.Constant: _constant,
-    ast.Name: _name,
     ast.Attribute: _attribute,
-    ast.Call: _call,
     ast.BinOp: _binary,
-    ast.UnaryOp: _unary,
     ast.BoolOp: _boolean,
+    ast.Call: _call,
     ast.Compare: _compare,
-    ast.IfExp: _conditional,
-    ast.Subscript: _subscript,
-    ast.Slice: _slice,
+    ast.Constant: _constant,
     ast.Dict: _dict,
-    ast.NamedExpr: _walrus,
+    ast.DictComp: _comprehension,
+    ast.GeneratorExp: _comprehension,
+    ast.IfExp: _conditional,
     ast.JoinedStr: _formatted,
-    ast.Lambda: lambda m, node: thing(m.define(node)),
-    **dict.fromkeys((ast.Tuple, ast.List, ast.Set), _sequence),
-    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), _comprehension),
-    **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
+    ast.Lambda: _lambda,
+    ast.List: _list,
+    ast.ListComp: _comprehension,
+    ast.Name: _name,
+    ast.NamedExpr: _walrus,
+    ast.Set: _list,
+    ast.SetComp: _comprehension,
+    ast.Slice: _slice,
+    ast.Subscript: _subscript,
+    ast.Tuple: _tuple,
+    ast.UnaryOp: _unary,
+    ast.Yield: _yield,
+    ast.YieldFrom: _yield_from,
 }

@@ -1,121 +1,104 @@
-"""What a test, or a method call that succeeded, shows about a variable."""
+"""What a test shows about a variable, and whether this call's arguments decide it."""
 
 from __future__ import annotations
 
 import ast
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from torch_migrate.transforms.domain import dtypes
-from torch_migrate.transforms.domain.classes import VARIABLE
-from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import (
-    ARRAY,
-    ARRAY_,
-    LOADER,
-    MIXED_,
-    NONE_,
-    NUMPY,
-    SEQUENCE_,
-    TENSOR_,
-    UNKNOWN,
-    UNKNOWN_,
-    VERSION,
-    Value,
-    sequence_of,
-)
-from torch_migrate.transforms.interpret import calls
-
-if TYPE_CHECKING:
-    from torch_migrate.transforms.interpret.machine import Machine
-
-Refinements = dict[bool, dict[str, Value]]
-_NOTHING_SHOWN: Refinements = {True: {}, False: {}}
-_SEQUENCES = frozenset({"builtins.list", "builtins.tuple"})
-_RESHAPING = frozenset({"unsqueeze_", "squeeze_", "resize_", "resize_as_", "t_", "transpose_", "requires_grad_"})
+from torch_migrate.transforms.domain.objects import Function
+from torch_migrate.transforms.domain.values import VERSION
+from torch_migrate.transforms.interpret.machine import Env, Machine
+from torch_migrate.transforms.models import registry
 
 
-def test(m: Machine, node: ast.expr) -> tuple[bool | None, Refinements]:
-    """Whether an evaluated test is decided by this call's arguments, and what each outcome shows."""
+class Test(NamedTuple):
+    outcome: bool | None = None  # None if it may go either way.
+    if_true: Env = {}  # The variables of which more is known then.
+    if_false: Env = {}
+
+    def negated(self) -> Test:
+        outcome = None if self.outcome is None else not self.outcome
+        return Test(outcome, if_true=self.if_false, if_false=self.if_true)
+
+
+_SHOWS_NOTHING = Test()
+
+
+def test(machine: Machine, node: ast.expr) -> Test:
+    """The test must have been evaluated."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        return _negated(*test(m, node.operand))
-    if m.values.get(node, UNKNOWN).tags & VERSION:
-        return m.values[node].truth, _NOTHING_SHOWN
-    if isinstance(node, ast.Name):
-        value = m.values.get(node, UNKNOWN)
-        is_flag = node.id in m.frame.arguments and (value.dtype == "bool" or value.sort is NONE_)
-        return value.truth if is_flag and m.frame.arguments[node.id] is value else None, _NOTHING_SHOWN
-    if isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Name):
-        callee = m.values.get(node.func, UNKNOWN).refs
-        if callee == ("torch.is_tensor",):
-            return _has_type(m, node.args[0], ["torch.Tensor"])
-        if callee == ("builtins.isinstance",) and len(node.args) == 2:
-            return _has_type(m, node.args[0], _types(m, node.args[1]))
-        if m.frame.function and len(node.args) == 1 and len(callee) == 1 and (types := m.analysis.predicate(callee[0])):
-            return _has_type(m, node.args[0], types)
-    if (
-        isinstance(node, ast.Compare)
-        and len(node.ops) == 1
-        and isinstance(node.ops[0], ast.Eq | ast.Is | ast.NotEq | ast.IsNot)
-    ):
-        left = node.left
-        match left:
-            case ast.Call(func, [ast.Name() as name]) if m.values.get(func, UNKNOWN).refs == ("builtins.type",):
-                shown = _has_type(m, name, _types(m, node.comparators[0]))
-                return shown if isinstance(node.ops[0], ast.Eq | ast.Is) else _negated(*shown)
-    return None, _NOTHING_SHOWN
+        return test(machine, node.operand).negated()
+    value = machine.value_of(node)
+    if value.tags & VERSION or _is_flag(machine, node):
+        return Test(value.truth)
+    if isinstance(node, ast.Call):
+        return _predicate(machine, node)
+    if isinstance(node, ast.Compare):
+        return _comparison(machine, node)
+    return _SHOWS_NOTHING
 
 
-def _negated(decided: bool | None, shown: Refinements) -> tuple[bool | None, Refinements]:
-    return None if decided is None else not decided, {True: shown[False], False: shown[True]}
+def _is_flag(machine: Machine, node: ast.expr) -> bool:
+    """It is a parameter that still holds the bool or the None that was passed. The solver keeps such calls apart."""
+    if not isinstance(node, ast.Name):
+        return False
+    value = machine.value_of(node)
+    return machine.frame.arguments.get(node.id) is value and (value.dtype == "bool" or value.is_none)
 
 
-def _types(m: Machine, node: ast.expr) -> list[object]:
-    value = m.values.get(node, UNKNOWN)
+def _predicate(machine: Machine, node: ast.Call) -> Test:
+    """`isinstance(x, T)`, or a function that stands for it."""
+    callees = machine.value_of(node.func).refs
+    if len(callees) != 1 or not node.args or not isinstance(node.args[0], ast.Name):
+        return _SHOWS_NOTHING
+    callee, variable = callees[0], node.args[0]
+    if callee == "builtins.isinstance" and len(node.args) == 2:
+        return _has_type(machine, variable, _types(machine, node.args[1]))
+    if isinstance(callee, str) and callee in registry.TYPE_PREDICATES:
+        return _has_type(machine, variable, [registry.TYPE_PREDICATES[callee]])
+    if isinstance(callee, Function) and len(node.args) == 1 and machine.frame.function:
+        return _has_type(machine, variable, _types_accepted(callee))
+    return _SHOWS_NOTHING
+
+
+def _comparison(machine: Machine, node: ast.Compare) -> Test:
+    """`type(x) == T`."""
+    match node:
+        case ast.Compare(left=ast.Call(func=func, args=[ast.Name() as variable]), ops=[operator], comparators=[types]):
+            if machine.value_of(func).refs != ("builtins.type",):
+                return _SHOWS_NOTHING
+            if isinstance(operator, ast.Eq | ast.Is):
+                return _has_type(machine, variable, _types(machine, types))
+            if isinstance(operator, ast.NotEq | ast.IsNot):
+                return _has_type(machine, variable, _types(machine, types)).negated()
+    return _SHOWS_NOTHING
+
+
+def _types(machine: Machine, node: ast.expr) -> list[object]:
+    """What a type, or each of a tuple of types, refers to. None is one that is not known."""
+    value = machine.value_of(node)
     return [part.refs[0] if part.refs else None for part in value.items or (value,)]
 
 
-def _has_type(m: Machine, name: ast.Name, types: list[object]) -> tuple[bool | None, Refinements]:
-    value = m.values.get(name, UNKNOWN)
-    if types == [VARIABLE] or types == ["torch.Tensor"]:
-        variable = types == [VARIABLE] if m.legacy else None
-        shown = (value if value.is_tensor else Value(TENSOR_, tags=value.tags, volatile=value.volatile))._replace(
-            variable=variable
-        )
-        decided = None if value.is_unknown else value.is_tensor
-        if value.is_tensor and m.legacy:
-            decided = None if value.variable is None else value.variable == variable
-        rest = value._replace(variable=not variable) if value.is_tensor and m.legacy else value
-    elif types and set(types) <= _SEQUENCES:
-        shown = value if value.sort is SEQUENCE_ else sequence_of(value if value.sort is UNKNOWN_ else UNKNOWN)
-        decided, rest = (
-            (None if value.is_unknown or (value.sort is SEQUENCE_ and len(types) < 2) else value.sort is SEQUENCE_),
-            value,
-        )
-    elif "numpy.ndarray" in types and all(str(kind).startswith("numpy.") for kind in types):
-        shown = value if value.sort is ARRAY_ else ARRAY._replace(tags=value.tags & (LOADER | NUMPY))
-        decided, rest = None if value.is_unknown else value.sort is ARRAY_, value
-    elif (
-        len(types) == 1
-        and isinstance(types[0], str)
-        and types[0].startswith("torch.nn.")
-        and types[0] != "torch.nn.Parameter"
-    ):
-        return None, {True: {name.id: m.make(types[0], Call([], {}), name)}, False: {}}
-    elif len(types) == 1 and isinstance(types[0], str) and dtypes.TYPE_NAME.fullmatch(types[0]) and not value.is_tensor:
-        return None, {True: {name.id: Value(TENSOR_)}, False: {}}
-    else:
-        return None, _NOTHING_SHOWN
-    return decided if value.sure else None, {True: {name.id: shown}, False: {name.id: rest}}
+def _types_accepted(function: Function) -> list[object]:
+    """Those of a one-line test such as `def is_listy(x): return isinstance(x, (list, tuple))`."""
+    if isinstance(function.node, ast.Lambda):
+        return []
+    match function.node.body:
+        case [ast.Return(value=result)] | [_, ast.Return(value=result)]:  # There may be a docstring.
+            match result:
+                case ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(), ast.Tuple(elts=types)]):
+                    return [f"builtins.{each.id}" if isinstance(each, ast.Name) else None for each in types]
+    return []
 
 
-def after_method(m: Machine, name: str, receiver: Value, method: str, given: Call, result: Value) -> None:
-    if receiver.sort in (UNKNOWN_, MIXED_) and calls.shows_tensor(m, receiver, method, given):
-        receiver = m.env[name] = receiver._replace(sort=TENSOR_)
-    if receiver.sort is not TENSOR_:
-        return
-    if method == "backward" and not given.args and receiver.shape is None:
-        m.env[name] = receiver._replace(shape=(), variable=True, history=True)
-    elif method in _RESHAPING and result.sort is TENSOR_:
-        m.env[name] = result
-    elif method.endswith("_") and result.tags & ~receiver.tags:
-        m.env[name] = receiver._replace(tags=result.tags)
+def _has_type(machine: Machine, variable: ast.Name, types: list[object]) -> Test:
+    value = machine.value_of(variable)
+    shown = registry.type_test(machine, variable, value, types)
+    if shown is None:
+        return _SHOWS_NOTHING
+    return Test(
+        shown.outcome if value.sure else None,
+        if_true={variable.id: shown.if_true},
+        if_false={variable.id: shown.if_false} if shown.if_false else {},
+    )

@@ -9,236 +9,197 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
-from torch_migrate.transforms.domain import classes
-from torch_migrate.transforms.domain.objects import Call, Cell, Class, Frame, Function, FunctionNode, Instance, Made
-from torch_migrate.transforms.domain.values import (
-    MAPPING_,
-    NONE_,
-    OBJECT_,
-    SEQUENCE_,
-    UNKNOWN,
-    Value,
-    join,
-    leaves,
-    thing,
-)
-from torch_migrate.transforms.interpret import calls
-from torch_migrate.transforms.interpret.machine import Machine
+from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain.objects import Binding, Call, Frame, Function, Instance, Made
+from torch_migrate.transforms.domain.values import UNKNOWN, Value, join, thing
+from torch_migrate.transforms.interpret.functions import bind
+from torch_migrate.transforms.interpret.interpreter import Interpreter
+from torch_migrate.transforms.interpret.program import Program
 from torch_migrate.transforms.model import SourceError
-from torch_migrate.transforms.project import names
+from torch_migrate.transforms.models import registry
 from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module
 
+# A frame runs again whenever something that it read has widened, and nearly all settle in a few runs. One that has had
+# this many is left as its last run found it. Its facts may then be out of date, and nothing marks them so.
 MOST_RUNS = 8
+# An early run knows little, so a later one's result replaces it. Results can then go back and forth, as those of a
+# recursive function do. From this run on they are merged instead, which settles.
+FIRST_WIDENING_RUN = 4
+
+
+class _Budget(NamedTuple):
+    """How many frames one function may have. A call that gets none of its own shares one, with merged arguments."""
+
+    signatures: int  # Calls with any further signature are treated as if they all had the same one.
+    frames_per_signature: int  # Calls with any further arguments widen the last of these.
+
+
+# Short functions are the generic helpers, whose callers differ most; long ones cost the most to run again.
 LONG_FUNCTION = 40  # Lines.
-FRAMES_PER_SIGNATURE = 3
-MOST_SIGNATURES = 16
-_NO_GRAD = frozenset({"torch.no_grad", "torch.set_grad_enabled", "torch.inference_mode", "torch.autograd.no_grad"})
+_SHORT_BUDGET = _Budget(signatures=16, frames_per_signature=3)
+_LONG_BUDGET = _Budget(signatures=5, frames_per_signature=1)
 
 
-def _signature(arguments: dict[str, Value]) -> tuple[object, ...]:
-    """What must never be blurred between calls: flags, functions and classes passed in, and volatility."""
-
-    def essence(value: Value) -> object:
-        if value.sort is OBJECT_:
-            return tuple(ref.name if isinstance(ref, Made) else ref for ref in value.refs)
-        if value.sort is MAPPING_ and value.items:
-            return value.const, tuple(map(essence, value.items))
-        if value.sort is SEQUENCE_:
-            return any(leaf.volatile for leaf in leaves(value))
-        return value.const if value.dtype == "bool" else value.sort is NONE_ or (value.volatile and value.volatile.when)
-
-    return tuple(map(essence, arguments.values()))
+def _budget(function: Function) -> _Budget:
+    lines = (function.node.end_lineno or 0) - function.node.lineno
+    return _SHORT_BUDGET if lines < LONG_FUNCTION else _LONG_BUDGET
 
 
-class Analysis:
+def _essence(argument: Value) -> object:
+    """What is worst to blur between calls: flags, functions and classes passed in, and volatility.
+
+    A call's signature is the essence of each of its arguments.
+    """
+    if argument.is_object:
+        return tuple([ref.name if isinstance(ref, Made) else ref for ref in argument.refs])
+    if argument.is_sequence:
+        return volatility.of([argument]) is not None
+    if argument.items:  # A `**kwargs` that is passed on.
+        return argument.keys, tuple(map(_essence, argument.items))
+    if argument.dtype == "bool":
+        return argument.const
+    if argument.is_none:
+        return True
+    return argument.volatile.when if argument.volatile else None
+
+
+class Analysis(Program):
+    """It is solved when it is made. With a `focus`, only the code that the focus includes is run."""
+
     def __init__(self, modules: Iterable[Module], focus: Focus | None = None) -> None:
+        super().__init__()
         self.modules = focus.modules if focus else list(modules)
-        self.focus = focus
-        self.stale: dict[Frame, None] = {}
-        self.classes: dict[ast.ClassDef, Class] = {}
-        self.functions: dict[FunctionNode, Function] = {}
-        self.methods: dict[str, list[Class]] = {}
-        self.exports: dict[Module, set[object]] = {}
-        self.declared_global: set[str] = set()
-        self.command_line = Cell()
-        self.any_layer = Made(classes.ANY_LAYER, ast.Pass(), Call([], {}))
-        self.depth = 0
         self.failures: dict[Module, SourceError] = {}
-        self.frames: dict[ast.AST, list[Frame]] = {}  # Once solved: those of each scope that are still in use.
+        self.frames: dict[ast.AST, list[Frame]] = {}  # The frames of each module and function that are in use.
+        self._focus = focus
         self._module_frames: dict[Module, Frame] = {}
-        self._calls: dict[Function, dict[object, list[Frame]]] = {}
-        self._called: set[ast.AST] = set()
-        self._stars: dict[Module, list[Module | str]] = {}
-        self._all_stars: dict[Module, list[Module | str]] = {}
-        self._outside: dict[str, Value] = {}
+        self._function_frames: dict[Function, dict[object, list[Frame]]] = {}  # All that were made, by signature.
+        self._called: set[ast.AST] = set()  # The functions that have a frame in use, or have just got one.
         self._solve()
 
+    # The order in which things run.
+
     def _solve(self) -> None:
+        """Run the modules, and then the functions that they leave uncalled, which may define further ones."""
         for module in self.modules:
             self.module_frame(module)
         entries = list(self._module_frames.values())
-        self._settle()
-        tried: set[ast.AST] = set()
+        guessed: set[ast.AST] = set()
         while True:
-            self._collect(entries)
-            # Callers tend to come after what they call, so going backwards gives most functions real arguments.
-            waiting = [
-                f for node, f in reversed(self.functions.items()) if node not in self.frames and node not in tried
-            ]
-            if focus := self.focus:
-                waiting = [f for f in waiting if focus.includes(f.scope.module, f.node.lineno)]
-            if not waiting:
+            self.settle()
+            self.frames = _frames_in_use(entries)
+            uncalled = [function for function in self._uncalled() if function.node not in guessed]
+            if not uncalled:
                 return
             self._called = set(self.frames)
-            for function in waiting:
-                init = function.owner and function.owner.members.get("__init__")
-                for needed in (*(init.refs if init else ()), function):
-                    if isinstance(needed, Function) and needed.node not in self._called:
-                        tried.add(needed.node)
-                        entries.append(self.frame_for(needed, self._guess_arguments(needed)))
-            self._settle()
+            for function in uncalled:
+                for needed in (*_constructors(function), function):
+                    if needed.node not in self._called:
+                        guessed.add(needed.node)
+                        entries.append(self.guessed_frame(needed))
 
-    def _guess_arguments(self, function: Function) -> dict[str, Value]:
-        """For a function that nothing in the project is seen to call."""
-        owner, args = function.owner, []
-        if owner and function.binding != "static":
-            args.append(thing(owner if function.binding == "class" else Instance(owner)))
-        spread, name = UNKNOWN, getattr(function.node, "name", "")
-        if owner and name == "forward" and owner.inherits("torch.nn."):
-            spread = UNKNOWN._replace(variable=True)
-        elif owner and name in ("forward", "backward") and owner.inherits(classes.FUNCTION):
-            spread = UNKNOWN._replace(variable=function.binding == "static" and name == "backward")
-        return calls.bind(function, Call(args, {}, None, True, spread))
+    def _uncalled(self) -> list[Function]:
+        """Callers tend to come after what they call, so going backwards gives most functions real arguments."""
+        uncalled = [function for node, function in reversed(self.functions.items()) if node not in self.frames]
+        if self._focus is None:
+            return uncalled
+        return [function for function in uncalled if self._focus.includes(function.scope.module, function.node.lineno)]
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
+        """Run the stale frames until there are none."""
         while self.stale:
-            frame = next(iter(self.stale))
-            self._run(frame)
+            self._run(next(iter(self.stale)))
 
-    def _collect(self, entries: list[Frame]) -> None:
-        reached = dict.fromkeys(entries)
-        todo = list(entries)
-        for frame in todo:
-            for callee in frame.callees:
-                if callee not in reached:
-                    reached[callee] = None
-                    todo.append(callee)
-        called = {callee for frame in reached for callee in frame.callees if callee.node is not frame.node}
-        has_callers = {frame.node for frame in called}
-        guessed = set(entries) - called
-        self.frames = {}
-        for frame in reached:
-            if frame not in guessed or frame.node not in has_callers:
-                self.frames.setdefault(frame.node, []).append(frame)
+    def may_run(self, frame: Frame) -> bool:
+        """It is asked before every run. A frame that may not run keeps the facts that it has."""
+        return not frame.running and frame.runs < MOST_RUNS
 
     def _run(self, frame: Frame) -> None:
         self.stale.pop(frame, None)
-        if frame.running or frame.runs >= MOST_RUNS:
+        if not self.may_run(frame):
             return
-        frame.running = True
-        frame.runs += 1
-        for found in (frame.values, frame.unreached, frame.callees, frame.effects, frame.consumers):
-            found.clear()
-        before = frame.trains, frame.builds, frame.consumes
+        frame.start_run()
+        effects = frame.trains, frame.builds, frame.consumes
         try:
-            result = Machine(self, frame).execute()
+            result = Interpreter(self, frame).execute()
         except RecursionError:
-            self.failures[frame.module] = SourceError(
-                "it is nested too deeply to analyse", getattr(frame.node, "lineno", None)
-            )
+            line = None if isinstance(frame.node, ast.Module) else frame.node.lineno
+            self.failures[frame.module] = SourceError("it is nested too deeply to analyse", line)
             result = UNKNOWN
         finally:
             frame.running = False
-        if result != frame.result.value or before != (frame.trains, frame.builds, frame.consumes):
-            frame.result.value = result if frame.runs < MOST_RUNS // 2 else join(frame.result.value, result)
+        if result != frame.result.value or effects != (frame.trains, frame.builds, frame.consumes):
+            frame.result.value = result if frame.runs < FIRST_WIDENING_RUN else join(frame.result.value, result)
             self.stale.update(frame.result.readers)
 
+    # Frames.
+
     def module_frame(self, module: Module) -> Frame:
-        frame = self._module_frames.get(module)
-        if frame is None:
-            try:
-                frame = self._module_frames[module] = Frame(module, module.parsed.tree)
-            except SourceError as error:
-                self.failures[module] = error
-                frame = self._module_frames[module] = Frame(module, ast.Module([], []))
-            else:
-                depth, self.depth = self.depth, 0
-                self._run(frame)
-                self.depth = depth
+        return self._module_frames.get(module) or self._import(module)
+
+    def _import(self, module: Module) -> Frame:
+        try:
+            tree = module.parsed.tree
+        except SourceError as error:
+            self.failures[module] = error
+            self._module_frames[module] = Frame(module, ast.Module([], []))
+            return self._module_frames[module]
+        frame = self._module_frames[module] = Frame(module, tree)
+        depth, self.call_depth = self.call_depth, 0  # Its facts must not depend on who imports it first.
+        self._run(frame)
+        self.call_depth = depth
         return frame
 
     def frame_for(self, function: Function, arguments: dict[str, Value]) -> Frame:
         self._called.add(function.node)
-        by_signature = self._calls.setdefault(function, {})
-        signature: object = _signature(arguments)
-        # Short functions are the generic helpers, whose callers differ most; long ones cost the most to run again.
-        share = 1 if (function.node.end_lineno or 0) - function.node.lineno < LONG_FUNCTION else 3
-        if signature not in by_signature and len(by_signature) >= MOST_SIGNATURES // share:
+        budget = _budget(function)
+        by_signature = self._function_frames.setdefault(function, {})
+        signature: object = tuple(map(_essence, arguments.values()))
+        if signature not in by_signature and len(by_signature) >= budget.signatures:
             signature = None
         frames = by_signature.setdefault(signature, [])
-        frame = next((frame for frame in frames if frame.arguments == arguments), None)
-        if frame is None and len(frames) < FRAMES_PER_SIGNATURE // share:
-            frame = Frame(function.scope.module, function.node, function)
-            frame.arguments = arguments
-            frames.append(frame)
-            self._run(frame)
-        elif frame is None:
-            frame = frames[-1]
-            wider = {name: join(value, arguments[name]) for name, value in frame.arguments.items()}
-            if wider != frame.arguments:
-                frame.arguments = wider
-                frame.runs = min(frame.runs, MOST_RUNS - 1)  # It must see its widest arguments.
-                self.stale[frame] = None
+        for frame in frames:
+            if frame.arguments == arguments:
+                return frame
+        if len(frames) >= budget.frames_per_signature:
+            self._widen(frames[-1], arguments)
+            return frames[-1]
+        frame = Frame(function.scope.module, function.node, function)
+        frame.arguments = arguments
+        frames.append(frame)
+        self._run(frame)
         return frame
 
-    def outside(self, dotted: str) -> Value:
-        value = self._outside.get(dotted)
-        if value is None:
-            value = self._outside[dotted] = thing(names.canonical(dotted)) if dotted.count(".") < 8 else UNKNOWN
-        return value
+    def _widen(self, frame: Frame, arguments: dict[str, Value]) -> None:
+        wider = {name: join(value, arguments[name]) for name, value in frame.arguments.items()}
+        if wider != frame.arguments:
+            frame.arguments = wider
+            frame.runs = min(frame.runs, MOST_RUNS - 1)  # It must see its widest arguments.
+            self.stale[frame] = None
 
-    def add_star(self, module: Module, source: Module | str) -> None:
-        stars = self._stars.setdefault(module, [])
-        if source not in stars:
-            stars.append(source)
-            self._all_stars.clear()
+    def guessed_frame(self, function: Function) -> Frame:
+        """A frame for a function that nothing in the project is seen to call."""
+        args = []
+        if function.owner and function.binding is Binding.CLASS:
+            args.append(thing(function.owner))
+        elif function.owner and function.binding is not Binding.STATIC:
+            args.append(thing(Instance(function.owner)))
+        call = Call(args, {}, starred=True, spread=registry.subclasses.likely_argument(function))
+        return self.frame_for(function, bind(function, call))
 
-    def stars_of(self, module: Module) -> list[Module | str]:
-        """Everything that it star-imports, directly or not; the last one wins."""
-        if module not in self._all_stars:
-            found: dict[Module | str, None] = {}
+    def has_run(self, function: Function) -> bool:
+        return function in self._function_frames
 
-            def visit(source: Module | str) -> None:
-                if source not in found:
-                    found[source] = None
-                    for inner in reversed(self._stars.get(source, ()) if isinstance(source, Module) else ()):
-                        visit(inner)
-
-            visit(module)
-            self._all_stars[module] = list(found)[:0:-1]
-        return self._all_stars[module]
-
-    def predicate(self, function: object) -> list[object]:
-        """The types that a one-line test such as `def is_listy(x): return isinstance(x, (list, tuple))` accepts."""
-        if not isinstance(function, Function) or isinstance(function.node, ast.Lambda):
-            return []
-        match function.node.body:
-            case [*_, ast.Return(ast.Call(ast.Name("isinstance"), [ast.Name(), ast.Tuple(types)]))] if (
-                len(function.node.body) < 3
-            ):
-                return [f"builtins.{kind.id}" if isinstance(kind, ast.Name) else None for kind in types]
-        return []
-
-    @staticmethod
-    def disables_grad(callee: Value) -> bool:
-        """`torch.no_grad`, or the project's own function that returns it."""
-        return any(
-            ref in _NO_GRAD
-            or (isinstance(ref, Function) and any(getattr(n, "attr", "") == "no_grad" for n in ast.walk(ref.node)))
-            for ref in callee.refs
-        )
+    def frames_ever_made(self, module: Module) -> list[Frame]:
+        """That of its top level, and then those of its functions, in use or not."""
+        frames = [self.module_frame(module)]
+        for function, by_signature in self._function_frames.items():
+            if function.scope.module is module:
+                frames += [frame for alike in by_signature.values() for frame in alike]
+        return frames
 
     @cached_property
     def volatile_consumers(self) -> dict[ast.AST, set[str]]:
@@ -250,3 +211,31 @@ class Analysis:
                     for source in volatile.sources:
                         found.setdefault(source, set()).add(frame.module.path)
         return found
+
+
+def _constructors(method: Function) -> list[Function]:
+    """The `__init__` of its class, which must have run for the attributes to be known."""
+    init = method.owner.members.get("__init__") if method.owner else None
+    if init is None:
+        return []
+    return [ref for ref in init.refs if isinstance(ref, Function)]
+
+
+def _frames_in_use(entries: list[Frame]) -> dict[ast.AST, list[Frame]]:
+    """The entries, and the frames that their latest runs lead to. Those that only earlier runs called are left out."""
+    reached = list(dict.fromkeys(entries))
+    seen = set(reached)
+    for frame in reached:  # It grows while it is walked.
+        for callee in frame.callees:
+            if callee not in seen:
+                seen.add(callee)
+                reached.append(callee)
+    called = {callee for frame in reached for callee in frame.callees if callee.node is not frame.node}
+    has_callers = {frame.node for frame in called}
+    # A frame with guessed arguments gives way to those of real calls that turned up later.
+    superseded = {frame for frame in entries if frame not in called and frame.node in has_callers}
+    in_use: dict[ast.AST, list[Frame]] = {}
+    for frame in reached:
+        if frame not in superseded:
+            in_use.setdefault(frame.node, []).append(frame)
+    return in_use

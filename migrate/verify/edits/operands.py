@@ -66,7 +66,7 @@ def guesses_for(node: ast.AST, facts: Facts, inside: set[ast.AST]) -> tuple[Gues
     """`inside` is the code that the trial runs."""
     role = role_of(node, facts) if node in inside else "flag"  # Otherwise it is the test of a `volatile=`.
     value = facts[node]
-    if value.sort is Sort.SEQUENCE and (value.refs or not value.items):
+    if value.sort is Sort.SEQUENCE and (value.cells or not value.items):
         value = value._replace(items=None, element=facts.element(node))
     found = guesses(value, role, _viewable(node, facts))
     if facts.callee(node) == "builtins.len":

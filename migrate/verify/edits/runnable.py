@@ -43,10 +43,10 @@ def can_run(node: ast.AST, facts: Facts) -> bool:
             return is_harmless(name)
         if made := facts.made(node.func):
             return all(layer.name.endswith(("Loss", "Embedding")) for layer in made)
-        return isinstance(node.func, ast.Attribute) and not facts[node.func].refs and can_run(node.func, facts)
+        return isinstance(node.func, ast.Attribute) and not facts[node.func].is_identified and can_run(node.func, facts)
     if isinstance(node, ast.Attribute | ast.Subscript):
         owner = facts[node.value]
         if isinstance(node, ast.Attribute) and node.attr not in TORCHS_OWN and not flow.is_callee(node, facts):
             return bool(facts.name(node)) or owner.is_tensor
-        return syntax.attribute_name(node) not in REACHES_OUT and (owner.may_be_tensor or not owner.refs)
+        return syntax.attribute_name(node) not in REACHES_OUT and (owner.may_be_tensor or not owner.is_identified)
     return isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Compare, *STRUCTURE))

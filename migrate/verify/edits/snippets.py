@@ -131,7 +131,7 @@ class Cutter:
             return True
         if facts.made(node):  # A layer, and not a method.
             return False
-        if facts[node].refs:  # The user's own method, which is run only if the edit is to that call.
+        if facts[node].is_identified:  # The user's own method, which is run only if the edit is to that call.
             return any(edit.node is call for edit in self._edits)
         return can_run(node, facts)
 

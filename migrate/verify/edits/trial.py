@@ -85,7 +85,7 @@ class Trials:
                 ladder.append(self._cut(report, [consumer], is_wider=True))
         if not ladder:
             raise Untriable("it is a cast for code that is not run")
-        if self._facts[root].refs:
+        if self._facts[root].is_identified:
             ladder += self._called(own, root)
         return ladder
 

@@ -1,0 +1,64 @@
+"""What `def`, `lambda` and `class` make."""
+
+from __future__ import annotations
+
+import ast
+
+from torch_migrate.transforms.domain.objects import Binding, Class, Function, FunctionNode
+from torch_migrate.transforms.domain.values import Value, thing
+from torch_migrate.transforms.interpret.functions import positional_names
+from torch_migrate.transforms.interpret.machine import Machine
+
+_BINDINGS = {"staticmethod": Binding.STATIC, "classmethod": Binding.CLASS, "property": Binding.PROPERTY}
+
+
+def define(machine: Machine, node: FunctionNode) -> Function:
+    function = machine.frame.functions.get(node)
+    if function is None:
+        function = machine.frame.functions[node] = Function(node, scope=machine.frame, owner=machine.defining)
+        machine.program.functions.setdefault(node, function)
+    parameters = node.args
+    for name, default in zip(reversed(positional_names(parameters)), reversed(parameters.defaults), strict=False):
+        function.defaults[name] = machine.evaluate(default)
+    for parameter, keyword_default in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True):
+        if keyword_default:
+            function.defaults[parameter.arg] = machine.evaluate(keyword_default)
+    machine.start_sharing()
+    return function
+
+
+def function_statement(machine: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    """Any decorator but Python's own is taken to leave the function as it is."""
+    function = define(machine, node)
+    for decorator in node.decorator_list:
+        machine.evaluate(decorator)
+        if isinstance(decorator, ast.Name) and decorator.id in _BINDINGS:
+            function.binding = _BINDINGS[decorator.id]
+        elif isinstance(decorator, ast.Attribute) and decorator.attr == "setter":
+            return  # The name stays with the property's getter.
+    machine.bind(node.name, thing(function))
+
+
+def class_statement(machine: Machine, node: ast.ClassDef) -> None:
+    program = machine.program
+    cls = program.classes.get(node) or Class(node, machine.module)
+    bases = [machine.evaluate(base) for base in node.bases]
+    cls.derive_from([ref for base in bases for ref in base.refs if ref is not cls])
+    cls.members = _run_body(machine, cls)
+    if node not in program.classes:
+        program.classes[node] = cls
+        for name, member in cls.members.items():
+            if member.refs and isinstance(member.refs[0], Function):
+                program.methods.setdefault(name, []).append(cls)
+    machine.bind(node.name, thing(cls))
+    machine.start_sharing()
+
+
+def _run_body(machine: Machine, cls: Class) -> dict[str, Value]:
+    """The names that it binds."""
+    outer, was_sharing, outer_class = machine.env, machine.sharing, machine.defining
+    machine.env, machine.sharing, machine.defining = dict(outer), False, cls
+    machine.run(cls.node.body)
+    members = {name: value for name, value in machine.env.items() if outer.get(name) is not value}
+    machine.env, machine.sharing, machine.defining = outer, was_sharing, outer_class
+    return members

@@ -1,0 +1,35 @@
+"""Between Python's numbers and the blocks of them that tensors and arrays are."""
+
+from __future__ import annotations
+
+from torch_migrate.transforms.domain.values import FLOATS, NUMPY, ORIGIN, UNKNOWN, Sort, Value
+from torch_migrate.transforms.models.protocol import Context
+
+# A list can hold itself, so the walk into nested lists must stop. Real data is written with fewer levels than this;
+# of deeper data, neither the shape nor the dtype is known.
+MOST_LEVELS = 6
+
+
+def number_from(x: Value) -> Value:
+    """One element of a tensor or an array, as a Python number."""
+    dtype = None
+    if x.dtype is not None:
+        dtype = "float" if x.dtype in FLOATS else "long"
+    return Value(Sort.NUMBER, sure=x.sure, dtype=dtype)
+
+
+def block_from(context: Context, data: Value, levels: int = MOST_LEVELS) -> Value:
+    """Nested lists, a tensor or an array, as one block of numbers: its shape, dtype and origin."""
+    if data.is_tensor:
+        return data._replace(tags=data.tags & ORIGIN)
+    if data.is_array:
+        return data._replace(tags=data.tags & ORIGIN | NUMPY)
+    if data.sort is Sort.NUMBER:
+        return Value(Sort.ARRAY, sure=data.sure, shape=(), dtype=data.dtype)
+    if not data.is_sequence or levels == 0:
+        return UNKNOWN
+    row = block_from(context, context.element(data), levels - 1)
+    length = len(data.items) if data.items and not context.was_grown(data) else None
+    if row.shape is None:
+        return Value(Sort.ARRAY, sure=data.sure, dtype=row.dtype, tags=row.tags)
+    return Value(Sort.ARRAY, sure=data.sure and row.sure, shape=(length, *row.shape), dtype=row.dtype, tags=row.tags)

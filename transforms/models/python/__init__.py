@@ -1,0 +1,1 @@
+"""Python's builtins and standard library. `library` lists all that is modelled."""

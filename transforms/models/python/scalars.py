@@ -1,0 +1,67 @@
+"""Numbers and strings."""
+
+from __future__ import annotations
+
+import ast
+
+from torch_migrate.transforms.domain.objects import Call
+from torch_migrate.transforms.domain.values import TEXT, UNKNOWN, Sort, Value, sequence_of, unboxed
+from torch_migrate.transforms.models.library import SortModel, gives
+from torch_migrate.transforms.models.protocol import Context
+
+# Literals are worked out because they may be sizes and dims. One this large is neither, and repeated squaring would
+# take all the memory there is. The result is then just some integer.
+LARGEST_OPERAND = 2**31 - 1
+_WHOLE = ("long", "bool")
+
+
+def arithmetic(context: Context, operator: ast.operator, left: Value, right: Value) -> Value:
+    return Value(
+        Sort.NUMBER,
+        sure=left.sure and right.sure,
+        dtype=_dtype(context, operator, left, right),
+        const=_folded(operator, left.integer, right.integer),
+    )
+
+
+def _dtype(context: Context, operator: ast.operator, left: Value, right: Value) -> str | None:
+    if isinstance(operator, ast.Div) and not context.module.floors_division:
+        return "float"
+    if left.dtype in _WHOLE and right.dtype in _WHOLE:
+        return "long"
+    return "float" if "float" in (left.dtype, right.dtype) else None
+
+
+def _folded(operator: ast.operator, left: int | None, right: int | None) -> int | None:
+    if left is None or right is None or max(abs(left), abs(right)) > LARGEST_OPERAND:
+        return None
+    if isinstance(operator, ast.Add):
+        return left + right
+    if isinstance(operator, ast.Sub):
+        return left - right
+    if isinstance(operator, ast.Mult):
+        return left * right
+    if isinstance(operator, ast.FloorDiv) and right != 0:
+        return left // right
+    return None
+
+
+def _unary(number: Value, operator: ast.unaryop) -> Value:
+    if isinstance(operator, ast.USub) and isinstance(number.const, int | float):
+        return number._replace(const=-number.const)
+    return number._replace(const=None)
+
+
+def _number_method(context: Context, number: Value, name: str, call: Call) -> Value:
+    """`.item()` on a number is migrated code that is read again as 0.3 code."""
+    return unboxed(number) if name == "item" else UNKNOWN
+
+
+def _text_method(context: Context, text: Value, name: str, call: Call) -> Value:
+    if "split" in name:
+        return sequence_of(TEXT)
+    return TEXT if name in ("format", "join", "strip", "lower") else UNKNOWN
+
+
+NUMBER = SortModel(method=_number_method, unary=_unary)
+STRING = SortModel(method=_text_method, element=gives(TEXT), item=gives(TEXT))

@@ -1,0 +1,1 @@
+"""What torch gives. `library` lists all that is modelled, and `operations` has the table of a tensor's methods."""

@@ -1,0 +1,94 @@
+"""`torch.nn.functional`, and the outputs that layers have in common with it."""
+
+from __future__ import annotations
+
+import re
+
+from torch_migrate.transforms.domain import shapes, volatility
+from torch_migrate.transforms.domain.classes import is_loss
+from torch_migrate.transforms.domain.objects import Call
+from torch_migrate.transforms.domain.values import Shape, Sort, Value
+from torch_migrate.transforms.models.protocol import Context
+from torch_migrate.transforms.models.torch import tensors
+
+# These match a function's name and its layer's alike: `leaky_relu` and `LeakyReLU`.
+_KEEPS_SHAPE = re.compile(
+    r"(leaky_?|p|r)?relu6?_?|[sc]?elu|sigmoid|log_?sigmoid|(hard)?tanh|soft(plus|sign|min|max(2d)?)|log_?softmax"
+    r"|(alpha_?)?dropout(\dd)?|(batch|instance|layer)_?norm(\dd)?|normalize|threshold|identity",
+    re.IGNORECASE,
+)
+_KEEPS_RANK = re.compile(r"upsampl|interpolate|pad|grid_sample|pixel_?shuffle|glu", re.IGNORECASE)
+_SPATIAL = re.compile(r"(?P<dims>\d)d$")
+
+
+def input_of(call: Call) -> Value:
+    return call.value(0, "input")
+
+
+def output(call: Call, shape: Shape | None, *, has_weights: bool = False, tags: int = 0) -> Value:
+    """What a layer or one of these functions gives. In 0.3 that was always a Variable."""
+    x, arguments = input_of(call), call.values()
+    history = True if has_weights or any(argument.history for argument in arguments) else x.history
+    return Value(
+        Sort.TENSOR,
+        sure=x.sure or not shape,  # Only its sizes can rest on a guess about the input.
+        shape=shape,
+        dtype="float",
+        device=x.device,
+        variable=True,
+        history=history,
+        tags=tags,
+        volatile=volatility.of(arguments),
+    )
+
+
+def loss(call: Call, settings: dict[str, Value]) -> Value:
+    """`settings` are the keywords of the function's call, or those that the loss's module was made with."""
+    may_have_history = input_of(call).history is not False
+    return output(call, () if _reduces(settings) else None, has_weights=may_have_history)
+
+
+def _reduces(settings: dict[str, Value]) -> bool:
+    """It is sure to give one number."""
+    if "reduction" in settings:
+        return settings["reduction"].const not in (None, "none")
+    return "reduce" not in settings or settings["reduce"].truth is True
+
+
+def by_family(name: str, call: Call, *, has_weights: bool = False, channels: int | None = None) -> Value:
+    """The output of a function or layer that has no model of its own, judged by its name."""
+    x = input_of(call)
+    if _KEEPS_SHAPE.fullmatch(name):
+        return output(call, x.shape, has_weights=has_weights, tags=tensors.carried(x))
+    if spatial := _SPATIAL.search(name):
+        batch = x.shape[0] if x.shape else None
+        sizes = (None,) * int(spatial["dims"])
+        result = output(call, (batch, channels, *sizes), has_weights=has_weights, tags=tensors.carried(x))
+        return result._replace(sure=True)
+    rank = x.rank if _KEEPS_RANK.match(name) else None
+    return output(call, shapes.of_rank(rank), has_weights=has_weights)
+
+
+def embedding(context: Context, call: Call) -> Value:
+    return output(call, shapes.inserted(input_of(call).shape, -1, None), has_weights=True)
+
+
+def linear(context: Context, call: Call) -> Value:
+    return output(call, shapes.with_size(input_of(call).shape, -1, None), has_weights=True)
+
+
+def cosine_similarity(context: Context, call: Call) -> Value:
+    return output(call, shapes.without(input_of(call).shape, 1))
+
+
+def pairwise_distance(context: Context, call: Call) -> Value:
+    keeps_dim = call.flag(4, "keepdim", default=context.legacy)
+    if keeps_dim is None:
+        return output(call, None)
+    return output(call, (None, 1) if keeps_dim else shapes.without(input_of(call).shape, 1))
+
+
+def other(context: Context, name: str, call: Call) -> Value:
+    if is_loss(f"torch.nn.functional.{name}"):
+        return loss(call, call.keywords)
+    return by_family(name, call)
