@@ -1,18 +1,7 @@
-import textwrap
-
 import pytest
 
+from support.beliefs import HEADER, belief
 from support.rule_fixtures import migrator
-
-HEADER = "import numpy as np, torch, torch.nn as nn\nfrom torch.autograd import Variable\n"
-
-
-def belief(code, **others):
-    """What is believed of the variable `it`, where it is last mentioned in main.py."""
-    files = {"main.py": HEADER + textwrap.dedent(code)}
-    files |= {name.replace("__", "/") + ".py": textwrap.dedent(text) for name, text in others.items()}
-    rows = [text for _, _, source, text in migrator(files).facts("main.py") if source == "it"]
-    return rows[-1] if rows else "unknown"
 
 
 @pytest.mark.parametrize(
@@ -32,6 +21,9 @@ def belief(code, **others):
         ("it = torch.ones(2) if input() else mystery()", "probably plain tensor"),
         ("it = torch.ones(2) if input() else 'text'", "unknown"),
         ("import collections\nP = collections.namedtuple('P', 'a b')\nit = P(1, torch.ones(2)).b", "plain tensor"),
+        ("it = (1, 'a', 1.5)[1:][1]", "number, float"),
+        ("def row(**kw): return torch.ones(2).unsqueeze(**kw)\nit = row(dim=0)", "plain tensor, shape (1, 2)"),
+        ("first, *rest, it = 1, 'a', 'b', 1.5", "number, float"),
     ],
 )
 def test_facts_flow(code, expected):
@@ -76,3 +68,13 @@ def test_one_file_is_analysed_with_its_callers():
     alone = migrator(files, targets={"util.py"}).migrate("util.py").text
     assert alone == migrator(files).migrate("util.py").text
     assert "batch[0].item()" in alone
+
+
+@pytest.mark.parametrize(
+    "growth",
+    ["x = [x]", "x = x.parent", "x = functools.partial(x, 1)", "x = x * x", "x = x + x", "x.append(x); np.array(x)"],
+)
+@pytest.mark.parametrize("start", ["np.linalg", "3", "(1, 2)", "[]"])
+def test_a_value_that_grows_with_each_call_stops_growing(start, growth):
+    code = f"import functools\ndef grow(x):\n    {growth}\n    return grow(x)\ngrow({start})\nit = 1"
+    assert belief(code) == "number, long"

@@ -1,0 +1,57 @@
+import pytest
+
+from torch_migrate.transforms.domain.values import (
+    FLOAT,
+    INT,
+    MOST_REFERENTS,
+    NONE,
+    UNKNOWN,
+    Cell,
+    join,
+    join_all,
+    keywords_of,
+    literal,
+    sequence_of,
+    thing,
+    tuple_of,
+    unsure,
+)
+
+POINT = tuple_of([INT, FLOAT])._replace(fields=("x", "y"))
+
+
+@pytest.mark.parametrize(
+    ("value", "truth"),
+    [
+        (literal(0), False),
+        (literal("a"), True),
+        (NONE, False),
+        (INT, None),
+        (keywords_of({}), False),
+        (keywords_of({"a": INT}), True),
+        (POINT, True),
+        (join(POINT, NONE), None),
+        (join(literal(1), NONE), None),
+        (unsure(literal(1)), None),
+    ],
+)
+def test_truth(value, truth):
+    assert value.truth is truth
+
+
+def test_items_keep_their_names_only_where_both_sides_agree():
+    assert join(POINT, POINT._replace(items=(INT, INT))).fields == ("x", "y")
+    assert join(POINT, UNKNOWN).fields == ("x", "y")
+    assert join(POINT, tuple_of([INT, FLOAT])).fields is None
+    assert join(keywords_of({"a": literal(1)}), keywords_of({"a": literal(2)})) == keywords_of({"a": INT})
+    assert join(keywords_of({"a": INT}), keywords_of({"b": INT})).items is None
+
+
+@pytest.mark.parametrize(
+    "make", [lambda number: thing(f"name{number}"), lambda _: sequence_of(INT)._replace(cells=(Cell(),))]
+)
+def test_a_value_that_may_be_too_many_things_is_not_sure(make):
+    assert join_all(map(make, range(MOST_REFERENTS))).sure
+    merged = join_all(map(make, range(MOST_REFERENTS + 1)))
+    assert not merged.sure
+    assert len(merged.refs + merged.cells) == MOST_REFERENTS
