@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
-TYPES ?= build/types
+LAYOUT ?= build/layout
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: install demo test lint types docs
+.PHONY: install demo test lint layout types layers docs
 
 install: $(VENV)/installed
 
@@ -22,18 +22,24 @@ demo: install
 docs: install
 	$(BIN)/python docs/generate_rules.py
 
-test: lint types
-	$(BIN)/python -m pytest --numprocesses auto --quiet
+# -rfEs lists each test that failed or was skipped, with the reason.
+test: lint types layers
+	$(BIN)/python -m pytest --numprocesses auto --quiet -rfEs
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --quiet .
 
-# mypy cannot follow the package-dir mapping, so it gets a copy in the installed layout.
-types: install
-	rm -rf $(TYPES)/torch_migrate && mkdir -p $(TYPES)
-	cp -Rp migrate $(TYPES)/torch_migrate && cp -Rp transforms $(TYPES)/torch_migrate/transforms
-	cd $(TYPES) && $(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --package torch_migrate
+# mypy and import-linter cannot follow the package-dir mapping, so they get a copy in the installed layout.
+layout: install
+	rm -rf $(LAYOUT)/torch_migrate && mkdir -p $(LAYOUT)
+	cp -Rp migrate $(LAYOUT)/torch_migrate && cp -Rp transforms $(LAYOUT)/torch_migrate/transforms
+
+types: layout
+	cd $(LAYOUT) && $(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --package torch_migrate
+
+layers: layout
+	cd $(LAYOUT) && PYTHONPATH=. $(BIN)/lint-imports --no-cache --no-logo $(CURDIR)/pyproject.toml
 
 # The verifier's worker in a real old interpreter. OLD_PYTHON must be Python 3.6.
 OLD_PYTHON ?= python3.6
