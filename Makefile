@@ -34,12 +34,13 @@ lint: install
 layout: install
 	rm -rf $(LAYOUT)/torch_migrate && mkdir -p $(LAYOUT)
 	cp -Rp migrate $(LAYOUT)/torch_migrate && cp -Rp transforms $(LAYOUT)/torch_migrate/transforms
+	cp pyproject.toml $(LAYOUT)
 
 types: layout
-	cd $(LAYOUT) && $(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --package torch_migrate
+	cd $(LAYOUT) && $(BIN)/mypy --package torch_migrate
 
 layers: layout
-	cd $(LAYOUT) && PYTHONPATH=. $(BIN)/lint-imports --no-cache --no-logo $(CURDIR)/pyproject.toml
+	cd $(LAYOUT) && PYTHONPATH=. $(BIN)/lint-imports --no-cache
 
 # The verifier's worker in a real old interpreter. OLD_PYTHON must be Python 3.6.
 OLD_PYTHON ?= python3.6
