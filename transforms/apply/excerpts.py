@@ -84,10 +84,8 @@ def choose(tree: Tree, text: Text, changes: Changes, wanted: Iterable[ast.AST]) 
             block, parent = tree.block(statement), tree.parents[statement]
             if isinstance(parent, ast.If) and changes.empties_else(parent):
                 selection.add(parent)
-            if (
-                isinstance(statement, ast.FunctionDef) and statement is not block[-1]
-            ):  # The blank lines below it go too.
-                selection.add(statement, block[block.index(statement) + 1])
+            if isinstance(statement, ast.FunctionDef) and statement is not block[-1]:
+                selection.add(statement, block[block.index(statement) + 1])  # The blank lines below it go too.
     return selection.excerpts()
 
 
