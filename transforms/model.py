@@ -91,6 +91,18 @@ class Options:
         return rule not in self.ignore and (not self.select or rule in self.select or implied)
 
 
+UNDECIDED = "undecided"  # The rule of a note on a place whose meaning may have changed, where nothing shows whether.
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the knowledge that would decide a place runs out. Places with equal origins are reported together."""
+
+    cause: str  # A phrase for what is not known, such as "the result of `pickle.load`".
+    path: str = ""  # Empty if it is nowhere in particular.
+    line: int = 0  # In that file's `Parsed.text`.
+
+
 @dataclass(frozen=True)
 class Finding:
     """Lines count from 1 and columns from 0, in characters of `Parsed.text`."""
@@ -105,6 +117,7 @@ class Finding:
     help: str = ""  # The rewrite, or what to do by hand.
     fixable: bool = False  # It comes with an edit.
     applied: bool = False  # That edit is in `Outcome.text`.
+    origin: Origin | None = None  # Only an undecided place has one.
 
     @property
     def key(self) -> Key:

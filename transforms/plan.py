@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -56,9 +57,8 @@ class Plan:
             report = self.reports[key]
             if key not in needless:
                 help = report.help or self._help(report, rewrite)
-                findings.append(
-                    Finding(key[0], report.kind, *key[1:], report.message, help, bool(report.edits), key in applied)
-                )
+                finding = Finding(key[0], report.kind, *key[1:], report.message, help, origin=report.origin)
+                findings.append(replace(finding, fixable=bool(report.edits), applied=key in applied))
         outcome = Outcome(code, self.facts.era, findings)
         options = self.facts.options
         is_whole = only is None and not (withhold or options.select or options.safe_only)

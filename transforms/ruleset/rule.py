@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.model import Kind, Release
+from torch_migrate.transforms.model import Kind, Origin, Release
 from torch_migrate.transforms.ruleset.edits import Edit
 
 
@@ -21,6 +21,7 @@ class Report:
     message: str
     edits: tuple[Edit, ...] = ()
     help: str = ""
+    origin: Origin | None = None
 
 
 def safe(node: ast.AST, message: str, *edits: Edit) -> Report:
@@ -47,6 +48,11 @@ def manual(node: ast.AST, message: str, help: str) -> Report:
 
 def note(node: ast.AST, message: str, help: str = "") -> Report:
     return Report(Kind.NOTE, node, message, help=help)
+
+
+def undecided(node: ast.AST, message: str, help: str, origin: Origin) -> Report:
+    """For the rule `undecided` alone."""
+    return Report(Kind.NOTE, node, message, help=help, origin=origin)
 
 
 # A rule gives this where it would misread the migrated code as 0.3 code. See `idioms.MARK`.
