@@ -11,7 +11,7 @@ from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import REDUCED, SQUEEZED, Value
 from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
-from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Example, Report, Rule, fix, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_sure
 
 rule = Rule(
     "one-element",
@@ -69,8 +69,6 @@ def concatenate(node: ast.Call, facts: Facts) -> Iterator[Report]:
     part = facts.element(parts)
     if part.is_scalar:
         yield _report(node, part, _to_stack(node.func))
-        if not _shape_is_ignored(node, facts):
-            yield AMBIGUOUS_AFTERWARDS  # A `stack` of scalars gave a column in 0.3.
     elif isinstance(parts, ast.List | ast.Tuple):
         for item in parts.elts:
             if facts[item].is_scalar:

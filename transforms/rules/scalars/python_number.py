@@ -12,17 +12,7 @@ from torch_migrate.transforms.domain.values import ELEMENT, Sort, Value
 from torch_migrate.transforms.facts import Facts, syntax, tensors, uses
 from torch_migrate.transforms.facts.uses import Use
 from torch_migrate.transforms.ruleset.edits import Helper, Replace, append
-from torch_migrate.transforms.ruleset.rule import (
-    AMBIGUOUS_AFTERWARDS,
-    Example,
-    Report,
-    Rule,
-    assumed,
-    fix,
-    manual,
-    safe,
-    unless_sure,
-)
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, safe, unless_sure
 
 rule = Rule(
     "python-number",
@@ -124,7 +114,7 @@ def _is_flag(node: ast.expr, facts: Facts) -> bool:
 def _may_have_been_number(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
     value = facts[node]
     if value.only_wrapped:
-        return AMBIGUOUS_AFTERWARDS
+        return None
     if value.variable is not True and Use.NUMBER in asked:
         return assumed(node, MESSAGE, Use.NUMBER.value, append(node, ".item()"))
     if Use.OPERAND in asked:
@@ -191,8 +181,6 @@ def _iterates_over_arguments(call: ast.Call, facts: Facts) -> bool:
 def _as_list(source: ast.expr, facts: Facts) -> Report | None:
     value = facts[source]
     if value.variable is True:
-        if value.only_wrapped and value.rank == 1:
-            return AMBIGUOUS_AFTERWARDS
         return None
     edit = append(source, ".byte().tolist()" if value.is_mask else ".tolist()")
     if value.rank == 1 and value.variable is False:
