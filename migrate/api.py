@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from torch_migrate import config
+from torch_migrate import config, origins
 from torch_migrate.batch import migrate_project, migrator_for
 from torch_migrate.config import ConfigError
 from torch_migrate.pipeline import Locator, Reviewer, migrate_file
@@ -70,7 +70,9 @@ def migrate_content(
     if not project.targets:
         return FileResult(source.location, project.root)
     migrator = migrator_for(project, project.targets)
-    return migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
+    result = migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
+    origins.locate(project, [result], in_output=place_in_output)
+    return result
 
 
 def migrate_paths(
@@ -98,7 +100,11 @@ def migrate_paths(
         if progress:
             progress(done, total)
 
-    files = [file for project in projects for file in migrate_project(project, write, jobs, advance, reviewer)]
+    files = []
+    for project in projects:
+        results = list(migrate_project(project, write, jobs, advance, reviewer))
+        origins.locate(project, results)
+        files += results
     return Report(sorted(files, key=lambda file: file.path.parts))
 
 

@@ -20,6 +20,7 @@ _KEYS = {
     "from": 'a release in quotes, such as "0.3"',
     "exact": _FLAG,
     "safe-only": _FLAG,
+    "strict": _FLAG,
 }
 
 
@@ -42,6 +43,7 @@ class Settings:
             release=given.release or self.options.release,
             exact=given.exact or self.options.exact,
             safe_only=given.safe_only or self.options.safe_only,
+            strict=given.strict or self.options.strict,
         )
 
 
@@ -90,6 +92,7 @@ def _settings(table: Any, where: str) -> Settings:
         release=parse_release(table["from"], f"{where}: `from`") if "from" in table else None,
         exact=table.get("exact", False),
         safe_only=table.get("safe-only", False),
+        strict=table.get("strict", False),
     )
     return Settings(options, tuple(table.get("exclude", ())))
 

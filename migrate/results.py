@@ -25,17 +25,32 @@ class Place:
 
 
 @dataclass(frozen=True)
+class LocatedOrigin:
+    """What is not known about an undecided place, and where that comes from, as far as it comes from somewhere."""
+
+    cause: str
+    path: Path | None = None  # Absolute.
+    line: int | None = None  # Within the cell, if there is one.
+    file_line: int | None = None  # In a notebook, the line of its JSON.
+    cell: int | None = None
+
+
+@dataclass(frozen=True)
 class Located:
     """A finding and where it is. `finding`'s own lines are those of the text that the transforms saw."""
 
     finding: Finding
     place: Place
+    origin: LocatedOrigin | None = None  # Only an undecided place has one.
+    strict: bool = False  # It is undecided, and the settings count that as work left.
 
     @property
     def is_left(self) -> bool:
         """Whether a person still has something to do after `fix`."""
         finding = self.finding
-        return finding.kind is Kind.MANUAL or (finding.kind is not Kind.NOTE and not finding.applied)
+        if finding.kind is Kind.NOTE:
+            return self.strict
+        return finding.kind is Kind.MANUAL or not finding.applied
 
 
 @dataclass
@@ -78,6 +93,10 @@ class Report:
     @property
     def errors(self) -> list[FileResult]:
         return [file for file in self.files if file.error]
+
+    @property
+    def has_undecided(self) -> bool:
+        return any(located.origin for _, located in self.findings())
 
     @property
     def work_left(self) -> bool:

@@ -84,6 +84,7 @@ class Options:
     release: Release | None = None  # --from
     exact: bool = False
     safe_only: bool = False
+    strict: bool = False  # An undecided place is work left.
 
     def enables(self, rule: str) -> bool:
         # Converting a Python 2 file erases the proof that its divisions floored, so those go with it.

@@ -18,7 +18,7 @@ from torch_migrate.cli.status import ERROR
 def check(form: str, show_facts: str | None, **given: Any) -> None:
     """List the findings, and write nothing.
 
-    Exit status: 0 clean (notes do not count), 1 findings, 2 error.
+    Exit status: 0 clean (notes do not count, but for undecided places with --strict), 1 findings, 2 error.
     """
     from torch_migrate.report import terminal
     from torch_migrate.report.style import Console
@@ -39,7 +39,7 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
             {"json": machine.as_json, "sarif": machine.as_sarif, "github": machine.as_github}[form](report)
         )
     found = any(located.finding.kind is not Kind.NOTE for _, located in report.findings())
-    sys.exit(ERROR if report.errors else int(found))
+    sys.exit(ERROR if report.errors else int(found or report.work_left))
 
 
 def _show_facts(path: str, request: Request) -> int:

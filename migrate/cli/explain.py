@@ -124,7 +124,7 @@ def _diagnose(console: Console, text: str, causes: list[tuple[Rule, str]]) -> No
 def _sites(frames: list[tracebacks.Frame], names: set[str]) -> tuple[str, dict[str, list[str]]]:
     """If the traceback's files are here: their project's root, and where in them each rule finds something."""
     from torch_migrate import api
-    from torch_migrate.report.terminal import where
+    from torch_migrate.report.style import where
     from torch_migrate.results import shown
 
     paths = list(dict.fromkeys(path for frame in frames if os.path.isfile(path := os.path.expanduser(frame.path))))

@@ -38,6 +38,7 @@ def common(command: F) -> F:
         click.option("--from", "release", metavar="RELEASE", help="The torch release that the code was written for."),
         click.option("--exact", is_flag=True, help="Also restore BatchNorm's starting weights and Adam's eps."),
         click.option("--safe-only", is_flag=True, help="Make no assumed edit."),
+        click.option("--strict", is_flag=True, help="Count undecided places as work left."),
         click.option("--stdin-filename", type=click.Path(dir_okay=False), help="The file that PATH `-` stands for."),
         click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use. [default: as pays]"),
         click.option("-v", "--verbose", is_flag=True, help="List every edit, every note and each file's release."),
@@ -59,6 +60,7 @@ class Request:
     stdin_filename: str | None
     jobs: int | None
     verbose: bool
+    strict: bool = False
     stdin: bytes | None = None  # Read by `run`, if PATH is `-`.
 
     def options(self) -> Options:
@@ -71,6 +73,7 @@ class Request:
             release=None if self.release is None else config.parse_release(self.release, "--from"),
             exact=self.exact,
             safe_only=self.safe_only,
+            strict=self.strict,
         )
 
     def run(self, *, write: bool = False, reviewer: Reviewer | None = None) -> Report:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from torch_migrate.results import FileResult, Located, Place, Report
+from torch_migrate.report.style import where
+from torch_migrate.results import FileResult, Located, LocatedOrigin, Place, Report, shown
 from torch_migrate.sources.document import Remark
 from torch_migrate.transforms.model import Kind
 
@@ -34,6 +36,7 @@ def as_json(report: Report) -> str:
                 "help": located.finding.help,
                 "fixable": located.finding.fixable,
                 "code": located.place.code,
+                "origin": _origin(located.origin),
             }
             for file, located in report.findings()
         ],
@@ -46,6 +49,13 @@ def as_json(report: Report) -> str:
         "warnings": [remark(file, warning) for file in report.files for warning in file.warnings],
     }
     return json.dumps(document, indent=2) + "\n"
+
+
+def _origin(origin: LocatedOrigin | None) -> dict[str, Any] | None:
+    if origin is None:
+        return None
+    path = shown(origin.path) if origin.path else None
+    return {"cause": origin.cause, "path": path, "cell": origin.cell, "line": origin.line}
 
 
 def as_sarif(report: Report) -> str:
@@ -71,9 +81,10 @@ def as_sarif(report: Report) -> str:
         {
             "ruleId": located.finding.rule,
             "ruleIndex": used.index(located.finding.rule),
-            "level": _SARIF_LEVELS[located.finding.kind],
+            "level": _SARIF_LEVELS[_weight(located)],
             "message": {"text": _sentence(located)},
-            "locations": [_location(file, _region(located.place))],
+            "locations": [_location(file.path, _region(located.place))],
+            **_related(located.origin),
             "properties": {"kind": located.finding.kind.value, "fixable": located.finding.fixable},
         }
         for file, located in report.findings()
@@ -82,7 +93,7 @@ def as_sarif(report: Report) -> str:
         {
             "level": level,
             "message": {"text": _in_cell(remark.cell, remark.line) + remark.message},
-            "locations": [_location(file, {"startLine": remark.line} if remark.line and not remark.cell else {})],
+            "locations": [_location(file.path, {"startLine": remark.line} if remark.line and not remark.cell else {})],
         }
         for file, level, remark in _remarks(report)
     ]
@@ -104,11 +115,23 @@ def as_github(report: Report) -> str:
         if region["startLine"] == region.get("endLine"):  # GitHub refuses columns on a range of lines.
             properties |= {"col": region["startColumn"], "endColumn": region["endColumn"]}
         properties["title"] = f"torch-migrate ({located.finding.rule})"
-        lines.append(_command(_GITHUB_LEVELS[located.finding.kind], properties, _sentence(located)))
+        lines.append(_command(_GITHUB_LEVELS[_weight(located)], properties, _sentence(located)))
     for file, level, remark in _remarks(report):
         properties = {"file": file.name, "line": None if remark.cell else remark.line, "title": "torch-migrate"}
         lines.append(_command(level, properties, _in_cell(remark.cell, remark.line) + remark.message))
     return "".join(lines)
+
+
+def _weight(located: Located) -> Kind:
+    """What fails a strict check must not look like a mere note."""
+    return Kind.MANUAL if located.strict else located.finding.kind
+
+
+def _related(origin: LocatedOrigin | None) -> dict[str, Any]:
+    if origin is None or origin.path is None:
+        return {}
+    location = _location(origin.path, {"startLine": origin.file_line} if origin.file_line else {})
+    return {"relatedLocations": [{**location, "message": {"text": _in_cell(origin.cell, origin.line) + origin.cause}}]}
 
 
 def _remarks(report: Report) -> list[tuple[FileResult, str, Remark]]:
@@ -123,6 +146,10 @@ def _in_cell(cell: int | None, line: int | None) -> str:
 def _sentence(located: Located) -> str:
     finding = located.finding
     sentence = _in_cell(located.place.cell, located.place.line) + finding.message
+    if origin := located.origin:
+        sentence += f"\nnot known: {origin.cause}"
+        if origin.path:
+            sentence += f", at {where(shown(origin.path), origin.cell, origin.line)}"
     if finding.help:
         sentence += f"\nhelp: {finding.help}"
     return sentence
@@ -136,8 +163,9 @@ def _region(place: Place) -> dict[str, int]:
     return {"startLine": place.line, "endLine": place.end_line, **columns}
 
 
-def _location(file: FileResult, region: dict[str, int]) -> dict[str, Any]:
-    uri = file.path.as_uri() if os.path.isabs(file.name) else quote(os.fsencode(file.name))
+def _location(path: Path, region: dict[str, int]) -> dict[str, Any]:
+    name = shown(path)
+    uri = path.as_uri() if os.path.isabs(name) else quote(os.fsencode(name))
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, **({"region": region} if region else {})}}
 
 

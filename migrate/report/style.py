@@ -39,6 +39,17 @@ def count(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def where(name: str, cell: int | None, line: int | None, column: int | None = None) -> str:
+    parts = [name]
+    if cell:
+        parts.append(f"cell {cell}")
+    if line:
+        parts.append(str(line))
+    if column is not None:
+        parts.append(str(column + 1))
+    return ":".join(parts)
+
+
 class Console:
     """A stream that is coloured only if it is a terminal."""
 

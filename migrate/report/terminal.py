@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from torch_migrate.report.style import Console, count, printable, width
+from torch_migrate.report import undecided
+from torch_migrate.report.style import Console, count, printable, where, width
 from torch_migrate.results import FileResult, Located, Place, Report
 from torch_migrate.sources.document import Remark
 from torch_migrate.transforms.model import Era, Kind
@@ -17,17 +18,6 @@ _FRAME_WIDTH = 140  # Characters of a line of code. Generated code can have thou
 _LEAD_WIDTH = 40  # Of those, how many may stand before the finding, so that it stays in view.
 _ELLIPSIS = "..."
 _REASONS_SHOWN = 5  # The commonest reasons cover most edits, and --verbose lists the rest.
-
-
-def where(name: str, cell: int | None, line: int | None, column: int | None = None) -> str:
-    parts = [name]
-    if cell:
-        parts.append(f"cell {cell}")
-    if line:
-        parts.append(str(line))
-    if column is not None:
-        parts.append(str(column + 1))
-    return ":".join(parts)
 
 
 def problems(console: Console, report: Report) -> None:
@@ -52,6 +42,7 @@ def findings(console: Console, report: Report, *, verbose: bool) -> None:
     entries = [entry for entry in report.findings() if entry[1].finding.kind is not Kind.NOTE]
     _table(console, entries)
     _notes(console, report, verbose)
+    undecided.listing(console, report, verbose)
     _releases(console, report, verbose)
     kinds = Counter(located.finding.kind for _, located in entries)
     if entries:
@@ -61,9 +52,11 @@ def findings(console: Console, report: Report, *, verbose: bool) -> None:
         text = f"Found {len(entries):,} ({parts}) in {files:,} of {_files(report)}."
         if fixable:
             text += f" `torch-migrate fix` rewrites {fixable:,}."
+    elif report.has_undecided:
+        text = f"Nothing certain to migrate in {_files(report)}."
     else:
         text = f"Nothing to migrate in {_files(report)}."
-    console.line(console.paint(text + _failed(report), bold=True))
+    console.line(console.paint(text + _failed(report) + undecided.closing(report), bold=True))
 
 
 def summary(console: Console, report: Report, *, done: bool, verbose: bool, verified: bool = False) -> None:
@@ -82,19 +75,20 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool, veri
             _frame(console, file, located)
     _table(console, entries)
     _notes(console, report, verbose)
+    undecided.listing(console, report, verbose)
     _releases(console, report, verbose)
     if verified:
         _trials(console, entries, verbose)
     if report.changed:
         text = f"{'Changed' if done else 'Would change'} {len(report.changed):,} of {_files(report)}: "
         text += count(len(applied), "edit") + (f", {len(assumed):,} of them assumed." if assumed else ".")
-    elif left or report.errors:
+    elif left or report.errors or report.has_undecided:
         text = f"Nothing changed in {_files(report)}."
     else:
         text = f"Nothing to change in {_files(report)}."
     if left:
         text += f" {count(len(left), 'finding')} left for you."
-    console.line(console.paint(text + _failed(report), bold=True))
+    console.line(console.paint(text + _failed(report) + undecided.closing(report), bold=True))
 
 
 def _trials(console: Console, entries: list[Entry], verbose: bool) -> None:
@@ -213,7 +207,7 @@ def _notes(console: Console, report: Report, verbose: bool) -> None:
     """One line for each rule's notes, or if `verbose` for each note."""
     by_rule: defaultdict[str, list[Entry]] = defaultdict(list)
     for file, located in report.findings():
-        if located.finding.kind is Kind.NOTE:
+        if located.finding.kind is Kind.NOTE and not located.origin:
             by_rule[located.finding.rule].append((file, located))
     for first, *others in by_rule.values():
         if others and not verbose:

@@ -104,7 +104,7 @@ class Server(LanguageServer):
 
     def _publish(self, buffer: Buffer, result: FileResult) -> None:
         if self.buffers.get(buffer.uri) is buffer:
-            diagnostics = translate.diagnostics(result, buffer.text, self.workspace.position_codec)
+            diagnostics = translate.diagnostics(result, buffer.uri, buffer.text, self.workspace.position_codec)
             self.published[buffer.uri] = Published(buffer, list(zip(result.findings, diagnostics, strict=False)))
             self.text_document_publish_diagnostics(
                 types.PublishDiagnosticsParams(buffer.uri, diagnostics, buffer.version)

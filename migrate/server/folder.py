@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from torch_migrate import config
+from torch_migrate import config, origins
 from torch_migrate.patterns import matcher
 from torch_migrate.pipeline import migrate_file
 from torch_migrate.results import FileResult
@@ -81,7 +81,9 @@ class Folder:
             return FileResult(self.root / path, self.root)
         source = self._source(path, self.buffers[path]) if path in self.errors else self.project.sources[path]
         self.migrator.aim({path})
-        return migrate_file(self.migrator, source, self.project.options)
+        result = migrate_file(self.migrator, source, self.project.options)
+        origins.locate(self.project, [result])
+        return result
 
     def is_editable(self, path: str) -> bool:
         """Text edits to it can be sent to the editor."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from torch_migrate.results import FileResult, Located
+from torch_migrate.results import FileResult, Located, LocatedOrigin
 from torch_migrate.server.steps import Step
 from torch_migrate.sources.align import align
 from torch_migrate.transforms.model import Kind
@@ -28,7 +28,7 @@ _SEVERITY = {
 }
 
 
-def diagnostics(result: FileResult, text: str, codec: PositionCodec) -> list[types.Diagnostic]:
+def diagnostics(result: FileResult, uri: str, text: str, codec: PositionCodec) -> list[types.Diagnostic]:
     """One for each finding in order, or one that says why the file was not checked."""
     lines = _LINE.findall(text) or [""]
 
@@ -48,9 +48,28 @@ def diagnostics(result: FileResult, text: str, codec: PositionCodec) -> list[typ
         finding, place = located.finding, located.place
         start = position(place.line, place.column, place.code)
         span = types.Range(start, position(place.end_line, place.end_column, place.end_code))
-        message = "\n".join(filter(None, (finding.message, finding.help)))
-        found.append(types.Diagnostic(span, message, _SEVERITY[finding.kind], finding.rule, source=SOURCE))
+        message = "\n".join(filter(None, (finding.message, _not_known(located), finding.help)))
+        severity = _SEVERITY[Kind.MANUAL if located.strict else finding.kind]
+        diagnostic = types.Diagnostic(span, message, severity, finding.rule, source=SOURCE)
+        if origin := located.origin:
+            diagnostic.related_information = _related(origin, uri if origin.path == result.path else None)
+        found.append(diagnostic)
     return found
+
+
+def _not_known(located: Located) -> str:
+    """Not every editor shows related information."""
+    return f"not known: {located.origin.cause}" if located.origin else ""
+
+
+def _related(origin: LocatedOrigin, uri: str | None) -> list[types.DiagnosticRelatedInformation] | None:
+    """`uri` is the editor's own name for the origin's file, which may never have been saved."""
+    if origin.path is None:
+        return None
+    start = types.Position((origin.file_line or 1) - 1, 0)
+    location = types.Location(uri or origin.path.as_uri(), types.Range(start, start))
+    message = f"cell {origin.cell}, line {origin.line}: {origin.cause}" if origin.cell else origin.cause
+    return [types.DiagnosticRelatedInformation(location, message)]
 
 
 def overlaps(one: types.Range, other: types.Range) -> bool:
@@ -83,7 +102,7 @@ def _end_of(text: str, first_line: int, codec: PositionCodec) -> types.Position:
 def explanation(located: Located) -> str:
     """Markdown: the finding, then its rule's page."""
     finding = located.finding
-    parts = [f"**{finding.rule}** ({finding.kind.value}): {finding.message}", finding.help]
+    parts = [f"**{finding.rule}** ({finding.kind.value}): {finding.message}", _not_known(located), finding.help]
     if rule := all_rules().get(finding.rule):
         parts += rule.summary, rule.explanation
         before, after = (textwrap.dedent(code).strip("\n") for code in rule.example.shown)

@@ -53,6 +53,18 @@ async def test_a_change_in_one_buffer_reaches_the_findings_of_another(editor):
     assert "volatile" not in codes(await editor.published("user.py", until=lambda found: not found))
 
 
+async def test_an_undecided_place_links_to_its_origin(editor):
+    text = "import pickle\nimport torch\nspots = pickle.load(file)\n\nrows = spots / 5\n"
+    (found,) = await editor.open("main.py", text)
+    (related,) = found.related_information
+    assert (found.code, found.severity) == ("undecided", types.DiagnosticSeverity.Information)
+    assert related.location.uri.endswith("/main.py") and related.location.range.start.line == 2
+    assert related.message in found.message
+    write(editor.root, {"pyproject.toml": "[tool.torch-migrate]\nstrict = true\n"})
+    (found,) = await editor.save("main.py")
+    assert found.severity == types.DiagnosticSeverity.Error
+
+
 async def test_a_save_reads_the_disk_again(editor):
     write(editor.root, {"maker.py": "def batch(): pass\n", "user.py": USER})
     assert await editor.open("user.py") == []
