@@ -10,17 +10,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from torch_migrate.transforms.model import Era, Options, Parsed, Pin, Source
-from torch_migrate.transforms.project import era, idioms
+from torch_migrate.transforms.project import era, idioms, loading
 from torch_migrate.transforms.project.idioms import Idioms
 
-_IMPORT = re.compile(
-    r"""
-      from[ \t]+ (?P<dots>\.*) [ \t]* (?P<base>[\w.]*) [ \t]+import[ \t]* (?P<taken>\([^)]*\)|(?:\\\n|[^\n#;])*)
-    | import[ \t]+ (?P<plain>(?:\\\n|[^\n#;])*)
-    """,
-    re.VERBOSE,
-)
-_NOT_AN_ALIAS = re.compile(r"(?:^|,)[\s\\(]*([\w.]+)")
 _TRUE_DIVISION = re.compile(r"from\s+__future__\s+import[\s\w,(]*\bdivision\b")
 # A script in some other folder that has one of these names is not what `import torch` means.
 _WELL_KNOWN = frozenset({"torch", "torchvision", "numpy", "scipy", "pandas", "sklearn", "matplotlib", "tqdm"})
@@ -86,8 +78,25 @@ class Module:
     @cached_property
     def imports(self) -> list[Module]:
         """The project's files that this one may import. A scan of the text, so that nothing need be parsed."""
-        found = dict.fromkeys(self.project.find(self, dotted, level) for dotted, level in _imported_names(self.raw))
-        return [module for module in found if module and module.source and module is not self]
+        project = self.project
+        found = [project.find(self, dotted, level) for dotted, level in self.imported_names]
+        for start, is_whole in loading.computed_imports(self.path, self.raw):
+            certain = start if is_whole else start.rpartition(".")[0]
+            found += [project.find(self, dotted) for dotted in loading.with_packages(certain)]
+            if not is_whole:
+                found += project.find_by_prefix(self, start)
+        return [module for module in dict.fromkeys(found) if module and module.source and module is not self]
+
+    @cached_property
+    def imported_names(self) -> list[tuple[str, int]]:
+        """What its import statements name, each with the number of dots before it."""
+        return list(dict.fromkeys(loading.imported_names(self.raw)))
+
+    @cached_property
+    def search_path(self) -> tuple[list[str], list[str]]:
+        """The project's folders that it puts on `sys.path`: those before a script's own folder, and those after."""
+        front, back = loading.search_path(self.path, self.raw)
+        return self.project.first_folders(front), self.project.first_folders(back)
 
     def reaches(self, others: Collection[Module]) -> bool:
         """It is one of these, or imports one, directly or not."""
@@ -100,19 +109,6 @@ class Module:
             seen |= new
             waiting += new
         return False
-
-
-def _imported_names(text: str) -> Iterator[tuple[str, int]]:
-    """Each dotted name that an import may load, with the number of dots before it. `a.b` loads `a` too."""
-    for statement in _IMPORT.finditer(text):
-        listed = _NOT_AN_ALIAS.findall(re.sub("#.*", "", statement["taken"] or statement["plain"] or ""))
-        if statement["plain"] is None:  # What is taken from a package may be a module of it.
-            base = statement["base"]
-            listed = [base, *(f"{base}.{name}".lstrip(".") for name in listed)]
-        for dotted in listed:
-            parts = dotted.split(".")
-            for length in range(1, len(parts) + 1):
-                yield ".".join(parts[:length]), len(statement["dots"] or "")
 
 
 class Project:
@@ -134,6 +130,7 @@ class Project:
         self._stems_by_name: defaultdict[str, list[str]] = defaultdict(list)
         for stem in self._by_stem:
             self._stems_by_name[posixpath.basename(stem)].append(stem)
+        self._roots_by_importer: dict[Module, list[str]] = {}
 
     @cached_property
     def era_by_idioms(self) -> Era:
@@ -167,18 +164,78 @@ class Project:
                 return module
         return None
 
-    def _roots(self, importer: Module, top: str) -> list[str]:
-        """Folders that may be on `sys.path`: the importer's and those above it, then the one other candidate."""
-        if top in sys.stdlib_module_names:  # Only a script's own folder comes before the standard library.
-            return [] if self.has_init(importer.folder) else [importer.folder]
-        roots = [importer.folder]
-        while roots[-1]:
-            roots.append(posixpath.dirname(roots[-1]))
-        homes = [posixpath.dirname(stem) for stem in self._stems_by_name[top] if self._by_stem[stem].source]
-        candidates = [folder for folder in homes if not self.has_init(folder)]
+    def find_by_prefix(self, importer: Module, dotted_prefix: str) -> list[Module]:
+        """The files that `importer` may load by a name which starts so, such as "models." or "models.res".
+
+        Leading dots make it relative to the importer's package. An empty prefix finds nothing.
+        """
+        package, dot, start = dotted_prefix.rpartition(".")
+        if dot:
+            name = package.lstrip(".")
+            home = self.find(importer, name, len(dotted_prefix) - len(dotted_prefix.lstrip(".")))
+            if not home and f"/{importer.stem}".endswith("/" + name.replace(".", "/")):
+                home = importer  # A package that loads its own modules.
+            folders = [home.stem] if home and home.is_package else []
+        else:
+            folders = self._own_roots(importer) if start else []
+        for folder in folders:
+            prefix = posixpath.join(folder, start)
+            named = (module for stem, module in self._by_stem.items() if stem.startswith(prefix) and stem != folder)
+            if found := [module for module in named if module.source and module is not importer]:
+                return found
+        return []
+
+    def first_folders(self, entries: Iterable[list[str]]) -> list[str]:
+        """Of each list of candidates, the first that is a folder with code in it."""
+        existing = ([folder for folder in entry if folder in self._folders] for entry in entries)
+        return [folders[0] for folders in existing if folders]
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {stem for stem, module in self._by_stem.items() if module.is_package}
+
+    def _roots(self, importer: Module, top: str) -> Iterator[str]:
+        """Folders that may be on `sys.path`, in the order in which to try them."""
+        if top in sys.stdlib_module_names:  # Only these come before the standard library.
+            yield from importer.search_path[0]
+            if not self.has_init(importer.folder):
+                yield importer.folder
+            return
+        yield from self._own_roots(importer)
+        homes = [posixpath.dirname(stem) for stem in self._stems_by_name[top]]
+        added = {folder for folder in self._added_by_scripts(importer) if folder in homes}
+        if len(added) == 1:
+            yield from added
+        with_code = [folder for folder in homes if self._by_stem[posixpath.join(folder, top)].source]
+        candidates = [folder for folder in with_code if not self.has_init(folder)]
         if len(candidates) == 1:
-            roots += candidates
-        return roots
+            yield from candidates
+
+    def _own_roots(self, importer: Module) -> list[str]:
+        """Its folder and those above it, with what it adds to `sys.path`, itself or by importing a file beside it."""
+        if importer not in self._roots_by_importer:
+            stems = (posixpath.join(importer.folder, dotted) for dotted, _ in importer.imported_names)
+            setters = [importer, *(self._by_stem[stem] for stem in stems if stem in self._by_stem)]
+            roots = [folder for setter in setters for folder in setter.search_path[0]]
+            roots.append(importer.folder)
+            roots += [folder for setter in setters for folder in setter.search_path[1]]
+            above = importer.folder
+            while above:
+                above = posixpath.dirname(above)
+                roots.append(above)
+            self._roots_by_importer[importer] = roots
+        return self._roots_by_importer[importer]
+
+    def _added_by_scripts(self, importer: Module) -> Iterator[str]:
+        """What is put on `sys.path` by the files that could import this one: it stays there for the whole process."""
+        for script in self._path_setters:
+            added = [*script.search_path[0], *script.search_path[1]]
+            if any(importer.path.startswith(posixpath.join(folder, "")) for folder in (script.folder, *added)):
+                yield from added
+
+    @cached_property
+    def _path_setters(self) -> list[Module]:
+        return [module for module in self.files.values() if any(module.search_path)]
 
     def group(self, path: str) -> list[Module]:
         """The files that are joined to this one by imports, in either direction."""
