@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from torch_migrate import config, origins
-from torch_migrate.batch import migrate_project, migrator_for
+from torch_migrate.batch import conclude, migrate_project
 from torch_migrate.config import ConfigError
-from torch_migrate.pipeline import Locator, Reviewer, migrate_file
+from torch_migrate.pipeline import Locator, Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult, Located, Migration, Place, Report
 from torch_migrate.sources import limits
 from torch_migrate.sources.document import Remark, quotable
@@ -71,6 +71,7 @@ def migrate_content(
         return FileResult(source.location, project.root)
     migrator = migrator_for(project, project.targets)
     result = migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
+    conclude(project, {source.path: result}, 1, reviewer, place_in_output)
     origins.locate(project, [result], in_output=place_in_output)
     return result
 

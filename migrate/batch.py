@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from torch_migrate import workers
-from torch_migrate.pipeline import Locator, Reviewer, migrate_file
+from torch_migrate import partial, rehearsal, workers
+from torch_migrate.afterwards import Afterwards
+from torch_migrate.pipeline import Locator, Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult
-from torch_migrate.sources import pins, writing
+from torch_migrate.sources import limits, pins, writing
 from torch_migrate.sources.document import Remark, Script
 from torch_migrate.sources.project import Project
 
@@ -18,12 +20,6 @@ if TYPE_CHECKING:
 
 _WORTH_A_FORK = 50_000  # Characters of code outside the largest group.
 _MAX_WORKERS = 8
-
-
-def migrator_for(project: Project, targets: Collection[str]) -> Migrator:
-    from torch_migrate.transforms.migrator import Migrator
-
-    return Migrator(project.sources.values(), project.pins, project.options, frozenset(targets))
 
 
 def migrate_project(
@@ -51,6 +47,8 @@ def migrate_project(
     failed = {path for path in project.targets if results[path].error}
     shaken = [group for group in groups if failed.intersection(group) and any(results[p].changed for p in group)]
     migrate([path for group in shaken for path in group if path not in failed], {*failed, *unwritable}, lambda: None)
+    rewritten = [path for path in project.targets if not results[path].error and path not in unwritable]
+    conclude(dataclasses.replace(project, targets=rewritten), results, jobs, reviewer, place_in_output=write)
     if write:  # Only now: every file's migration needed the old text of the others.
         _write(project, groups, results, unwritable)
 
@@ -61,6 +59,19 @@ def migrate_project(
     for path, warning in warnings.items():
         results.setdefault(path, FileResult(root / path, root, is_code=False)).warnings.append(warning)
     return results.values()
+
+
+def conclude(
+    project: Project, results: dict[str, FileResult], jobs: int | None, reviewer: Reviewer | None, place_in_output: bool
+) -> None:
+    """Add to the results of the project's targets the marks and notes that later runs call for."""
+
+    def run(later: Project, migrator: Migrator, groups: list[list[str]]) -> Iterable[FileResult]:
+        return list(_migrate_groups(later, migrator, groups, jobs, rehearsal.of_edits_only(reviewer), False))
+
+    afterwards = Afterwards(project, {path: results[path] for path in project.targets}, place_in_output)
+    limits.with_deep_stack(lambda: partial.keep_evidence(afterwards))
+    rehearsal.make_final(afterwards, run)
 
 
 def _attend_to_journal(project: Project, write: bool) -> dict[str, Remark]:

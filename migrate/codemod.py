@@ -24,6 +24,7 @@ from libcst.codemod import CodemodCommand, CodemodContext, SkipFile, gather_file
 from libcst.tool import _find_and_load_config
 
 from torch_migrate import api, batch, config
+from torch_migrate.pipeline import migrator_for
 from torch_migrate.results import FileResult, shown
 from torch_migrate.sources import writing
 from torch_migrate.sources.project import Project, find_projects
@@ -172,7 +173,7 @@ def _migrated(project: Project) -> dict[Path, FileResult | str]:
     while True:
         results = {file.path: file for file in batch.migrate_project(project, False, None, lambda: None, None)}
         refused = set()
-        for group in batch.migrator_for(project, project.targets).groups(project.targets):
+        for group in migrator_for(project, project.targets).groups(project.targets):
             files = [results[project.root / path] for path in group]
             if obstacle := _obstacle(files):
                 print(obstacle, file=sys.stderr)  # The runner never gets to ask about a file that it cannot parse.

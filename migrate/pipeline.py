@@ -12,6 +12,7 @@ from torch_migrate.sources import files, limits, syntax
 from torch_migrate.sources.align import Positions, carry_span
 from torch_migrate.sources.document import Document, Remark, Row, quotable
 from torch_migrate.sources.files import SourceFile
+from torch_migrate.sources.project import Project
 from torch_migrate.sources.text import unshield
 from torch_migrate.transforms.model import Finding, Key, Kind, Options, Outcome, SourceError
 
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 # Sees a file's outcome while its group's analysis is alive, perhaps in a worker process. It returns the outcome to use,
 # say that of `migrator.migrate(source.path, withhold=...)`, and something picklable for `FileResult.review`.
 Reviewer = Callable[["Migrator", SourceFile, Outcome], tuple[Outcome, object]]
+
+
+def migrator_for(project: Project, targets: Collection[str]) -> Migrator:
+    from torch_migrate.transforms.migrator import Migrator
+
+    return Migrator(project.sources.values(), project.pins, project.options, frozenset(targets))
 
 
 def migrate_file(

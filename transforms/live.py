@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from torch_migrate.transforms.interpret.incremental import LiveAnalysis
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.migrator import Migrator, faults_as_source_errors
-from torch_migrate.transforms.model import Options, Outcome, Pin, Source
+from torch_migrate.transforms.model import Options, Pin, Source
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -38,9 +38,6 @@ class LiveMigrator(Migrator):
             self.is_draft = True
             self._plans.clear()
             analysis.revise(module, source)
-
-    def _as_a_step(self, module: Module, outcome: Outcome) -> Outcome:
-        return outcome  # The server tries each step in memory, and makes whatever edits it would hide.
 
     def _analysis(self, module: Module) -> Analysis:
         if module not in self._analyses:

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from torch_migrate.transforms import marks
 from torch_migrate.transforms.apply.names import names_used
 from torch_migrate.transforms.domain.describe import describe
 from torch_migrate.transforms.domain.values import Sort
@@ -60,8 +59,7 @@ class Migrator:
         """Raises SourceError. `only` and `withhold` choose among the findings, by their keys."""
         module = self.project.files[path]
         with faults_as_source_errors():
-            outcome = self.plan(path).outcome(partial(self._is_needed_elsewhere, module), only, withhold)
-            return self._as_a_step(module, outcome) if only is None else outcome
+            return self.plan(path).outcome(partial(self._is_needed_elsewhere, module), only, withhold)
 
     def plan(self, path: str) -> Plan:
         """Raises SourceError."""
@@ -94,9 +92,6 @@ class Migrator:
         for module in self.project.group(path):
             self._analyses.pop(module, None)
             self._plans.pop(module, None)
-
-    def _as_a_step(self, module: Module, outcome: Outcome) -> Outcome:
-        return marks.for_partial_run(module, outcome)
 
     def _size_of_group(self, path: str) -> int:
         return sum(len(module.raw) for module in self.project.group(path))

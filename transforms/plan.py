@@ -16,7 +16,7 @@ from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.model import Finding, Key, Kind, Outcome
 from torch_migrate.transforms.project.modules import Module
 from torch_migrate.transforms.ruleset.edits import Arguments, Enclose, Rename, Replace
-from torch_migrate.transforms.ruleset.rule import AMBIGUOUS_AFTERWARDS, Report, Rule, manual
+from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.apply.rewrite import Rewrite
@@ -32,14 +32,14 @@ class Plan:
         self.facts = facts
         self.text = Text(module.parsed.text)
         self.reports: dict[Key, Report] = {}
-        self._module = module
-        self._is_ambiguous_afterwards = False
         self._last_rewrite: tuple[list[Key], Rewrite] | None = None
+        held = marks.held_rules(self.text.code)
         for rule, report in dispatch.reports(facts):
-            if report is AMBIGUOUS_AFTERWARDS:
-                self._is_ambiguous_afterwards = True
-            elif not self._is_suppressed(rule, report.node):
-                self.reports.setdefault(self._key(rule, report.node), self._checked(report))
+            if self._is_suppressed(rule, report.node):
+                continue
+            if report.edits and rule.name in held:
+                report = manual(report.node, report.message, marks.HELD_HELP)
+            self.reports.setdefault(self._key(rule, report.node), self._checked(report))
 
     def outcome(
         self, is_exported: Callable[[str], bool], only: Collection[Key] | None, withhold: Collection[Key]
@@ -59,12 +59,7 @@ class Plan:
                 help = report.help or self._help(report, rewrite)
                 finding = Finding(key[0], report.kind, *key[1:], report.message, help, origin=report.origin)
                 findings.append(replace(finding, fixable=bool(report.edits), applied=key in applied))
-        outcome = Outcome(code, self.facts.era, findings)
-        options = self.facts.options
-        is_whole = only is None and not (withhold or options.select or options.safe_only)
-        if self._is_ambiguous_afterwards and is_whole:
-            return marks.for_second_run(self._module, outcome)
-        return outcome
+        return Outcome(code, self.facts.era, findings)
 
     def names_afterwards(self) -> set[str]:
         """Every name that the file may read once it is migrated. Raises SourceError."""

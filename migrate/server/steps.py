@@ -9,11 +9,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
+from torch_migrate import rehearsal
+from torch_migrate.afterwards import Afterwards
 from torch_migrate.pipeline import migrate_file
+from torch_migrate.results import FileResult
 from torch_migrate.server.folder import Folder
 from torch_migrate.sources.align import Positions
+from torch_migrate.sources.project import Project
 from torch_migrate.transforms.live import LiveMigrator
 from torch_migrate.transforms.model import Finding, Key, Kind, SourceError
 
@@ -64,8 +69,14 @@ class _Search:
         for path in self.choice:
             self._expect(path)  # Plans are made while every file counts as a target.
         folder.migrator.aim({path for path, keys in self.choice.items() if keys is None}, replan=False)
+        files = {
+            path: migrate_file(folder.migrator, folder.project.sources[path], folder.project.options, only=keys)
+            for path, keys in self.choice.items()
+        }
+        folder.migrator.aim(folder.targets, replan=False)
+        self._make_final(files)
         for path, keys in self.choice.items():
-            file = migrate_file(folder.migrator, folder.project.sources[path], folder.project.options, only=keys)
+            file = files[path]
             if file.error and path == self.path:
                 raise SourceError(file.error.message, file.error.line)
             if file.before is not None and file.after is not None:
@@ -73,8 +84,25 @@ class _Search:
                 made = {finding.key for finding in self._expect(path) if finding.applied and _is_in(finding, keys)}
                 if path != self.path or (self.asked is not None and (made := made.difference(self.asked))):
                     result.added[path] = len(made) or 1
-        folder.migrator.aim(folder.targets, replan=False)
         return result
+
+    def _make_final(self, files: dict[str, FileResult]) -> None:
+        """A file that is migrated whole gets the marks that keep the same action from changing it again."""
+        whole = [path for path, keys in self.choice.items() if keys is None and not files[path].error]
+
+        def run(later: Project, _: object, groups: list[list[str]]) -> list[FileResult]:
+            migrator = LiveMigrator(later.sources.values(), later.pins, later.options)
+            paths = [path for group in groups for path in group]
+            migrator.aim(self.folder.targets)
+            for path in paths:  # As in `_apply`, plans are made while every file counts as a target.
+                with suppress(SourceError):
+                    migrator.plan(path)
+            migrator.aim(whole, replan=False)
+            return [migrate_file(migrator, later.sources[path], later.options) for path in paths]
+
+        if whole:
+            project = replace(self.folder.project, targets=whole)
+            rehearsal.make_final(Afterwards(project, files, place_in_output=False), run)
 
     def _widen(self, result: Step) -> bool:
         """Choose whatever else `result` calls for. False if there is nothing."""

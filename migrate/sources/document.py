@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from torch_migrate.sources import limits, stray_bytes, syntax
 from torch_migrate.sources.text import Text
+from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import SourceError
 
 
@@ -45,6 +47,9 @@ class Document(Protocol):
     def render(self, text: str) -> bytes:
         """The file's bytes for a new version of the text."""
 
+    def headed(self, comments: Iterable[str]) -> bytes:
+        """The file's bytes with these lines at the top of its code."""
+
 
 class Script:
     """A Python file."""
@@ -82,6 +87,9 @@ class Script:
         if self._text.encoding != "utf-8" and not self.has_stray_bytes and Text.decode(data).has_stray_bytes:
             raise SourceError("an edit would displace the coding line")
         return data
+
+    def headed(self, comments: Iterable[str]) -> bytes:
+        return self.render(marks.headed(self.text, comments))
 
 
 def quotable(document: Document, text: str) -> str:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 
 from torch_migrate.sources import ipynb, limits, python2, syntax
 from torch_migrate.sources.document import Remark, Row, check_compiles
 from torch_migrate.sources.magics import MaskedCell
 from torch_migrate.sources.text import Text
+from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import CELL_BREAK, SourceError
 
 _BREAK = re.compile(rf"^{CELL_BREAK}\n", re.MULTILINE)
@@ -90,6 +92,12 @@ class NotebookDocument:
                     raise SourceError(f"cell {cell.number}: {error.message}") from None
                 sources[cell] = form.encode(code).decode("utf-8", "surrogatepass")
         return self._notebook.replace(sources)
+
+    def headed(self, comments: Iterable[str]) -> bytes:
+        texts = [cell.text for cell in self._masked]
+        first = next(index for index, cell in enumerate(self._masked) if not cell.opaque)
+        texts[first] = marks.headed(texts[first], comments)
+        return self.render(f"{CELL_BREAK}\n".join(texts))
 
 
 def _is_break(statement: ast.stmt) -> bool:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch_migrate.sources import limits, python2
+from torch_migrate.transforms import marks
 from torch_migrate.transforms.lexing import code_only, position
 from torch_migrate.transforms.model import Finding, Kind, SourceError
 
@@ -41,6 +42,11 @@ def repair(text: str, *, convert: bool = True) -> Repair:
         found = python2.prove(renamed, tree)
         if found is None or not convert:
             return Repair(renamed, tree, found is not None, _async_findings(renamed, offsets))
+        if PYTHON2_RULE in marks.held_rules(renamed):
+            (held, *_) = python2.findings(PYTHON2_RULE, found, renamed, renamed)
+            return Repair(
+                renamed, tree, True, (*_async_findings(renamed, offsets), replace(held, help=marks.HELD_HELP))
+            )
         try:
             converted = python2.convert(renamed)
             proof, tree, is_python2 = found, _parse(converted), True

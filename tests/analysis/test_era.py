@@ -39,26 +39,3 @@ def test_a_file_without_idioms_follows_the_project():
 def test_from_overrides_everything_but_the_mark():
     assert migrator({"a.py": NEW}, pin=(1, 4), release=(0, 3)).era("a.py").legacy
     assert not migrator({"a.py": "# torch-migrate: migrated\n" + PLAIN}, release=(0, 3)).era("a.py").legacy
-
-
-def test_a_file_is_marked_only_if_a_second_run_would_misread_it():
-    ambiguous = WRAPPED + "totals = [y.sum()]\n"
-    once = migrator({"a.py": ambiguous}).migrate("a.py").text
-    assert once.startswith("# torch-migrate: migrated\n")
-    assert migrator({"a.py": once}).migrate("a.py").text == once
-    assert "migrated" not in migrator({"a.py": ambiguous}, pin=None).migrate("a.py").text
-    assert "migrated" not in migrator({"a.py": WRAPPED}).migrate("a.py").text
-
-
-def test_an_unpinned_project_keeps_its_age_from_one_file_to_the_next():
-    files = {"main.py": "import model\n" + OLD, "model.py": "import torch\nsteps = torch.arange(0, 3)\n"}
-    whole = migrator(files, pin=None).migrate("model.py").text
-    first = migrator(files, pin=None, targets={"main.py"}).migrate("main.py")
-    assert "model.py" in next(finding.message for finding in first.findings if finding.rule == "partial-migration")
-    files["main.py"] = first.text
-    assert migrator(files, pin=None, targets={"model.py"}).migrate("model.py").text == whole != files["model.py"]
-
-
-def test_a_selection_that_hides_the_age_says_so():
-    findings = migrator({"a.py": OLD}, pin=None, select=frozenset({"data-index"})).migrate("a.py").findings
-    assert any("--from 0.3" in finding.message for finding in findings)

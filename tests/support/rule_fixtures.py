@@ -10,9 +10,11 @@ A fixture is pinned to torch 0.3 unless its first line says otherwise:
 from dataclasses import dataclass
 from pathlib import Path
 
+from torch_migrate.batch import migrate_project
+from torch_migrate.sources.project import Project
 from torch_migrate.sources.syntax import repair
 from torch_migrate.transforms.migrator import Migrator
-from torch_migrate.transforms.model import Options, Parsed, Pin
+from torch_migrate.transforms.model import Options, Outcome, Parsed, Pin
 
 ROOT = Path(__file__).resolve().parents[2]
 RULES = ROOT / "fixtures" / "rules"
@@ -35,6 +37,15 @@ def migrator(files, pin=(0, 3), targets=None, **options):
 
 def migrate(text, **settings):
     return migrator({"main.py": text}, **settings).migrate("main.py")
+
+
+def fix(text, pin=(0, 3), **options):
+    """Like `migrate`, with whatever marks `fix` adds for the sake of a second run."""
+    project = Project(RULES, Options(**options), targets=["main.py"], pins=[Pin("requirements.txt", 1, pin)])
+    project.add("main.py", text)
+    (file,) = migrate_project(project, write=False, jobs=1, advance=bool, reviewer=None)
+    assert not file.error
+    return Outcome(file.after.decode() if file.changed else text, file.era, [at.finding for at in file.findings])
 
 
 @dataclass
@@ -62,7 +73,7 @@ class Fixture:
         return tuple(map(int, self.settings.get("from", "0.3").split(".")))
 
     def migrate(self, text=None):
-        return migrate(text or self.path.read_text(), pin=self.release, exact="exact" in self.settings)
+        return fix(text or self.path.read_text(), pin=self.release, exact="exact" in self.settings)
 
 
 ALL = [Fixture(path) for path in sorted(RULES.glob("*/*.py")) if not path.name.endswith(".after.py")]

@@ -55,9 +55,6 @@ def undecided(node: ast.AST, message: str, help: str, origin: Origin) -> Report:
     return Report(Kind.NOTE, node, message, help=help, origin=origin)
 
 
-# A rule gives this where it would misread the migrated code as 0.3 code. See `idioms.MARK`.
-AMBIGUOUS_AFTERWARDS = Report(Kind.NOTE, ast.Pass(), "")
-
 Reports = Report | Iterable[Report] | None
 Check = Callable[[Any, Facts], Reports]
 C = TypeVar("C", bound=Check)

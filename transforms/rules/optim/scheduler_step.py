@@ -13,16 +13,7 @@ from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.rules.optim import _epoch_loop
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, Delete, Helper, Insert, Rename, Replace
-from torch_migrate.transforms.ruleset.rule import (
-    AMBIGUOUS_AFTERWARDS,
-    Example,
-    Report,
-    Rule,
-    assumed,
-    manual,
-    note,
-    safe,
-)
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
     "scheduler-step",
@@ -84,7 +75,6 @@ def made(node: ast.Call, facts: Facts) -> Iterator[Report]:
         return  # It is never stepped, and no other file can get at it.
     if steps and (moved := _moved_to_end(node, steps, facts)):
         yield moved
-        yield AMBIGUOUS_AFTERWARDS
     elif steps and all(map(syntax.argument_count, steps)):
         yield note(steps[0], "passing the epoch to `step()` is deprecated; it still sets the same rate")
     else:

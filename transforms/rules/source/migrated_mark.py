@@ -1,9 +1,15 @@
 """A comment tells later runs that a file is already migrated.
 
-Nearly every migrated file shows its age by using something that 0.3 lacked, such as `.item()`. The mark is added
-only where a file does not, the project is still pinned to 0.3 (or `--from 0.3` is given), and a second run would
-misread it: without its `Variable(...)`, for example, a sum looks like one that used to give a Python number.
-Delete the comment once the pin is updated.
+Before anything is written, a second run is rehearsed in memory, and only a file that it would change is marked, even
+one that needed no edit. That is rare: it takes a file that is still read as old code, by a pin or `--from`, and a
+rewrite that looks like old code too. Without its `Variable(...)`, for example, a sum looks like one that used to give
+a Python number. A marked file is read as today's torch: crashes are still repaired in it, but no old behaviour is
+restored. Delete the comment once the pin is updated.
+
+If a rule would edit the file even so, or if edits were left out (`--select`, `--safe-only`), the comment is
+`# torch-migrate: report-only[RULE]` instead. That rule's edits in that file are then manual findings: delete the
+comment to take them, or change it to `ignore-file[RULE]` if they are wrong. With `--ignore migrated-mark` there is no
+rehearsal and no mark.
 
 When files are migrated one at a time and nothing pins torch, the last file to show the project's age is marked
 `migrated from 0.3`, so that files with no idioms of their own are still read as 0.3. Delete that when all are done.
@@ -11,7 +17,7 @@ When files are migrated one at a time and nothing pins torch, the last file to s
 
 from torch_migrate.transforms.ruleset.rule import Example, Rule
 
-# It has no checks: `marks` gives this finding, once the other rules' edits are known.
+# It has no checks: `rehearsal` gives this finding, once the other rules' edits are known.
 rule = Rule(
     "migrated-mark",
     __doc__,

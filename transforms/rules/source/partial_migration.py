@@ -7,7 +7,7 @@ server, which tries each step first. With `--select`, give later runs `--from 0.
 
 from torch_migrate.transforms.ruleset.rule import COMMAND_LINE, Example, Rule
 
-# It has no checks: `marks` gives this finding, once the other rules' edits are known.
+# It has no checks: `partial` gives this finding, once the other rules' edits are known.
 rule = Rule(
     "partial-migration",
     __doc__,

@@ -1,0 +1,28 @@
+"""A run on some of the files, or with some of the rules, leaves the evidence that the rest will need."""
+
+from support.commands import snapshot, write
+from torch_migrate import api
+
+OLD = "import torch\nx = torch.ones(1)\nprint(loss.data[0])\n"
+
+
+def messages(report, rule):
+    return [located.finding.message for _, located in report.findings() if located.finding.rule == rule]
+
+
+def test_an_unpinned_project_keeps_its_age_from_one_file_to_the_next(tmp_path):
+    files = {"main.py": "import model\n" + OLD, "model.py": "import torch\nsteps = torch.arange(0, 3)\n"}
+    whole, steps = tmp_path / "whole", tmp_path / "steps"
+    for root in (whole, steps):
+        write(root, {"pyproject.toml": "", **files})
+    api.migrate_paths([whole], write=True)
+    first = api.migrate_paths([steps / "main.py"], write=True)
+    assert "model.py" in messages(first, "partial-migration")[0]
+    api.migrate_paths([steps / "model.py"], write=True)
+    assert snapshot(steps)["model.py"] == snapshot(whole)["model.py"] != files["model.py"].encode()
+
+
+def test_a_selection_that_hides_the_age_says_so(tmp_path):
+    write(tmp_path, {"pyproject.toml": "", "a.py": OLD})
+    report = api.migrate_paths([tmp_path], api.Options(select=frozenset({"data-index"})))
+    assert "--from 0.3" in messages(report, "partial-migration")[0]
