@@ -67,14 +67,23 @@ class Speller:
 
     def helper(self, helper: Helper, at: Placed) -> str:
         if helper not in self.helpers:
-            heading = helper.source.strip().replace("$name", helper.name).partition("\n")[0]
-            if "$" not in heading and self._facts.words.in_file(f"\n{heading}\n"):
+            if self._is_defined(helper):
                 return helper.name  # An earlier run added it.
             self.helpers[helper] = self._unused(helper.name), at
         name, first = self.helpers[helper]
         if at.lineno < first.lineno:
             self.helpers[helper] = name, at
         return name
+
+    def _is_defined(self, helper: Helper) -> bool:
+        """The file has a function of its name and parameters."""
+        heading = helper.source.strip().replace("$name", helper.name).partition("\n")[0]
+        functions = (node for node in self._facts.tree.body if isinstance(node, ast.FunctionDef))
+        namesakes = [function for function in functions if function.name == helper.name]
+        if not namesakes or "$" in heading or not heading.startswith("def "):
+            return False
+        wanted = next(syntax.find(ast.arguments, ast.parse(f"{heading} pass")))
+        return any(syntax.same(function.args, wanted) for function in namesakes)
 
     def _import(self, need: Need, at: Placed) -> str:
         if need not in self.needs or at.lineno < self.needs[need].lineno:

@@ -23,10 +23,10 @@ class Facts(Beliefs):
         self.path = module.path
         self.era = module.era
         self.options = module.project.options
-        self.mentions_torch = module.mentions_torch  # So a value of which nothing is known may well be a tensor.
         self.has_legacy_idiom = bool(module.idioms.only_old)  # It holds something that stopped working in 0.4.
         self.floors_division = module.floors_division  # It is Python 2, where `/` on integers floored.
         self.effects = Effects(analysis, module, self)
         self.imports = Imports(analysis, module, self)
+        self.mentions_torch = self.imports.may_bring_torch()  # So an unknown value may well be a tensor.
         self.project = ProjectFacts(analysis, module)
         self.words = Words(module)

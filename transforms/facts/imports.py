@@ -35,6 +35,17 @@ class Imports:
                     return True
         return False
 
+    def may_bring_torch(self) -> bool:
+        """It has a star import, or names torch or a package that is named for it, such as `torchvision`."""
+        if "torch" in self._beliefs.mentions:
+            return True
+        for alias in self._beliefs.aliases:
+            statement = self._beliefs.parents[alias]
+            home = statement.module if isinstance(statement, ast.ImportFrom) else ""
+            if alias.name == "*" or "torch" in f"{home}.{alias.name}":
+                return True
+        return False
+
     def comes_from_outside_star(self, node: ast.Name) -> bool:
         """Only a star import from outside the project binds it, so there is no import to repair."""
         if not any(self._beliefs.name(node) == f"{star}.{node.id}" for star in self._outside_stars):

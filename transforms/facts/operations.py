@@ -35,3 +35,11 @@ def is_tensor_method(call: ast.Call, facts: Facts, distinctive: bool = False) ->
     if owner.is_tensor or (owner.is_unknown and owner.variable is not None):
         return True
     return distinctive and owner.is_unknown and not facts.project.defines_method(name)
+
+
+def is_shared_method_of_tensor(call: ast.Call, facts: Facts) -> bool:
+    """For a method that other libraries have too: its receiver is seen to be a tensor, and nothing else."""
+    if not is_tensor_method(call, facts):
+        return False
+    owner = syntax.receiver(call)
+    return facts[owner].is_tensor or syntax.attribute_name(owner) == "data"

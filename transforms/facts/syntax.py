@@ -46,6 +46,11 @@ def variable_name(node: ast.AST | None) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def last_name(node: ast.AST | None) -> str:
+    """`b` for `a.b` and for `b`, and '' for anything else."""
+    return attribute_name(node) or variable_name(node)
+
+
 def method_name(node: ast.AST | None) -> str:
     """`view` for `x.view(...)`, and '' for anything that is not such a call."""
     return attribute_name(node.func) if isinstance(node, ast.Call) else ""

@@ -33,7 +33,7 @@ MESSAGE = (
 @calls.on_arguments(rule, "torch.load")
 def allow_objects(given: Given, facts: Facts) -> Report | None:
     node = given.node
-    if given.get(None, "weights_only") or given.has_stars or facts.words.in_file("safe_globals"):
+    if given.get(None, "weights_only") or given.has_stars or facts.words.in_file("safe_globals", "add_safe_globals"):
         return None
     reads = flow.aliases(node, facts)
     is_model = any(_is_used_as_object(read, facts) for read in reads)

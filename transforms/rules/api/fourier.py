@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames, templates
 from torch_migrate.transforms.ruleset.edits import Arguments, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_sure
 
 rule = Rule(
     "fourier",
@@ -73,13 +73,14 @@ def function(node: ast.AST, facts: Facts) -> Report | None:
 
 @rule.on_method(*HELPERS)
 def method(node: ast.Call, facts: Facts) -> Report | None:
-    if not operations.is_tensor_method(node, facts):
+    if not operations.is_shared_method_of_tensor(node, facts):
         return None
     if syntax.has_stars(node):
         return manual(node, MESSAGE, "call it as `torch.rfft(x, ...)` or the like, and run again")
     helper = HELPERS[syntax.method_name(node)]
     call = templates.call(helper, *operations.operands(node, facts), **templates.keywords_of(node))
-    return safe(node, MESSAGE, templates.replace(node, call))
+    doubt = unless_sure(facts[syntax.receiver(node)], "it is a tensor")
+    return fix(node, MESSAGE, doubt, templates.replace(node, call))
 
 
 @rule.on_call("torch.stft")

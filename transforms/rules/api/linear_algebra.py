@@ -12,7 +12,7 @@ from torch_migrate.transforms.facts import Facts, flow, guards, operations, synt
 from torch_migrate.transforms.rules.api import _solvers
 from torch_migrate.transforms.ruleset import renames, templates
 from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_sure
 
 rule = Rule(
     "linear-algebra",
@@ -74,8 +74,14 @@ def rewrite(node: ast.Call, facts: Facts) -> Report | None:
     name = tensors.operation_name(node, facts)
     if name not in OLD:
         return None
-    if not facts.callee(node) and not operations.is_tensor_method(node, facts, distinctive=name in _DISTINCTIVE):
-        return None
+    doubt = None
+    if not facts.callee(node) and name in _DISTINCTIVE:
+        if not operations.is_tensor_method(node, facts, distinctive=True):
+            return None
+    elif not facts.callee(node):
+        if not operations.is_shared_method_of_tensor(node, facts):
+            return None
+        doubt = unless_sure(facts[syntax.receiver(node)], "it is a tensor")
     old, message = OLD[name], _message(name)
     given = _by_parameter(node, old, facts)
     if given is None:
@@ -83,9 +89,9 @@ def rewrite(node: ast.Call, facts: Facts) -> Report | None:
             return manual(node, message, "port it by hand, minding the order and the triangle")
         return None
     if old.helper is None:
-        return safe(node, message, Replace(node, "$0", _successor(name, given)))
+        return fix(node, message, doubt, Replace(node, "$0", _successor(name, given)))
     edits = _solution_alone(node, old, given, facts) or _through_helper(node, old.helper, facts)
-    return safe(node, message, *edits)
+    return fix(node, message, doubt, *edits)
 
 
 def _message(name: str) -> str:

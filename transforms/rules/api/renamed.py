@@ -96,7 +96,6 @@ renames.register(rule, TABLE)
 METHODS = {
     "masked_copy": "masked_scatter",
     "masked_copy_": "masked_scatter_",
-    "resize": "reshape",
     "resize_as": "reshape_as",
 }
 
@@ -120,11 +119,23 @@ def upsample_bilinear(node: ast.Call, facts: Facts) -> Report:
 @rule.on_method(*METHODS)
 def method(node: ast.Call, facts: Facts) -> Report | None:
     old = syntax.method_name(node)
-    distinctive = old != "resize"  # Images and arrays have that too.
-    if not operations.is_tensor_method(node, facts, distinctive=distinctive):
+    if not operations.is_tensor_method(node, facts, distinctive=True):
         return None
-    doubt = None if distinctive else unless_sure(facts[syntax.receiver(node)], "it is a tensor")
-    return fix(node, f"`{old}` is now `{METHODS[old]}`", doubt, Rename(syntax.method_of(node), METHODS[old]))
+    return safe(node, f"`{old}` is now `{METHODS[old]}`", Rename(syntax.method_of(node), METHODS[old]))
+
+
+@rule.on_method("resize")
+def resize(node: ast.Call, facts: Facts) -> Report | None:
+    """Images, arrays and windows have this method too. A tensor's takes whole numbers, and gives a new tensor."""
+    if not operations.is_shared_method_of_tensor(node, facts) or node.keywords or not node.args:
+        return None
+    sizes = [facts[arg] for arg in node.args if not isinstance(arg, ast.Starred)]
+    if flow.as_statement(node, facts) or not all(size.is_number or size.is_unknown for size in sizes):
+        return None
+    doubt = unless_sure(facts[syntax.receiver(node)], "it is a tensor")
+    if doubt and not facts[node.args[0]].is_number:
+        return None  # An image's first argument is a pair.
+    return fix(node, "`resize` is now `reshape`", doubt, Rename(syntax.method_of(node), "reshape"))
 
 
 @rule.on_method("ones_like", "zeros_like")

@@ -49,7 +49,7 @@ def to_keywords(node: ast.Call, facts: Facts) -> Report | None:
 
     is_function = bool(facts.callee(node))
     doubt = None
-    if not is_function and not operations.is_tensor_method(node, facts, distinctive=name not in _COMMON_NAMES):
+    if not is_function and not _is_tensors_method(node, facts):
         if not _looks_like_tensors_method(node, facts):
             return None
         doubt = "it is given a factor and a tensor, so it is a tensor's method"
@@ -61,6 +61,13 @@ def to_keywords(node: ast.Call, facts: Facts) -> Report | None:
     added = [Code(f"{keyword}=$0", factor) for keyword, factor in factors.items()]
     edit = Arguments(node, drop=list(factors.values()), add=added)
     return fix(node, f"`{name}` takes its factors by keyword now", doubt, edit)
+
+
+def _is_tensors_method(call: ast.Call, facts: Facts) -> bool:
+    if syntax.method_name(call) not in _COMMON_NAMES:
+        return operations.is_tensor_method(call, facts, distinctive=True)
+    takes_numbers = all(facts[arg].may_be_tensor or facts[arg].is_number for arg in call.args)
+    return takes_numbers and operations.is_shared_method_of_tensor(call, facts)
 
 
 def _looks_like_tensors_method(call: ast.Call, facts: Facts) -> bool:

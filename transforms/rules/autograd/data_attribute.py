@@ -145,7 +145,8 @@ def _follows_last_backward(loop: ast.For, facts: Facts) -> bool:
     training = facts.effects.training(facts.scope(loop))
     if training.isdisjoint(flow.statements_before(loop, facts)):
         return False
-    return training.isdisjoint(flow.statements_after(loop, facts)) and not facts.words.in_file("retain_")
+    may_keep_graph = facts.words.in_file("retain_graph", "retain_variables", "retain_grad")
+    return training.isdisjoint(flow.statements_after(loop, facts)) and not may_keep_graph
 
 
 def _row_kept(node: ast.Attribute, facts: Facts) -> Report | None:

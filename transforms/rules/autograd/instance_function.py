@@ -155,7 +155,7 @@ def _written_parameters(init: ast.FunctionDef) -> str:
 def _is_boilerplate(statement: ast.stmt) -> bool:
     """`pass`, a docstring, or the call of the base's constructor."""
     if isinstance(statement, ast.Expr):
-        return isinstance(statement.value, ast.Constant) or "__init__" in ast.unparse(statement)
+        return isinstance(statement.value, ast.Constant) or syntax.method_name(statement.value) == "__init__"
     return isinstance(statement, ast.Pass)
 
 

@@ -40,7 +40,7 @@ _CUT_THE_GRAPH = ("data", "detach", "size", "shape")
 def keep_old_weights(node: ast.Call, facts: Facts) -> Report | None:
     if facts.era.release >= CHECKED_SINCE or not flow.as_statement(node, facts):
         return None
-    if facts.words.count_in_file(".backward(") == 1 and not _retains(node):
+    if len(facts.words.calls_in_file("backward")) == 1 and not _retains(node):
         return None
     stale = _computed_before_a_step(node, facts) or _kept_for_next_round(node, facts)
     if not stale:
@@ -61,7 +61,10 @@ def _retains(backward: ast.Call) -> bool:
 
 
 def _is_hooked(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.With) and "saved_tensors_hooks" in ast.unparse(statement.items[0])
+    match statement:
+        case ast.With([ast.withitem(ast.Call(manager)), *_]):
+            return syntax.last_name(manager) == "saved_tensors_hooks"
+    return False
 
 
 def _computed_before_a_step(backward: ast.Call, facts: Facts) -> list[ast.stmt]:

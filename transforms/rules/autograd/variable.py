@@ -7,7 +7,7 @@ A wrapper that passes on `**kwargs` calls a small function instead.
 """
 
 import ast
-import re
+import copy
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.classes import VARIABLE
@@ -185,7 +185,16 @@ def merge_branches(node: ast.If, facts: Facts) -> Report | None:
 
 
 def _without_volatile(statement: ast.stmt) -> str:
-    return re.sub(r", volatile=[\w. ]+(?=[,)])|, requires_grad=False", "", ast.unparse(statement))
+    bare = copy.deepcopy(statement)
+    for call in syntax.find(ast.Call, bare):
+        call.keywords = [keyword for keyword in call.keywords if not _has_no_effect(keyword)]
+    return ast.dump(bare)
+
+
+def _has_no_effect(keyword: ast.keyword) -> bool:
+    if keyword.arg == "volatile":
+        return volatility.is_pure(keyword.value)
+    return keyword.arg == "requires_grad" and syntax.is_constant(keyword.value, False)
 
 
 # The name, where it is not called

@@ -64,7 +64,7 @@ def _may_be_on_gpu(node: ast.Call, found: lookups.Lookup, facts: Facts) -> bool:
         return True
     if not _is_in_layer(node, facts) or facts.words.in_group("set_default_tensor_type", "set_default_device"):
         return False
-    return bool(facts[found.indices].tags & SAMPLED) or facts.words.in_group("cuda")
+    return bool(facts[found.indices].tags & SAMPLED) or facts.words.is_part_of_name_in_group("cuda")
 
 
 def _is_in_layer(node: ast.AST, facts: Facts) -> bool:

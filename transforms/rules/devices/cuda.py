@@ -7,7 +7,7 @@ device other than the first, is left alone, and so is code for torch 2.
 import ast
 
 from torch_migrate.transforms.domain.classes import is_layer
-from torch_migrate.transforms.domain.dtypes import CASTS
+from torch_migrate.transforms.domain.dtypes import CASTS, type_named
 from torch_migrate.transforms.facts import Facts, flow, guards, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Enclose, Helper, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe
@@ -98,9 +98,14 @@ def statement(node: ast.Call, facts: Facts) -> Report | None:
     whole = flow.as_statement(node, facts)
     if whole is None or not _applies(node, facts):
         return None
-    if not facts.era.legacy and not facts.words.in_group(".cuda()"):
+    if not facts.era.legacy and not facts.words.files_that_call("cuda"):
         return None  # The rest of it places its tensors in some other way, and still needs a GPU.
     sets_type = facts.callee(node) == "torch.set_default_tensor_type"
-    if sets_type and not any("cuda" in ast.unparse(arg) for arg in node.args):
+    if sets_type and not any(_is_gpu_type(arg, facts) for arg in node.args):
         return None
     return safe(node, MESSAGE, Enclose(whole, whole, IF_AVAILABLE))
+
+
+def _is_gpu_type(node: ast.expr, facts: Facts) -> bool:
+    named = type_named(facts[node])
+    return named is not None and named[1] == "gpu"

@@ -34,6 +34,6 @@ def set_dtype(node: ast.Call, facts: Facts) -> Report | None:
     dtype, device = named
     if dtype not in FLOATS or device != "cpu":
         return None
-    if facts.words.count_in_file("set_default_tensor_type") > 1:
+    if len(facts.words.calls_in_file("set_default_tensor_type")) > 1:
         return None  # It may be there to undo a CUDA default, which a dtype would not.
     return safe(node, "this is deprecated", Replace(node, f"${{torch.set_default_dtype}}(${{torch.{dtype}}})"))

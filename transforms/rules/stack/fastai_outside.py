@@ -28,8 +28,6 @@ rule = Rule(
 
 @rule.on(ast.Module)
 def check(node: ast.Module, facts: Facts) -> Report | None:
-    if not facts.words.in_file("fastai"):
-        return None
     for alias in facts.aliases:
         package, _, path = facts.imports.dotted(alias).partition(".")
         if package == "fastai" and _is_old(path.partition(".")[0], facts):
