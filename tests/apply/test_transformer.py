@@ -1,6 +1,8 @@
 """Edits that no rule makes yet, put everywhere that Python's syntax allows. Taking them out must give the old tree."""
 
 import ast
+import random
+from contextlib import contextmanager
 
 import pytest
 
@@ -113,6 +115,35 @@ def test_each_edit_alone(kind):
 
 def test_all_at_once():
     check([edit for kind in ("wrap", "insert before", "insert after", "enclose") for edit in EDITS[kind]])
+
+
+@pytest.mark.parametrize("separator", ["\n", "; "])
+@pytest.mark.parametrize("seed", range(20))
+def test_runs_that_overlap_each_keep_their_header(seed, separator):
+    chance = random.Random(seed)
+    code = separator.join(f"seen.append(sorted(active) + [{at}])" for at in range(6)) + "\n"
+    tree = Tree(ast.parse(code))
+    runs = [sorted(chance.choices(range(6), k=2)) for _ in range(4)]
+    edits = [Enclose(tree.tree.body[a], tree.tree.body[b], Code(f"with on({n}):")) for n, (a, b) in enumerate(runs)]
+    active, seen = set(), []
+
+    @contextmanager
+    def on(number):
+        active.add(number)
+        yield
+        active.remove(number)
+
+    exec(applied(code, tree, edits), {"on": on, "active": active, "seen": seen})
+    assert seen == [[*(n for n, (a, b) in enumerate(runs) if a <= at <= b), at] for at in range(6)]
+
+
+def test_a_header_is_never_lost_in_silence():
+    code = "if a:\n    b()\nelse:\n    b()\n"
+    tree = Tree(ast.parse(code))
+    choice = tree.tree.body[0]
+    edits = [Replace(choice, "$0", choice.body[0]), Enclose(choice.orelse[0], choice.orelse[0], Code("with c:"))]
+    with pytest.raises(LookupError):
+        applied(code, tree, edits)
 
 
 def test_libcst_is_given_only_what_changes():

@@ -142,11 +142,11 @@ def _is_blank(line: Line) -> bool:
     return isinstance(line, cst.EmptyLine) and line.comment is None
 
 
-def span_of(first: ast.stmt, last: ast.stmt, rows: list[Row]) -> slice | None:
-    """The rows for just this run of statements. None if it starts or ends under a header that is already there."""
-    starts = [at for at, row in enumerate(rows) if row.nodes[0] is first]
-    ends = [at for at, row in enumerate(rows) if row.nodes[-1] is last]
-    return slice(starts[0], ends[0] + 1) if starts and ends else None
+def span_of(first: ast.stmt, last: ast.stmt, rows: list[Row]) -> slice:
+    """The rows for this run of statements."""
+    start = next(at for at, row in enumerate(rows) if first in row.nodes)
+    end = next(at for at, row in enumerate(rows) if last in row.nodes)
+    return slice(start, end + 1)
 
 
 def enclosed(rows: list[Row], header: cst.BaseCompoundStatement, indenter: Indenter) -> Row:

@@ -13,7 +13,7 @@ from typing import Any
 import libcst as cst
 
 from torch_migrate.transforms import lexing
-from torch_migrate.transforms.apply import blocks, comments, excerpts, expressions, pairing, parentheses
+from torch_migrate.transforms.apply import blocks, comments, enclosures, excerpts, expressions, pairing, parentheses
 from torch_migrate.transforms.apply.blocks import Fate, Line, Row
 from torch_migrate.transforms.apply.changes import AddLines, Change, Changes, ImportNames
 from torch_migrate.transforms.apply.excerpts import Excerpt
@@ -22,7 +22,7 @@ from torch_migrate.transforms.apply.templates import Templates
 from torch_migrate.transforms.apply.text import Text
 from torch_migrate.transforms.apply.walking import CodeTransformer
 from torch_migrate.transforms.facts.tree import Tree
-from torch_migrate.transforms.ruleset.edits import Arguments, Delete, Enclose, Insert
+from torch_migrate.transforms.ruleset.edits import Arguments, Delete, Enclose, Insert, holes
 
 
 class EditTransformer(CodeTransformer):
@@ -76,11 +76,14 @@ class EditTransformer(CodeTransformer):
     def check_complete(self) -> None:
         """Once all is rendered, an edit that was not made must have given way to another. None may just be missed."""
         for change in self._changes:
-            if change in self.made or isinstance(change, Enclose):
-                continue
-            around = (change.node, *self._tree.ancestors(change.node))
-            if not any(other is not change for node in around for other in self._changes.to(node)):
+            if change not in self.made and not self._has_given_way(change):
                 raise LookupError(f"libcst did not reach a node of type {type(change.node).__name__}")
+
+    def _has_given_way(self, change: Change) -> bool:
+        around = (change.node, *self._tree.ancestors(change.node))
+        if isinstance(change, Enclose):  # Its statements need their header for as long as they are there.
+            return any(map(self._changes.is_deleted, around))
+        return any(other is not change for node in around for other in self._changes.to(node))
 
     def _module(self, excerpt: Excerpt) -> cst.Module:
         if excerpt.span not in self._modules:
@@ -242,18 +245,18 @@ class EditTransformer(CodeTransformer):
         blocks.close_gaps(rows)
         nodes = [node for row in rows for node in row.nodes if node]
         edits = [edit for node in nodes for edit in self._changes.of_kind(node, Enclose)]
+        block = self._tree.block(edits[0].node) if edits else []
         done = set()
-        for edit in sorted(
-            edits, key=lambda edit: nodes.index(edit.last) - nodes.index(edit.node)
-        ):  # Inner ones first.
-            span, likeness = blocks.span_of(edit.node, edit.last, rows), (edit.node, edit.last, edit.header.template)
-            if span and likeness not in done:
+        for start, end, edit in enclosures.nested(edits, block):
+            likeness = start, end, edit.header.template, *map(ast.dump, holes(edit))
+            if likeness not in done:  # Two rules that ask for the same header get one.
                 done.add(likeness)
+                span = blocks.span_of(block[start], block[end], rows)
                 rows[span] = [self._enclosed(rows[span], edit)]
+            self.made.add(edit)
         return blocks.assembled(line for row in rows for line in row.lines)
 
     def _enclosed(self, rows: list[Row], edit: Enclose) -> Row:
-        self.made.add(edit)
         default_indent = self._module(self._excerpt_of(edit.node)).default_indent
         indenter = blocks.Indenter(self._text.margin(edit.node), self._text.indent_below(edit.node), default_indent)
         return blocks.enclosed(rows, self.templates.header(edit.header, edit.node), indenter)

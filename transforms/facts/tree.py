@@ -61,6 +61,11 @@ class Tree:
         scope = self.scope(node)
         return scope.name if isinstance(scope, ast.FunctionDef | ast.AsyncFunctionDef) else ""
 
+    def is_in_annotation(self, node: ast.AST) -> bool:
+        while isinstance(parent := self.parents[node], ast.expr):
+            node = parent
+        return node is getattr(parent, "annotation", None) or node is getattr(parent, "returns", None)
+
     def statement(self, node: ast.AST) -> ast.stmt:
         """The innermost statement that is, or holds, this node."""
         while not isinstance(node, ast.stmt):

@@ -30,6 +30,9 @@ def define(machine: Machine, node: FunctionNode) -> Function:
 def function_statement(machine: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     """Any decorator but Python's own is taken to leave the function as it is."""
     function = define(machine, node)
+    parameters = (child for child in ast.iter_child_nodes(node.args) if isinstance(child, ast.arg))
+    for annotation in (node.returns, *(parameter.annotation for parameter in parameters)):
+        resolve_annotation(machine, annotation)
     for decorator in node.decorator_list:
         machine.evaluate(decorator)
         if isinstance(decorator, ast.Name) and decorator.id in _BINDINGS:
@@ -37,6 +40,15 @@ def function_statement(machine: Machine, node: ast.FunctionDef | ast.AsyncFuncti
         elif isinstance(decorator, ast.Attribute) and decorator.attr == "setter":
             return  # The name stays with the property's getter.
     machine.bind(node.name, thing(function))
+
+
+def resolve_annotation(machine: Machine, node: ast.AST | None) -> None:
+    """Only its names are evaluated, so that the rules see those that are gone."""
+    if isinstance(node, ast.Name | ast.Attribute):
+        machine.evaluate(node)
+    elif isinstance(node, ast.Subscript | ast.Tuple | ast.List | ast.BinOp):
+        for part in ast.iter_child_nodes(node):
+            resolve_annotation(machine, part)
 
 
 def class_statement(machine: Machine, node: ast.ClassDef) -> None:

@@ -42,6 +42,7 @@ def _learn_from_unpacking(machine: Machine, targets: ast.Tuple, source: ast.expr
 
 
 def _annotated(machine: Machine, node: ast.AnnAssign) -> None:
+    definitions.resolve_annotation(machine, node.annotation)
     if node.value:
         assign(machine, node.target, machine.evaluate(node.value))
 

@@ -80,11 +80,20 @@ def _is_dtype(named_type: Value) -> bool:
 
 
 def _asks_for_type(call: Call) -> bool:
-    """An unknown argument of `.to` is nearly always a device. One of `.type` or `.type_as` sets the dtype too."""
+    """An unknown argument may set the dtype, unless it is given to `.to` as a device, or is named for one."""
     match call.node:
-        case None | ast.Call(func=ast.Attribute(attr="to")):
+        case None:
             return False
+        case ast.Call(func=ast.Attribute(attr="to"), args=args):
+            return "dtype" in call.keywords or not all(map(_is_named_for_device, args))
     return True
+
+
+def _is_named_for_device(node: ast.expr) -> bool:
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name):
+            return name.lower().rpartition("_")[2] in ("device", "dev", "gpu", "rank")
+    return False
 
 
 def cuda(context: Context, x: Value, call: Call) -> Value:

@@ -179,6 +179,9 @@ def merge_branches(node: ast.If, facts: Facts) -> Report | None:
         return None
     if _does_nothing(node, facts) or _is_elif(node, facts) or not volatility.is_pure(node.test):
         return None
+    scope = facts.scope(node)
+    if not {kept, other}.isdisjoint({*facts.effects.volatile_statements(scope), *facts.effects.building(scope)}):
+        return None  # They run layers, and so will differ in whether they record a graph.
     if kept.lineno != kept.end_lineno or _without_volatile(kept) != _without_volatile(other):
         return None
     return safe(node, "without `volatile`, these branches are the same", Replace(node, "$0", kept))
@@ -213,7 +216,7 @@ def other_mention(node: ast.AST, facts: Facts) -> Report | None:
         return manual(node, f"{MESSAGE}, so it cannot be extended", "use `torch.Tensor`, or a plain function")
     if facts.callee(parent) == "builtins.map":
         return safe(node, MESSAGE, Replace(node, "${torch.Tensor}.detach"))
-    if _is_annotation(node, facts):
+    if facts.is_in_annotation(node):
         return safe(node, MESSAGE, Replace(node, "${torch.Tensor}"))
     if _is_alias_for_calling(node, facts):
         return safe(node, f"{MESSAGE}, so this alias is not needed", Replace(node, "${torch.Tensor}.detach"))
@@ -225,15 +228,6 @@ def _imported(alias: ast.alias, facts: Facts) -> Report:
     if facts.imports.only_passes_on(alias):
         return note(alias, f"{MESSAGE}; this import stays for scripts outside the tree that get it by a star import")
     return safe(alias, f"{MESSAGE}, so it need not be imported", DropImport(alias))
-
-
-def _is_annotation(node: ast.AST, facts: Facts) -> bool:
-    match facts.parents[node]:
-        case ast.FunctionDef(returns=annotation) | ast.AsyncFunctionDef(returns=annotation) if annotation is node:
-            return True
-        case ast.AnnAssign(annotation=annotation) if annotation is node:
-            return True
-    return any(isinstance(outer, ast.arg) for outer in facts.ancestors(node))
 
 
 def _is_alias_for_calling(node: ast.AST, facts: Facts) -> bool:
