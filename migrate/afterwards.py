@@ -38,7 +38,9 @@ class Afterwards:
     def add_comments(self, path: str, reasons: Mapping[str, str]) -> None:
         """Put each of these comments at the top of a file, with a finding that gives its reason."""
         result, source = self.results[path], self.before.sources[path]
-        result.before, result.after = source.document().data, self._headed(path, reasons)
+        if result.before is None:
+            result.before = source.document().data
+        result.after = self._headed(path, reasons)
         self.project.sources[path] = self._source(path, result.after)
         findings = [marks.finding(comment, reason) for comment, reason in reasons.items()]
         findings += (located.finding for located in result.findings)

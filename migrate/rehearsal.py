@@ -8,6 +8,7 @@ it is repeated until it changes nothing.
 from __future__ import annotations
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,7 +21,7 @@ from torch_migrate.sources.limits import with_deep_stack
 from torch_migrate.sources.project import Project
 from torch_migrate.transforms import marks
 from torch_migrate.transforms.marks import Marks
-from torch_migrate.transforms.model import UNDECIDED, Era, Outcome
+from torch_migrate.transforms.model import Era, Finding, Kind, Outcome
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
@@ -61,37 +62,52 @@ class _Rehearsal:
         self._marks: dict[str, Marks] = {}
         self._latest: dict[str, FileResult] = {}  # What the next run makes of each file, with the marks so far.
         self._last: Migrator | None = None
-        self._newly_marked: Collection[str] = ()
+        self._remarked: Collection[str] = ()
 
     def adds_marks(self) -> bool:
         """Rehearse once more, and mark the files that change."""
         project = with_deep_stack(self._project)
         migrator = migrator_for(project, project.targets)
         groups = with_deep_stack(partial(self._unsettled_groups, migrator, project.targets))
-        needed = {}
+        remarked = set()
         for result in self._run(project, migrator, groups):
             path = result.path.relative_to(project.root).as_posix()
             self._latest[path] = result
+            editing, doubting = _editing_rules(result), self._new_doubts(path)
+            if not editing and not doubting:
+                continue
             so_far = self._marks.get(path, Marks())
-            if result.changed and (rules := _editing_rules(result) - so_far.held):
-                needed[path] = so_far.against(rules, self._may_date(path))
-        self._marks |= needed
-        self._last, self._newly_marked = migrator, needed
-        return bool(needed)
+            self._marks[path] = so_far.against(editing, doubting, self._may_date(path))
+            if self._marks[path].comments().keys() != so_far.comments().keys():
+                remarked.add(path)
+        self._last, self._remarked = migrator, remarked
+        return bool(remarked)
 
     def finish(self) -> None:
         for path, needed in self._marks.items():
-            self._afterwards.add_comments(path, needed.comments())
-            # An edit that is held may be a right repair, which only the other edits brought to light.
-            found = (located.finding for located in self._latest[path].findings)
-            held = [finding for finding in found if finding.rule in needed.held and finding.help == marks.HELD_HELP]
-            self._afterwards.add_findings(path, held)
+            findings = self._findings_to_show(path)
+            if comments := needed.comments():
+                self._afterwards.add_comments(path, comments)
+            if findings:
+                self._afterwards.add_findings(path, findings)
+
+    def _findings_to_show(self, path: str) -> list[Finding]:
+        """What no mark takes away may be a real fault, which only the other edits brought to light."""
+        known = _manual(self._afterwards.results[path])
+        rules_known = {finding.rule for finding in known}
+        held_before = {finding.rule for finding in known if finding.help == marks.HELD_HELP}
+        needed = self._marks[path]
+
+        def is_new(finding: Finding) -> bool:
+            if finding.help == marks.HELD_HELP:
+                return finding.rule not in held_before
+            return finding.rule in needed.undeterred - rules_known
+
+        return list(filter(is_new, _manual(self._latest[path])))
 
     def _project(self) -> Project:
-        project = self._afterwards.with_comments({path: needed.comments() for path, needed in self._marks.items()})
-        # That rule never edits, so it would only cost time.
-        options = dataclasses.replace(project.options, ignore=project.options.ignore | {UNDECIDED})
-        return dataclasses.replace(project, options=options)
+        comments = {path: needed.comments() for path, needed in self._marks.items()}
+        return self._afterwards.with_comments({path: lines for path, lines in comments.items() if lines})
 
     def _unsettled_groups(self, migrator: Migrator, targets: list[str]) -> list[list[str]]:
         """At first all, since a rule may read any file. A new comment bears on other groups only through their age."""
@@ -100,9 +116,20 @@ class _Rehearsal:
             return groups
 
         def is_affected(path: str) -> bool:
-            return path in self._newly_marked or _reading(migrator.era(path)) != _reading(last.era(path))
+            return path in self._remarked or _reading(migrator.era(path)) != _reading(last.era(path))
 
         return [group for group in groups if any(is_affected(file.path) for file in migrator.project.group(group[0]))]
+
+    def _new_doubts(self, path: str) -> frozenset[str]:
+        """The rules that would have more manual findings or undecided places in the next run than in this one.
+
+        None if a mark would hide work that is left, or keep `--from` from settling the file's release.
+        """
+        first = self._afterwards.results[path]
+        doubts = _doubts(first)
+        if _manual(first) or (doubts and not (first.era and first.era.legacy)):
+            return frozenset()
+        return frozenset(_doubts(self._latest[path]) - doubts)
 
     def _may_date(self, path: str) -> bool:
         """A file that is read as today's torch would never get the edits that this run was told to leave out."""
@@ -114,7 +141,17 @@ class _Rehearsal:
 
 
 def _editing_rules(result: FileResult) -> frozenset[str]:
-    return frozenset(located.finding.rule for located in result.findings if located.finding.applied)
+    return frozenset(located.finding.rule for located in result.findings if result.changed and located.finding.applied)
+
+
+def _manual(result: FileResult) -> list[Finding]:
+    return [located.finding for located in result.findings if located.finding.kind is Kind.MANUAL]
+
+
+def _doubts(result: FileResult) -> Counter[str]:
+    """How many places each rule leaves to the user."""
+    findings = (located.finding for located in result.findings)
+    return Counter(finding.rule for finding in findings if finding.kind is Kind.MANUAL or finding.origin)
 
 
 def _reading(era: Era) -> Era:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch_migrate.transforms import lexing
 from torch_migrate.transforms.model import Finding, Kind
@@ -22,26 +22,28 @@ _HEADING = re.compile(r"(?:[ \t]*(?:#.*)?\n)??[ \t]*#.*coding[:=].*\n|#!.*\n|")
 
 @dataclass(frozen=True)
 class Marks:
-    """What one file needs, for the rules that would otherwise edit it again."""
+    """What one file needs, for the rules that would otherwise edit it again or report something new."""
 
     misled: frozenset[str] = frozenset()  # These rules leave it alone once it is read as today's torch.
-    held: frozenset[str] = frozenset()  # These do not, so they may only report.
+    undeterred: frozenset[str] = frozenset()  # These do not.
+    held: frozenset[str] = frozenset()  # Those of them that would edit it, and so may only report.
 
-    def against(self, rules: frozenset[str], may_date: bool) -> Marks:
-        """The next thing to try, since these rules still edit the file.
+    def against(self, editing: frozenset[str], reporting: frozenset[str], may_date: bool) -> Marks:
+        """The next thing to try, since these rules still have something to say.
 
-        Dating it comes first. If they edit it even so they are held, and the date stays only if it stopped others.
-        At least every other step holds a further rule, so the steps come to an end.
+        Dating the file comes first, and the date stays only if it stops some rule. At least every other step finds a
+        further rule undeterred or holds one, so the steps come to an end.
         """
-        if may_date and not self.misled:
-            return Marks(rules, self.held)
-        return Marks(self.misled - rules, self.held | rules)
+        rules = editing | reporting
+        if may_date and not self.misled and rules - self.undeterred:
+            return replace(self, misled=rules - self.undeterred)
+        return Marks(self.misled - rules, self.undeterred | rules, self.held | editing)
 
     def comments(self) -> dict[str, str]:
         """Each with its reason."""
         comments = {}
         if self.misled:
-            reason = f"a second run would take this file for old code, and change it again ({_listed(self.misled)})"
+            reason = f"a second run would take this file for old code ({_listed(self.misled)})"
             comments[idioms.MARK] = reason
         if self.held:
             comments[f"# torch-migrate: report-only[{_listed(self.held)}]"] = (

@@ -9,7 +9,9 @@ from support.commands import run, snapshot
 from support.fastai_wheel import fastai_source
 from support.legacy_runs import FIXTURES, legacy_run, same_text, training_difference, training_programs
 
-PROGRAMS = sorted(path.parent for kind in ("recorded", "programs") for path in FIXTURES.glob(f"{kind}/*/expected.txt"))
+PROGRAMS = sorted(
+    path.parent for kind in ("recorded", "later", "programs") for path in FIXTURES.glob(f"{kind}/*/expected.txt")
+)
 ALSO_ON_A_GPU = {"core_long_targets", "core_sampled_indices", "device_hard_coded_cuda"}
 LEFTOVER = re.compile(rb"^from torch.* import .*\bVariable\b|autograd\.Variable|torch_migrate", re.MULTILINE)
 

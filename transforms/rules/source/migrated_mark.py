@@ -1,10 +1,10 @@
 """A comment tells later runs that a file is already migrated.
 
-Before anything is written, a second run is rehearsed in memory, and only a file that it would change is marked, even
-one that needed no edit. That is rare: it takes a file that is still read as old code, by a pin or `--from`, and a
-rewrite that looks like old code too. Without its `Variable(...)`, for example, a sum looks like one that used to give
-a Python number. A marked file is read as today's torch: crashes are still repaired in it, but no old behaviour is
-restored. Delete the comment once the pin is updated.
+Before anything is written, the same command is rehearsed on the result, in memory. A file is marked, even one that
+needed no edit, only if that second run would change it or raise a new doubt about it. It takes a file that is still
+read as old code, by a pin or `--from`, and a rewrite that looks like old code too: without its `Variable(...)`, for
+example, a sum looks like one that used to give a Python number. A marked file is read as today's torch, so crashes
+are still repaired in it, but no old behaviour is restored. Delete the comment once the pin is updated.
 
 If a rule would edit the file even so, or if edits were left out (`--select`, `--safe-only`), the comment is
 `# torch-migrate: report-only[RULE]` instead. That rule's edits in that file are then manual findings: delete the
