@@ -30,7 +30,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
-ALSO_ON_GPU = {"core_long_targets", "core_sampled_indices", "device_hard_coded_cuda"}
+ALSO_ON_GPU = {"core_long_targets", "core_sampled_indices", "device_hard_coded_cuda", "device_constant_ordinal"}
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 DEPRECATION = re.compile(
     r"Warning: .*(?:deprecated|was removed|Implicit dimension|has changed to|Using a target size"

@@ -12,7 +12,7 @@ from support.legacy_runs import FIXTURES, legacy_run, same_text, training_differ
 PROGRAMS = sorted(
     path.parent for kind in ("recorded", "later", "programs") for path in FIXTURES.glob(f"{kind}/*/expected.txt")
 )
-ALSO_ON_A_GPU = {"core_long_targets", "core_sampled_indices", "device_hard_coded_cuda"}
+ALSO_ON_A_GPU = {"core_long_targets", "core_sampled_indices", "device_hard_coded_cuda", "device_constant_ordinal"}
 LEFTOVER = re.compile(rb"^from torch.* import .*\bVariable\b|autograd\.Variable|torch_migrate", re.MULTILINE)
 
 

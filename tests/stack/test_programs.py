@@ -15,6 +15,7 @@ from torch_migrate.transforms.rules import all_rules
 
 EXPECTED = {
     "dead-package/unused": "3.0 Reviews\n",
+    "display-names/paper": "b'PNG'\n",
     "iterator-next/batches": "[[0.0, 0.0], [1.0, 1.0]] [[2.0, 2.0], [3.0, 3.0]] [[0.0, 0.0], [1.0, 1.0]] 7\n",
     "spacy-names/tokenizer": """['It', 'is', "n't", 'over', '.']\n""",
     "torchvision-names/renamed": "(4, 8) (3, 3)\n13 3\n1000\n[0.25, 0.25, 0.25]\n(2, 2)\n",

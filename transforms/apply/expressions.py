@@ -12,6 +12,7 @@ from torch_migrate.transforms.apply.changes import Change, Changes, ImportNames
 from torch_migrate.transforms.apply.precedence import Place
 from torch_migrate.transforms.apply.templates import Templates
 from torch_migrate.transforms.apply.text import Text
+from torch_migrate.transforms.facts import doctests
 from torch_migrate.transforms.facts.tree import Tree
 from torch_migrate.transforms.ruleset.edits import (
     AddItems,
@@ -19,11 +20,12 @@ from torch_migrate.transforms.ruleset.edits import (
     Arguments,
     Code,
     Decorate,
+    Examples,
     Operator,
     Rename,
 )
 
-InPlace = Rename | Operator | AddItems | AddParameters | Decorate | ImportNames
+InPlace = Rename | Operator | AddItems | AddParameters | Decorate | Examples | ImportNames
 
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
 _WORD_CHARACTER = re.compile(r"\w")
@@ -43,6 +45,11 @@ def changed(twin: cst.CSTNode, change: Change) -> cst.CSTNode:
             return lists.with_parameters(twin, change.source)
         case Decorate(), cst.FunctionDef():
             return twin.with_changes(decorators=[cst.Decorator(cst.Name(change.name)), *twin.decorators])
+        case Examples(), cst.SimpleString():
+            body = twin.raw_value
+            return twin.with_changes(value=twin.value.replace(body, doctests.changed(body, change.lines), 1))
+        case Examples(), _:
+            return twin  # A docstring in several pieces keeps its examples, and so the imports that they use.
         case ImportNames(), cst.Import() | cst.ImportFrom():
             return lists.with_names(twin, change.changed, change.added)
     raise TypeError(f"{type(change).__name__} cannot be made to {type(twin).__name__}")

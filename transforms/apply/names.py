@@ -5,19 +5,24 @@ from __future__ import annotations
 import re
 
 from torch_migrate.transforms import lexing
+from torch_migrate.transforms.facts import doctests
 
 _IMPORT = re.compile(r"\b(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([^)]*\)|(?:\\\n|[^\n;])*)")
 _NAME = re.compile(r"(?<![\w.])\w+")
+_TYPE_COMMENT = re.compile(r"#\s*type:")  # TorchScript looks its names up.
+_TYPE = re.compile(r"\w+|[\w.]+\[[\w.,|\[\] ]+\]")
 
 
 def names_used(code: str) -> set[str]:
-    """Every name that the code may read. An f-string, or a string that is just a name, counts as code."""
+    """Every name that it may read, also in f-strings, doctests, type comments, and strings that are just a type."""
 
     def unless_code(literal: re.Match[str]) -> str:
-        if lexing.is_comment(literal[0]):
-            return " "
+        text = literal[0]
+        if lexing.is_comment(text):
+            return text if _TYPE_COMMENT.match(text) else " "
         prefix = code[max(literal.start() - 2, 0) : literal.start()].lower()
-        is_code = prefix.rstrip("r").endswith("f") or literal[0][1:-1].isidentifier()
-        return literal[0] if is_code else " "
+        if prefix.rstrip("r").endswith("f") or _TYPE.fullmatch(text[1:-1]):
+            return text
+        return "\n".join(["", *doctests.code_in(text.strip("'\"")), ""])
 
     return set(_NAME.findall(_IMPORT.sub("", lexing.LITERAL.sub(unless_code, code))))

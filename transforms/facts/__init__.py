@@ -9,6 +9,7 @@ from __future__ import annotations
 from torch_migrate.transforms.facts.beliefs import Beliefs
 from torch_migrate.transforms.facts.effects import Effects
 from torch_migrate.transforms.facts.imports import Imports
+from torch_migrate.transforms.facts.patches import Patches
 from torch_migrate.transforms.facts.project import ProjectFacts
 from torch_migrate.transforms.facts.words import Words
 from torch_migrate.transforms.interpret.solver import Analysis
@@ -28,5 +29,6 @@ class Facts(Beliefs):
         self.effects = Effects(analysis, module, self)
         self.imports = Imports(analysis, module, self)
         self.mentions_torch = self.imports.may_bring_torch()  # So an unknown value may well be a tensor.
+        self.patches = Patches(module)
         self.project = ProjectFacts(analysis, module)
         self.words = Words(module)

@@ -94,6 +94,9 @@ class Words:
         indexes = (index for _, index in _holding(word, self._group))
         return any(index is None or any(word in words_of(name) for name in index.uses) for index in indexes)
 
+    def uses_in_file(self, name: str) -> list[ast.AST]:
+        return [node for _, index in _holding(name, [self._module]) if index for node in index.uses.get(name, ())]
+
     def calls_in_file(self, name: str) -> list[ast.Call]:
         """Of a function or method of this name."""
         return [call for _, index in _holding(name, [self._module]) if index for call in index.calls.get(name, ())]

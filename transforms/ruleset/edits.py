@@ -91,6 +91,14 @@ class Decorate:
 
 
 @dataclass(frozen=True, eq=False)
+class Examples:
+    """Change lines of the examples in a docstring. `lines` has the new code for the old, without prompts."""
+
+    node: ast.Constant
+    lines: Mapping[str, str]
+
+
+@dataclass(frozen=True, eq=False)
 class Insert:
     """Add lines before or after a statement."""
 
@@ -137,6 +145,7 @@ Edit = (
     | AddParameters
     | AddItems
     | Decorate
+    | Examples
     | Insert
     | Delete
     | Enclose

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from torch_migrate.transforms.facts import Facts, flow, guards, syntax
+from torch_migrate.transforms.facts import Facts, flow, guards, identity, syntax
 from torch_migrate.transforms.ruleset.edits import Code, DropImport, Edit, Helper, Insert, MoveImport, Rename, Replace
-from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, safe
+from torch_migrate.transforms.ruleset.rule import Report, Rule, fix, manual, note, safe
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ class Renamed:
 
     target: str
     when: Callable[[ast.AST, Facts], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Deprecated(Renamed):
+    """The old name still works, so it stays where the code depends on it: see `reason_to_keep`."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,7 @@ def register(rule: Rule, table: Mapping[str, Fate], emptied: tuple[str, ...] = (
     checks = _Checks(table, emptied)
     rule.on(ast.Import, ast.ImportFrom)(checks.check_import)
     rule.on_name(*table)(checks.check_mention)
+    rule.on_call("unittest.mock.patch", "mock.patch")(checks.check_patch)
 
 
 def renaming(node: ast.AST, facts: Facts, target: str) -> Edit | None:
@@ -101,6 +107,19 @@ def renaming(node: ast.AST, facts: Facts, target: str) -> Edit | None:
         if node.id != old or node.id == new:
             return None
     return Replace(node, f"${{{target}}}")
+
+
+def reason_to_keep(node: ast.AST, facts: Facts) -> Report | None:
+    """A note, if the code would behave otherwise with this deprecated name's successor in its place."""
+    old = facts.name(node)
+    if place := facts.patches.place(old):
+        return note(node, f"`{old}` is deprecated, but stays because {place} patches it", "rename the two together")
+    if facts.era.legacy:
+        return None  # It had no successor to be told from, and every mention is renamed.
+    mentions = (other for other in facts.words.uses_in_file(old.rpartition(".")[2]) if facts.name(other) == old)
+    if any(identity.is_compared(mention, facts) for mention in mentions):
+        return note(node, f"`{old}` is deprecated, but stays because this file tells it from other objects")
+    return None
 
 
 def inlining(node: ast.AST, facts: Facts, code: str | Helper) -> Edit | None:
@@ -171,6 +190,8 @@ class _Checks:
             if fate.when and not fate.when(node, facts):
                 return None
             edit = renaming(node, facts, fate.target)
+            if edit and isinstance(fate, Deprecated) and (kept := reason_to_keep(node, facts)):
+                return kept
             return safe(node, _is_now(old, fate.target), edit) if edit else None
         if isinstance(fate, Inlined):
             edit = inlining(node, facts, fate.code)
@@ -182,6 +203,14 @@ class _Checks:
         if isinstance(fate, Rebuilt):
             return _rebuilt_mention(node, fate, facts)
         return fix(node, _is_now(old, fate.target), fate.doubt, _moved_mention(node, fate, facts))
+
+    def check_patch(self, node: ast.Call, facts: Facts) -> Report | None:
+        old = syntax.string(syntax.argument(node, 0, "target"))
+        fate = self._table.get(old)
+        if fate is None or isinstance(fate, Deprecated):
+            return None
+        instead = f"`{fate.target}`" if isinstance(fate, Moved | Renamed) else "what the code uses now"
+        return manual(node, f"this patches `{old}`, which migrated code no longer uses", f"patch {instead}")
 
     def _fate(self, dotted: str) -> Fate | None:
         """What became of it, or of the module that it is in."""

@@ -1,7 +1,8 @@
 """Functions, classes and methods of torch that have another name or home now.
 
 `nn.init` and `clip_grad_norm` gained an underscore, `F.upsample` became `F.interpolate`, and `torch._six` is gone.
-The old name is replaced wherever it stands: called, imported or passed as a value.
+The old name is replaced wherever it stands: called, imported or passed as a value. One that still works stays, with a
+note, if the project patches it (`mock.patch("torch.nn.init.normal")`), or if later code tells it from its successor.
 """
 
 import ast
@@ -10,7 +11,7 @@ from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments, DropImport, Helper, MoveImport, Rename, Replace
-from torch_migrate.transforms.ruleset.renames import Fate, Inlined, Renamed
+from torch_migrate.transforms.ruleset.renames import Deprecated, Fate, Inlined, Renamed
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_sure
 
 rule = Rule(
@@ -60,20 +61,20 @@ def _is_given_no_children(node: ast.AST, facts: Facts) -> bool:
 
 
 TABLE: dict[str, Fate] = {
-    **{f"torch.nn.init.{name}": Renamed(f"torch.nn.init.{name}_") for name in _INITS.split()},
-    "torch.nn.utils.clip_grad_norm": Renamed("torch.nn.utils.clip_grad_norm_"),
-    "torch.nn.Container": Renamed("torch.nn.Module", when=_is_given_no_children),
-    "torch.nn.NLLLoss2d": Renamed("torch.nn.NLLLoss"),
-    F + "upsample": Renamed(F + "interpolate"),
-    F + "upsample_nearest": Renamed(F + "interpolate"),
+    **{f"torch.nn.init.{name}": Deprecated(f"torch.nn.init.{name}_") for name in _INITS.split()},
+    "torch.nn.utils.clip_grad_norm": Deprecated("torch.nn.utils.clip_grad_norm_"),
+    "torch.nn.Container": Deprecated("torch.nn.Module", when=_is_given_no_children),
+    "torch.nn.NLLLoss2d": Deprecated("torch.nn.NLLLoss"),
+    F + "upsample": Deprecated(F + "interpolate"),
+    F + "upsample_nearest": Deprecated(F + "interpolate"),
     # These two work today without a warning, so later code is left alone.
-    F + "sigmoid": Renamed("torch.sigmoid", when=_is_legacy),
-    F + "tanh": Renamed("torch.tanh", when=_is_legacy),
+    F + "sigmoid": Deprecated("torch.sigmoid", when=_is_legacy),
+    F + "tanh": Deprecated("torch.tanh", when=_is_legacy),
     "torch.autograd.variable": Renamed("torch.tensor", when=flow.is_callee),  # It is also a module.
     "torch.autograd.gradcheck.zero_gradients": Inlined(_ZERO_GRADIENTS),
     "torch.btriunpack": Renamed("torch.lu_unpack"),
-    "torch.cuda.memory_cached": Renamed("torch.cuda.memory_reserved"),
-    "torch.cuda.max_memory_cached": Renamed("torch.cuda.max_memory_reserved"),
+    "torch.cuda.memory_cached": Deprecated("torch.cuda.memory_reserved"),
+    "torch.cuda.max_memory_cached": Deprecated("torch.cuda.max_memory_reserved"),
     "torch._utils._accumulate": Renamed("itertools.accumulate"),
     _LOADER + "pin_memory_batch": Renamed("torch.utils.data._utils.pin_memory.pin_memory"),
     _LOADER + "string_classes": Inlined("(str, bytes)"),
@@ -112,6 +113,8 @@ def six_itself(node: ast.AST, facts: Facts) -> Report | None:
 
 @rule.on_call(F + "upsample_bilinear")
 def upsample_bilinear(node: ast.Call, facts: Facts) -> Report:
+    if kept := renames.reason_to_keep(node.func, facts):
+        return kept
     mode = Arguments(node, add=['mode="bilinear"', "align_corners=True"])
     return safe(node, "`upsample_bilinear` is deprecated", Replace(node.func, f"${{{F}interpolate}}"), mode)
 

@@ -3,7 +3,8 @@
 It becomes `x`. It becomes `x.detach()` where the wrapper mattered: in code for 0.4 or later, where `x` may carry
 history, and where the Variable is later changed in place while `x` lives on. With `requires_grad=True` it becomes a
 fresh leaf that shares its memory, as it was. An assignment that is left doing nothing is removed.
-A wrapper that passes on `**kwargs` calls a small function instead.
+A wrapper that passes on `**kwargs` calls a small function instead. Doctests lose their wrappers too, and an import
+stays for as long as a doctest uses it.
 """
 
 import ast
@@ -11,8 +12,9 @@ import copy
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.classes import VARIABLE
-from torch_migrate.transforms.facts import Facts, flow, syntax, tensors, variables
-from torch_migrate.transforms.ruleset.edits import Delete, DropImport, Edit, Helper, Replace
+from torch_migrate.transforms.facts import Facts, doctests, flow, syntax, tensors, variables
+from torch_migrate.transforms.rules.autograd import _examples
+from torch_migrate.transforms.ruleset.edits import Delete, DropImport, Edit, Examples, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
@@ -222,6 +224,16 @@ def other_mention(node: ast.AST, facts: Facts) -> Report | None:
         return safe(node, f"{MESSAGE}, so this alias is not needed", Replace(node, "${torch.Tensor}.detach"))
     help = "use `torch.Tensor` as a type, or `torch.Tensor.detach` as a function"
     return manual(node, f"{MESSAGE}, and it is passed around here", help)
+
+
+@rule.on(ast.Module, ast.ClassDef, ast.FunctionDef)
+def in_examples(node: ast.Module | ast.ClassDef | ast.FunctionDef, facts: Facts) -> Report | None:
+    docstring = doctests.docstring(node)
+    if docstring is None or not doctests.code_in(syntax.string(docstring)) or not facts.era.legacy:
+        return None
+    alias = next((alias for alias in facts.aliases if facts.name(alias) == VARIABLE), None)
+    lines = _examples.unwrapped_lines(syntax.string(docstring), syntax.local_name(alias)) if alias else {}
+    return safe(docstring, f"{MESSAGE}, in these examples too", Examples(docstring, lines)) if lines else None
 
 
 def _imported(alias: ast.alias, facts: Facts) -> Report:

@@ -1,14 +1,16 @@
 """Code that calls `.cuda()` whatever the machine cannot run without a GPU.
 
-It is made to use a GPU where there is one. A call behind the user's own switch (`if args.cuda:`), or one that names a
-device other than the first, is left alone, and so is code for torch 2.
+It is made to use a GPU where there is one. A GPU that is chosen by a variable, as in `.cuda(CARD)`, is still chosen by
+it. A call behind the user's own switch (`if args.cuda:`) is left alone, and so is code for torch 2, and a file that
+spreads its work over GPUs with `.cuda(1)`.
 """
 
 import ast
 
 from torch_migrate.transforms.domain.classes import is_layer
 from torch_migrate.transforms.domain.dtypes import CASTS, type_named
-from torch_migrate.transforms.facts import Facts, flow, guards, syntax
+from torch_migrate.transforms.domain.values import Value
+from torch_migrate.transforms.facts import Facts, flow, guards, identity, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Enclose, Helper, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe
 
@@ -30,6 +32,14 @@ rule = Rule(
 
 CHOICE = '"cuda" if ${torch.cuda.is_available}() else "cpu"'
 DEVICE = Helper("device", f"$name = ${{torch.device}}({CHOICE})")
+NUMBERED_DEVICE = Helper(
+    "_gpu_or_cpu",
+    '''
+def $name(index):
+    """That GPU, or the CPU on a machine without any."""
+    return ${torch.device}("cuda", index) if ${torch.cuda.is_available}() else ${torch.device}("cpu")
+''',
+)
 IF_AVAILABLE = Code("if ${torch.cuda.is_available}():")
 MESSAGE = "this needs a GPU"
 CURRENT_SINCE = (2, 0)  # Such code was written with `device` at hand, and chose to need a GPU.
@@ -51,10 +61,13 @@ def _device(node: ast.AST, facts: Facts) -> Code:
 
 @rule.on_method("cuda")
 def move(node: ast.Call, facts: Facts) -> Report | None:
-    if not _is_torchs(syntax.receiver(node), facts) or not _is_for_first_gpu(node) or not _applies(node, facts):
+    if not _is_torchs(syntax.receiver(node), facts) or not _applies(node, facts):
         return None
-    index = syntax.argument(node, 0, "device", "device_id")
-    arguments = Arguments(node, drop=[index] if index else [], add=[_device(node, facts)])
+    device = _destination(node, facts)
+    if device is None:
+        return None
+    index = _index(node)
+    arguments = Arguments(node, drop=[index] if index else [], add=[device])
     doubt = "no device is among the keyword arguments" if syntax.has_stars(node) else None
     return fix(node, MESSAGE, doubt, Rename(syntax.method_of(node), "to"), arguments)
 
@@ -69,28 +82,63 @@ def _is_torchs(owner: ast.expr, facts: Facts) -> bool:
     return value.is_unknown and not facts.project.defines_method("cuda")
 
 
-def _is_for_first_gpu(call: ast.Call) -> bool:
-    if len(call.args) > 1:
-        return False
-    index = syntax.argument(call, 0, "device", "device_id")
-    if index is None:
-        return not call.args  # Otherwise it has `*args`, which may name any device.
-    return syntax.is_constant(index, 0, None)
+def _index(call: ast.Call) -> ast.expr | None:
+    return syntax.argument(call, 0, "device", "device_id")
+
+
+def _destination(call: ast.Call, facts: Facts) -> Code | None:
+    index = _index(call)
+    if len(call.args) > 1 or (index is None and call.args):
+        return None  # It has a flag by position, or `*args`, which may name any device.
+    if index is None or syntax.is_constant(index, None):
+        return _device(call, facts)
+    if not all(value.sure and (value.is_none or _is_ordinal(value)) for value in facts.variants(index)):
+        return None  # It may be a device, or the name of one.
+    if not isinstance(index, ast.Constant):
+        return Code("$0($1)", NUMBERED_DEVICE, index)
+    indices = map(_index, facts.words.calls_in_file("cuda"))
+    if any(isinstance(other, ast.Constant) and other.value for other in indices):
+        return None
+    if _may_choose_another_gpu(facts):
+        return Code("$0($1)", NUMBERED_DEVICE, index)
+    return _device(call, facts)
+
+
+def _is_ordinal(value: Value) -> bool:
+    return value.is_number and value.dtype == "long" and (value.integer or 0) >= 0
+
+
+def _may_choose_another_gpu(facts: Facts) -> bool:
+    """Then the current GPU, which is what "cuda" means, need not be the first."""
+    choices = (syntax.argument(call, 0, "device") for call in facts.words.calls_in_file("set_device"))
+    return not all(syntax.is_constant(choice, 0) for choice in choices)
 
 
 @rule.on_name(*_TYPES)
 def tensor_type(node: ast.AST, facts: Facts) -> Report | None:
     if not isinstance(node, ast.Attribute) or not flow.is_written_out(node, facts) or not _applies(node, facts):
         return None
-    user = flow.user(node, facts)
-    if isinstance(user, ast.Compare) or facts.callee(user) == "builtins.isinstance":
-        return None  # A test needs no GPU.
+    if not _may_make_tensors(node, facts):
+        return None
     if facts.callee(facts.parents[node]) == "torch.set_default_tensor_type":
         return None  # The whole statement is put under a test.
     on_cpu = "${" + facts.name(node).replace("cuda.", "") + "}"
     if call := flow.call_of(node, facts):
         return safe(node, MESSAGE, Replace(node, on_cpu), append(call, ".to($1)", _device(node, facts)))
     return safe(node, MESSAGE, Replace(node, f"$0 if ${{torch.cuda.is_available}}() else {on_cpu}", node))
+
+
+def _may_make_tensors(tensor_type: ast.AST, facts: Facts) -> bool:
+    """Just naming the type, to test for it or in a table of types, needs no GPU."""
+    if facts.is_in_annotation(tensor_type) or flow.next_attribute(tensor_type, facts):
+        return False
+    if identity.is_listed(tensor_type, facts):
+        return False
+    if not identity.is_compared(tensor_type, facts):
+        return True
+    variable = flow.bound_to(tensor_type, facts)
+    mentions = facts.mentions[variable.id] if variable else []
+    return any(flow.is_callee(use, facts) or syntax.method_name(facts.parents[use]) == "type" for use in mentions)
 
 
 @rule.on_call("torch.cuda.set_device", "torch.cuda.synchronize", "torch.set_default_tensor_type")

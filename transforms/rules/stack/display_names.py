@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset import renames, signatures
 from torch_migrate.transforms.ruleset.calls import Given
-from torch_migrate.transforms.ruleset.edits import Rename, Replace
+from torch_migrate.transforms.ruleset.edits import Arguments, Rename, Replace
 from torch_migrate.transforms.ruleset.renames import gone, modules, moved
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, safe
 from torch_migrate.transforms.ruleset.signatures import ANY, Signature
@@ -57,7 +57,7 @@ _PLOTS = {
     "annotate": Signature(renamed={"s": "text"}),
     "bar": Signature(renamed={"left": "x"}),
     "grid": Signature(renamed={"b": "visible"}),
-    "savefig": Signature(dropped={"frameon": ANY, "papertype": ANY}),
+    "savefig": Signature(dropped={"frameon": ANY}),
     **dict.fromkeys(("xscale", "yscale", "set_xscale", "set_yscale", "semilogx", "semilogy"), _SCALE),
     **dict.fromkeys(("subplot", "axes", "add_subplot"), _AXES),
 }
@@ -68,6 +68,7 @@ signatures.register(
         "matplotlib.use": Signature(dropped={"warn": ANY}),
     },
 )
+_FORMATS_WITHOUT_PAPER = ("png", "jpg", "jpeg", "pdf", "svg", "tif", "tiff")
 _EVIDENCE = "the file uses matplotlib, and the project has no such method"
 # The old order of the arguments of seaborn's plots, which are all keywords now.
 _SEABORN = {
@@ -87,6 +88,20 @@ def axes_method(node: ast.Call, facts: Facts) -> Report | None:
     if not node.keywords or not _is_matplotlibs(node, facts):
         return None
     return signatures.repair_method(node, _PLOTS[syntax.method_name(node)], facts, _EVIDENCE)
+
+
+@rule.on_method("savefig")
+def paper_type(node: ast.Call, facts: Facts) -> Report | None:
+    """PostScript still takes it. The other formats ignored it, and now refuse it."""
+    paper = syntax.argument(node, None, "papertype")
+    target = syntax.argument(node, None, "format") or syntax.argument(node, 0, "fname")
+    if paper is None or target is None or not syntax.is_repeatable(paper):
+        return None
+    if facts.callee(node) != "matplotlib.pyplot.savefig" and not _is_matplotlibs(node, facts):
+        return None
+    if (facts[target].text or "").rpartition(".")[2] not in _FORMATS_WITHOUT_PAPER:
+        return None
+    return safe(paper, "only PostScript takes a `papertype` now", Arguments(node, drop=[paper]))
 
 
 @rule.on_method("set_axis_bgcolor", "gca")

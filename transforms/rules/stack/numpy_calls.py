@@ -28,6 +28,7 @@ rule = Rule(
 )
 
 # Code for this release of torch or a later one was written after `np.load` had begun to refuse pickles.
+_MAKE_ARRAYS = ("numpy", "scipy", "cv2", "PIL")
 PICKLES_REFUSED_SINCE = (1, 2)
 _STACKS = ("stack", "vstack", "hstack", "dstack", "column_stack", "row_stack")
 _QUANTILE = Signature(renamed={"interpolation": "method"})
@@ -122,7 +123,8 @@ def _if_array(call: ast.Call, message: str, edit: Edit, facts: Facts) -> Report 
     owner = facts[syntax.receiver(call)]
     if owner.sort is Sort.ARRAY:
         return safe(call, message, edit)
-    if owner.is_unknown and not facts.project.defines_method(syntax.method_name(call)):
+    may_meet_arrays = facts.mentions_torch or any(map(facts.imports.sees, _MAKE_ARRAYS))
+    if owner.is_unknown and may_meet_arrays and not facts.project.defines_method(syntax.method_name(call)):
         return assumed(call, message, "no class of the project has this method", edit)
     return None
 

@@ -42,9 +42,17 @@ def _is_accessor(node: ast.AST) -> bool:
     return syntax.attribute_name(node) == "dt"
 
 
+def _knows_successor(node: ast.AST, successor: str, facts: Facts) -> bool:
+    """Its function asks for `.dt.isocalendar` or the like too, and so chooses by the release of pandas."""
+    attributes = syntax.find(ast.Attribute, facts.scope(node))
+    return any(other.attr == successor and _is_accessor(other.value) for other in attributes)
+
+
 @rule.on_attribute("week", "weekofyear", "weekday_name")
 def removed_field(node: ast.Attribute, facts: Facts) -> Report | None:
     if not _is_accessor(node.value) or not _frames.may_be(node.value, node.attr, facts):
+        return None
+    if _knows_successor(node, "day_name" if node.attr == "weekday_name" else "isocalendar", facts):
         return None
     template = "$0.day_name()" if node.attr == "weekday_name" else _WEEK
     return _frames.repair(node, node.value, f"`.dt.{node.attr}` is gone", facts, Replace(node, template, node.value))
@@ -53,6 +61,8 @@ def removed_field(node: ast.Attribute, facts: Facts) -> Report | None:
 @rule.on_call("builtins.getattr")
 def field_by_name(node: ast.Call, facts: Facts) -> Report | None:
     if len(node.args) != 2 or not _is_accessor(node.args[0]) or not _frames.may_be(node.args[0], "week", facts):
+        return None
+    if _knows_successor(node, "isocalendar", facts):
         return None
     strings = map(syntax.string, ast.walk(facts.scope(node)))
     if not any(string.lower() in ("week", "weekofyear") for string in strings):
