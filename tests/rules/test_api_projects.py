@@ -29,7 +29,7 @@ def test_objects_are_allowed_only_where_a_neighbouring_script_saves_them(saver, 
         f"app/{saver}".replace(
             "app/../", ""
         ): f"import torch\nmodel = build()\nmodel.train()\ntorch.save({saved}, out)\n",
-        "app/sample.py": "import torch\nloaded = torch.load(path)\n",
+        "app/sample.py": "import torch\nloaded = torch.load(path)\nloaded.eval()\n",
     }
     assert ("weights_only=False" in migrated(files, "app/sample.py")) is allowed
 

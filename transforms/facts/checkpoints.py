@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from torch_migrate.transforms.domain.classes import STATE_DICT
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.model import Parsed
 
 OBJECT_METHODS = frozenset({"parameters", "state_dict", "load_state_dict", "train", "eval", "zero_grad", "forward"})
@@ -24,108 +24,183 @@ _MAKES_OBJECT = re.compile(r"(?!\w*Tensor$|Variable$|Parameter$|OrderedDict$|Cou
 _MOST_VARIABLES = 4
 
 
+class File(NamedTuple):
+    """What the code shows of the file that a save or a load is given."""
+
+    name: str | None  # The last part of its path, where that is a literal.
+    spellings: frozenset[object]  # Two that share one of these are the same file.
+
+
 class Save(NamedTuple):
     place: str
-    path: str  # As it is written.
-    file_name: str | None
+    file: File
     keys: frozenset[object] | None  # If it writes a dict that is spelled out.
     pickled: str  # The first thing in it that is neither a tensor nor plain data, or ''.
     variable: str  # What it writes, if that is just a variable of unknown kind.
 
 
-def file_name(path: ast.expr | None) -> str | None:
-    """The last part of a path, where that is a literal."""
-    match path:
-        case ast.Call(ast.Attribute(attr="join"), [*_, last]):
-            return file_name(last)
-        case ast.Constant(str(text)):
-            return posixpath.basename(text)
-    return None
-
-
 def saves_near(facts: Facts) -> list[Save]:
     """Its own first; then those in files that it is joined to by imports, and in folders above or below it."""
-    readers = (_Reader(path, _outline(parsed), facts) for path, parsed in facts.project.files_that_may_save())
+    readers = (_Reader(path, parsed, facts) for path, parsed in facts.project.files_that_may_save())
     return [save for reader in readers for save in reader.saves()]
+
+
+def is_projects_method(name: str, facts: Facts) -> bool:
+    """A file nearby defines it, and neither tensors nor plain data have it."""
+    if operations.is_modelled(name.rstrip("_")) or any(hasattr(kind, name) for kind in (dict, list, str)):
+        return False
+    functions = (each for _, parsed in facts.project.files_near_with(name) for each in _outline(parsed).functions)
+    return any(function.name == name for function in functions)
+
+
+def file_of(path: ast.expr | None, facts: Facts) -> File:
+    """For an expression of the file at hand."""
+    return _Reader(facts.path, facts.project.parsed, facts).file(path)
 
 
 class _Outline(NamedTuple):
     calls: list[ast.Call]
     assigned: dict[str, list[ast.expr]]
     functions: list[ast.FunctionDef]
+    save_names: set[str]  # The ways in which it may write `torch.save`.
 
 
-@lru_cache(maxsize=16)  # Every `torch.load` of a project asks about the same few files.
+@lru_cache(maxsize=32)  # Every `torch.load` of a project asks about the same few files.
 def _outline(parsed: Parsed) -> _Outline:
-    outline = _Outline(calls=[], assigned={}, functions=[])
+    outline = _Outline(calls=[], assigned={}, functions=[], save_names={"torch.save"})
     for node in ast.walk(parsed.tree):
-        if isinstance(node, ast.Call):
-            outline.calls.append(node)
-        elif isinstance(node, ast.FunctionDef):
-            outline.functions.append(node)
-        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            outline.assigned.setdefault(node.targets[0].id, []).append(node.value)
+        match node:
+            case ast.Call():
+                outline.calls.append(node)
+            case ast.FunctionDef():
+                outline.functions.append(node)
+            case ast.Assign([ast.Name(name), *_], value) | ast.withitem(value, ast.Name(name)):
+                outline.assigned.setdefault(name, []).append(value)
+            case ast.alias("torch", str(name)):
+                outline.save_names.add(f"{name}.save")
     return outline
+
+
+def _opened(node: ast.expr) -> ast.expr:
+    """The `path` of `open(path)`, and anything else as it is."""
+    if isinstance(node, ast.Call) and syntax.variable_name(node.func) in ("open", "str") and node.args:
+        return node.args[0]
+    return node
+
+
+def _file_name(path: ast.expr) -> str | None:
+    match path:
+        case ast.Call(ast.Attribute(attr="join"), [*_, last]) | ast.BinOp(_, ast.Div(), last):
+            return _file_name(last)
+        case ast.BinOp(_, ast.Add(), ast.Constant(str(text))) if "/" in text:
+            return posixpath.basename(text)
+        case ast.Constant(str(text)):
+            return posixpath.basename(text)
+    return None
 
 
 class _Reader:
     """Of one file. `facts` may be those of another, and then know nothing of its nodes."""
 
-    def __init__(self, path: str, outline: _Outline, facts: Facts) -> None:
+    def __init__(self, path: str, parsed: Parsed, facts: Facts) -> None:
         self._path = path
-        self._outline = outline
+        self.outline = _outline(parsed)
         self._facts = facts
 
     def saves(self) -> Iterator[Save]:
-        for call in filter(self._is_save, self._outline.calls):
+        for call in filter(self.is_save, self.outline.calls):
             payload, path = syntax.argument(call, 0, "obj"), syntax.argument(call, 1, "f")
             if payload is None:
                 continue
-            dicts: list[ast.expr] = [source for source in self._sources(payload) if isinstance(source, ast.Dict)]
-            for saved in dicts or [payload]:
+            dicts: list[tuple[_Reader, ast.expr]] = [
+                (reader, source) for reader, source in self._sources(payload) if isinstance(source, ast.Dict)
+            ]
+            for reader, saved in dicts or [(self, payload)]:
                 yield Save(
                     place=f"{self._path}:{call.lineno}",
-                    path=ast.unparse(path) if path else "",
-                    file_name=file_name(path),
+                    file=self.file(path),
                     keys=_keys(saved),
-                    pickled=self._pickled(saved, 0),
+                    pickled=reader.pickled(saved, 0),
                     variable=syntax.variable_name(saved) if self._facts[saved].is_unknown else "",
                 )
 
-    def _is_save(self, call: ast.Call) -> bool:
+    def file(self, path: ast.expr | None, variables: int = 0) -> File:
+        """Through `open` and the variables that hold it."""
+        if path is None or variables >= _MOST_VARIABLES:
+            return File(None, frozenset())
+        path = _opened(path)
+        if not isinstance(path, ast.Name):
+            is_new_each_time = isinstance(path, ast.Call) and not path.args  # Such as `io.BytesIO()`.
+            return File(_file_name(path), frozenset([path if is_new_each_time else ast.unparse(path)]))
+        files = [reader.file(source, variables + 1) for reader, source in self._latest_sources(path)]
+        spellings = frozenset(spelling for file in files for spelling in file.spellings)
+        if not files:  # A parameter is its function's own. Any other name may be imported, and so be shared.
+            function = self._function_that_takes(path)
+            spellings = frozenset([(function, path.id)])
+        names = {file.name for file in files}
+        return File(names.pop() if len(names) == 1 else None, spellings)
+
+    def is_save(self, call: ast.Call) -> bool:
         match call.func:
-            case ast.Attribute(ast.Name("torch"), "save"):
+            case ast.Attribute(ast.Name(module), "save") if f"{module}.save" in self.outline.save_names:
                 return True
         return self._facts.callee(call) == "torch.save"
 
-    def _sources(self, node: ast.expr) -> list[ast.expr]:
-        """What a variable is assigned, or what the calls of its function pass for it."""
+    def _function_that_takes(self, node: ast.Name) -> ast.FunctionDef | None:
+        for function in self.outline.functions:
+            is_inside = function.lineno <= node.lineno <= (function.end_lineno or 0)
+            if is_inside and any(parameter.arg == node.id for parameter in function.args.args):
+                return function
+        return None
+
+    def _sources(self, node: ast.expr) -> list[tuple[_Reader, ast.expr]]:
+        """What a variable is assigned, or what the calls of its function pass for it, each with its file."""
         if not isinstance(node, ast.Name):
             return []
-        for function in self._outline.functions:
-            parameters = [arg.arg for arg in function.args.args]
-            if node.id in parameters and function.lineno <= node.lineno <= (function.end_lineno or 0):
-                calls = (call for call in self._outline.calls if syntax.variable_name(call.func) == function.name)
-                passed = (syntax.argument(call, parameters.index(node.id), node.id) for call in calls)
-                return [argument for argument in passed if argument]
-        values = self._outline.assigned.get(node.id, [])
-        earlier = [value for value in values if value.lineno < node.lineno]
-        last = max(earlier, key=lambda value: value.lineno, default=None)
+        if function := self._function_that_takes(node):
+            return list(self._passed(function, node.id))
+        last = self._last_assigned(node)
         if isinstance(last, ast.Call) and any(syntax.same(node, arg) for arg in last.args):
-            return [last]  # As in `state = asdict(state)`, after which the earlier values are gone.
-        return values
+            return [(self, last)]  # As in `state = asdict(state)`, after which the earlier values are gone.
+        return [(self, value) for value in self.outline.assigned.get(node.id, [])]
 
-    def _pickled(self, node: ast.expr, variables: int) -> str:
+    def _latest_sources(self, node: ast.Name) -> list[tuple[_Reader, ast.expr]]:
+        """A name such as `f` or `path` is used again and again, each time for another file."""
+        last, function = self._last_assigned(node), self._function_that_takes(node)
+        if last and (function is None or last.lineno > function.lineno):
+            return [(self, last)]
+        return self._sources(node)
+
+    def _last_assigned(self, node: ast.Name) -> ast.expr | None:
+        earlier = [value for value in self.outline.assigned.get(node.id, []) if value.lineno < node.lineno]
+        return max(earlier, key=lambda value: value.lineno, default=None)
+
+    def _passed(self, function: ast.FunctionDef, name: str) -> Iterator[tuple[_Reader, ast.expr]]:
+        parameters = [parameter.arg for parameter in function.args.args if parameter.arg not in ("self", "cls")]
+        if name not in parameters:
+            return
+        defaults = dict(zip(reversed(parameters), reversed(function.args.defaults), strict=False))
+        for path, parsed in self._facts.project.files_that_may_call(function.name, self._path):
+            caller = _Reader(path, parsed, self._facts)
+            for call in caller.outline.calls:
+                if syntax.last_name(call.func) != function.name or caller.is_save(call):
+                    continue
+                if argument := syntax.argument(call, parameters.index(name), name):
+                    yield caller, argument
+                elif name in defaults:
+                    yield self, defaults[name]
+
+    def pickled(self, node: ast.expr, variables: int) -> str:
         parts = _parts(node)
         if parts is not None:
-            return next(filter(None, (self._pickled(part, variables) for part in parts)), "")
+            return next(filter(None, (self.pickled(part, variables) for part in parts)), "")
         if self._is_object(node):
             return ast.unparse(node)
         value = self._facts[node]
         may_hold_one = value.is_unknown or value.sort in (Sort.MAPPING, Sort.SEQUENCE)
         if not may_hold_one or variables >= _MOST_VARIABLES:
             return ""
-        if any(self._pickled(source, variables + 1) for source in self._sources(node)):
+        if any(reader.pickled(source, variables + 1) for reader, source in self._sources(node)):
             return ast.unparse(node)
         return ""
 
@@ -141,7 +216,7 @@ class _Reader:
             return bool(_MAKES_OBJECT.fullmatch(syntax.method_name(node) or syntax.variable_name(node.func)))
         if not isinstance(node, ast.Name | ast.Attribute):
             return False
-        calls = (call for call in self._outline.calls if syntax.method_name(call) in OBJECT_METHODS)
+        calls = (call for call in self.outline.calls if syntax.method_name(call) in OBJECT_METHODS)
         return any(syntax.same(node, syntax.receiver(call)) for call in calls)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.domain.values import Sort
@@ -34,14 +34,29 @@ class ProjectFacts:
         """It is set on an instance of some class of the project."""
         return any(cls.attributes[name].value.sort is not Sort.NOTHING for cls in self._analysis.classes.values())
 
+    @property
+    def parsed(self) -> Parsed:
+        """The module itself."""
+        return self._module.parsed
+
     def files_that_may_save(self) -> Iterator[tuple[str, Parsed]]:
         """Each file nearby that may call `torch.save`, this one first."""
-        for module in sorted(self._module.project.files.values(), key=lambda other: other is not self._module):
-            if self._is_near(module) and ".save(" in module.raw and module.mentions_torch:
-                try:
-                    yield module.path, module.parsed
-                except SourceError:
-                    continue  # It is reported when its own turn comes.
+        modules = sorted(self._module.project.files.values(), key=lambda other: other is not self._module)
+        return _parsed(
+            other for other in modules if self._is_near(other) and "save(" in other.raw and other.mentions_torch
+        )
+
+    def files_near_with(self, name: str) -> Iterator[tuple[str, Parsed]]:
+        """Each file nearby that may hold this name."""
+        return _parsed(
+            other for other in self._module.project.files.values() if name in other.raw and self._is_near(other)
+        )
+
+    def files_that_may_call(self, name: str, home: str) -> Iterator[tuple[str, Parsed]]:
+        """For a function of the file at `home`."""
+        project = self._module.project
+        others = (other for other in project.group(home) if f"{name}(" in other.raw)
+        return _parsed(other for other in others if other.reaches({project.files[home]}))
 
     def _is_near(self, other: Module) -> bool:
         """It is in a folder above or below this module's, or is joined to it by imports."""
@@ -49,3 +64,11 @@ class ProjectFacts:
         if here.startswith(there) or there.startswith(here):
             return True
         return other in self._module.project.group(self._module.path)
+
+
+def _parsed(modules: Iterable[Module]) -> Iterator[tuple[str, Parsed]]:
+    for module in modules:
+        try:
+            yield module.path, module.parsed
+        except SourceError:
+            continue  # It is reported when its own turn comes.

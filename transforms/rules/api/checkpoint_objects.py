@@ -1,14 +1,15 @@
 """`torch.load` now refuses pickled objects, such as a whole model or an argparse namespace.
 
 `weights_only=False` restores that, and lets the file run any code that it likes. So it is added only where the
-project itself saves such objects, and each place is listed: load only files that you trust. A model that was pickled
-by an old release also lacks the attributes that layers have gained since; save its `state_dict()` there instead.
+project itself saves such objects, and something ties that save to the load: the path, the keys that are read, or the
+use of the result as a model. Each place is listed: load only files that you trust. A model that was pickled by an old
+release also lacks the attributes that layers have gained since; save its `state_dict()` there instead.
 """
 
 import ast
 
 from torch_migrate.transforms.facts import Facts, checkpoints, flow, syntax
-from torch_migrate.transforms.facts.checkpoints import Save
+from torch_migrate.transforms.facts.checkpoints import File, Save
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Arguments
@@ -28,6 +29,8 @@ rule = Rule(
 MESSAGE = (
     "`torch.load` refuses pickled objects now; `weights_only=False` runs code from the file, so it must be trusted"
 )
+IF_TRUSTED = "if you trust the file, pass `weights_only=False`"
+MAY_KNOW_SINCE = (2, 0)  # Such code could have passed `weights_only`, and may well work as it is.
 
 
 @calls.on_arguments(rule, "torch.load")
@@ -39,16 +42,27 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
     is_model = any(_is_used_as_object(read, facts) for read in reads)
     if not is_model and any(_is_state_dict(read, facts) for read in reads):
         return None
-    for save in _candidates(given.get(0, "f"), reads, facts):
+    keys = _keys_read(reads, facts)
+    is_model = is_model or (not keys and any(_is_used_as_object(use, facts) for use in _later_uses(node, facts)))
+    file = checkpoints.file_of(given.get(0, "f"), facts)
+    saves = checkpoints.saves_near(facts)
+    same_file = [save for save in saves if _is_same_file(save.file, file)]
+    possible = same_file or [save for save in saves if not (file.name and save.file.name)]
+    for save in _matching(possible, keys, is_model, is_same_file=bool(same_file)):
         saved = save.pickled
         if is_model and not saved:
             saved = save.variable
         if saved:
             return assumed(node, MESSAGE, f"{save.place} saves `{saved}`", Arguments(node, add=["weights_only=False"]))
     if is_model:
-        help = "if you trust the file, pass `weights_only=False`"
-        return manual(node, "this loads a whole model, which `torch.load` refuses now", help)
-    return None
+        return manual(node, "this loads a whole model, which `torch.load` refuses now", IF_TRUSTED)
+    suspect = next((save for save in possible if save.pickled), None)
+    if suspect is None or keys or facts.era.release >= MAY_KNOW_SINCE:
+        return None
+    message = (
+        f"`torch.load` refuses pickled objects now, and this may be the `{suspect.pickled}` that {suspect.place} saves"
+    )
+    return manual(node, message, IF_TRUSTED)
 
 
 def _is_state_dict(use: ast.AST, facts: Facts) -> bool:
@@ -60,35 +74,54 @@ def _is_used_as_object(use: ast.AST, facts: Facts) -> bool:
     call = flow.called_method(use, facts)
     if call and syntax.method_name(call) in ("cuda", "cpu", "to"):
         return any(_is_used_as_object(later, facts) for later in flow.aliases(call, facts))
-    return flow.is_callee(use, facts) or flow.next_method(use, facts) in checkpoints.OBJECT_METHODS
+    method = syntax.method_name(call)
+    if flow.is_callee(use, facts) or method in checkpoints.OBJECT_METHODS:
+        return True
+    return bool(method) and checkpoints.is_projects_method(method, facts)
 
 
-def _candidates(path: ast.expr | None, reads: list[ast.AST], facts: Facts) -> list[Save]:
-    """The saves that may have written what is loaded here: by their path, or else by the keys that are read."""
-    saves = checkpoints.saves_near(facts)
-    if isinstance(path, ast.Attribute):
-        same_option = [save for save in saves if save.path == ast.unparse(path)]
-        if same_option:
-            return same_option
-    if name := checkpoints.file_name(path):
-        same_name = [save for save in saves if save.file_name == name]
-        if same_name:
-            return same_name
-        saves = [save for save in saves if not save.file_name]
-    keys = _keys_read(reads, facts)
-    if not keys:
-        return saves
+def _later_uses(load: ast.Call, facts: Facts) -> list[ast.expr]:
+    """Of the attribute that it is assigned to; or of the variable, where another branch builds the same thing anew."""
+    assignment = facts.parents[load]
+    if not isinstance(assignment, ast.Assign):
+        return []
+    target, outer = assignment.targets[0], facts.parents[assignment]
+    if isinstance(target, ast.Attribute):
+        uses = facts.words.uses_in_file(target.attr)
+        return [use for use in uses if isinstance(use, ast.Attribute) and syntax.same(use, target)]
+    if (
+        not isinstance(target, ast.Name)
+        or not isinstance(outer, ast.If)
+        or facts.block(assignment)[-1] is not assignment
+    ):
+        return []
+    later = syntax.find(ast.Name, *flow.statements_after(outer, facts))
+    return [use for use in later if use.id == target.id]
+
+
+def _is_same_file(saved: File, loaded: File) -> bool:
+    return not saved.spellings.isdisjoint(loaded.spellings) or (saved.name is not None and saved.name == loaded.name)
+
+
+def _matching(saves: list[Save], keys: set[str], is_model: bool, is_same_file: bool) -> list[Save]:
+    """Those that something ties to the load: the keys that are read, its use as a model, or else just the file."""
+    if is_model:
+        return [save for save in saves if save.keys is None]
     most = max((_shared(keys, save) for save in saves), default=0)
-    return [save for save in saves if most and _shared(keys, save) == most]
+    if most and (is_same_file or most * 2 >= len(keys)):
+        return [save for save in saves if _shared(keys, save) == most]
+    return saves if is_same_file else []
 
 
 def _keys_read(reads: list[ast.AST], facts: Facts) -> set[str]:
     keys = set()
     for read in reads:
         match facts.parents[read]:
-            case ast.Subscript(slice=ast.Constant(str(key))):
+            case ast.Subscript(slice=ast.Constant(str(key))) | ast.Compare(ast.Constant(str(key)), [ast.In()]):
                 keys.add(key)
-    return keys
+        if (call := flow.called_method(read, facts)) and syntax.method_name(call) in ("get", "pop") and call.args:
+            keys.add(syntax.string(call.args[0]))
+    return keys - {""}
 
 
 def _shared(keys: set[str], save: Save) -> int:

@@ -12,7 +12,7 @@ import copy
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.classes import VARIABLE
-from torch_migrate.transforms.facts import Facts, doctests, flow, syntax, tensors, variables
+from torch_migrate.transforms.facts import Facts, doctests, flow, syntax, tensors, told_apart, variables
 from torch_migrate.transforms.rules.autograd import _examples
 from torch_migrate.transforms.ruleset.edits import Delete, DropImport, Edit, Examples, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
@@ -47,6 +47,8 @@ def unwrap(node: ast.Call, facts: Facts) -> Report | None:
         return manual(node, f"{MESSAGE}, and it has an argument that is not known", "pass the tensor on as it is")
     if waiting := _waits_for(node, facts):
         return manual(node, "`volatile` is ignored now", waiting)
+    if told_apart.is_left_with_its_test(node, facts):
+        return None  # The rule `type-test` reports that.
     if syntax.has_stars(node):
         return safe(node, MESSAGE, Replace(node.func, "${_as_leaf}", _AS_LEAF))
     data = variables.wrapped(node)

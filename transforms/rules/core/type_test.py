@@ -2,19 +2,21 @@
 
 `type(x) == Variable` and `type(x) == torch.FloatTensor` are never true; `isinstance(x, Variable)` and
 `torch.is_tensor(x)` are true of every tensor. Each is rewritten so that values take the branch that can handle them.
-Where one branch was for plain tensors and another for Variables, what still tells them apart is `requires_grad`.
+Where one branch was for plain tensors and another for Variables, they are told apart by `requires_grad`, or by their
+dtype if that differs in every call that is seen. Where they were computed with differently and neither will do, the
+test is left to you.
 """
 
 import ast
-from typing import NamedTuple
 
 from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.dtypes import TYPE_NAME
 from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.domain.values import Value
-from torch_migrate.transforms.facts import Facts, flow, syntax, variables
+from torch_migrate.transforms.facts import Facts, flow, syntax, told_apart, variables
+from torch_migrate.transforms.facts.type_tests import TypeTest, choice_of, type_test
 from torch_migrate.transforms.ruleset import templates
-from torch_migrate.transforms.ruleset.edits import Edit, Replace
+from torch_migrate.transforms.ruleset.edits import Code, Edit, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, safe
 
 rule = Rule(
@@ -28,78 +30,52 @@ rule = Rule(
     errors=(r"iteration over a 0-d tensor", r"Can't call numpy\(\) on (Tensor|Variable) that requires grad"),
 )
 
-
-class TypeTest(NamedTuple):
-    """`isinstance(value, types)`, or a comparison of the value's type with `types`."""
-
-    value: ast.expr
-    types: ast.expr  # One, or several.
-    negated: bool = False
-
-    def is_for_variable(self, facts: Facts) -> bool:
-        return [facts.name(part) for part in syntax.parts(self.types)] == [VARIABLE]
-
-    def in_same_sense(self, template: str) -> str:
-        if self.negated:
-            return f"not {template}"
-        return template
-
-
-class Choice(NamedTuple):
-    """The `if` that a test decides. `negated` says that its body is for the values that fail the test."""
-
-    node: ast.If | ast.IfExp
-    negated: bool
-
-    @property
-    def on_failure(self) -> list[ast.AST]:
-        arm = self.node.body if self.negated else self.node.orelse
-        if isinstance(arm, list):
-            return list(arm)
-        return [arm]
-
-
-def _type_test(node: ast.AST, facts: Facts) -> TypeTest | None:
-    if isinstance(node, ast.Call) and facts.callee(node) == "builtins.isinstance" and len(node.args) == 2:
-        return TypeTest(node.args[0], node.args[1])
-    if not isinstance(node, ast.Compare) or len(node.ops) > 1:
-        return None
-    if isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
-        return None
-    negated = isinstance(node.ops[0], ast.NotEq | ast.IsNot | ast.NotIn)
-    for side, other in ((node.left, node.comparators[0]), (node.comparators[0], node.left)):
-        if isinstance(side, ast.Call) and facts.callee(side) == "builtins.type" and len(side.args) == 1:
-            return TypeTest(side.args[0], other, negated)
-        if isinstance(side, ast.Attribute) and side.attr == "__class__":
-            return TypeTest(side.value, other, negated)
-    return None
-
-
-def _choice(test: ast.expr, facts: Facts, negated: bool = False) -> Choice | None:
-    user = facts.parents[test]
-    if isinstance(user, ast.UnaryOp):
-        user, negated = facts.parents[user], not negated
-    if isinstance(user, ast.If | ast.IfExp):
-        return Choice(user, negated)
-    return None
+TOLD_APART = "this told Variables from plain tensors"
 
 
 @rule.on(ast.Compare)
 @rule.on_call("builtins.isinstance")
 def rewrite_test(node: ast.Compare | ast.Call, facts: Facts) -> Report | None:
-    test = _type_test(node, facts)
+    test = type_test(node, facts)
     if test is None:
         return None
-    if facts.era.legacy and test.is_for_variable(facts) and _prepares_plain_tensors(node, test, facts):
-        edit = Replace(node, test.in_same_sense('getattr($0, "requires_grad", False)'), test.value)
-        evidence = "the other branch does more than wrap, so every tensor without history should still take it"
-        return assumed(node, "this told Variables from plain tensors", evidence, edit)
+    if report := _keep_apart(node, test, facts):
+        return report
     types = syntax.parts(test.types)
     if isinstance(node, ast.Call) or not any(_is_no_longer_a_type(facts.name(part)) for part in types):
         return None
     renames = [Replace(part, "${torch.Tensor}") for part in types if facts.name(part) == VARIABLE]
     message = "the type of every tensor is `torch.Tensor` now, so this test has one answer"
     return safe(node, message, _as_isinstance(node, test), *renames)
+
+
+def _keep_apart(node: ast.expr, test: TypeTest, facts: Facts) -> Report | None:
+    """For a test whose branch for Variables is not for plain tensors too."""
+    choice = choice_of(node, facts, negated=test.negated)
+    if choice is None or not test.is_for_variable(facts):
+        return None
+    for_variables, for_others = choice.arms(facts)
+    by_history = Replace(node, test.in_same_sense(told_apart.HAS_HISTORY), test.value)
+    if told_apart.unwraps_and_repeats(test.value, choice.node, for_variables, facts):
+        return assumed(node, TOLD_APART, "it tests its `.data` again, which would now go on for ever", by_history)
+    if not facts.era.legacy:
+        return None
+    if found := told_apart.distinction(node, facts):
+        return _by_distinction(node, found, test.in_same_sense("$0"), test.value)
+    if _prepares_plain_tensors(for_others, test, facts):
+        evidence = "the other branch does more than wrap, so every tensor without history should still take it"
+        return assumed(node, TOLD_APART, evidence, by_history)
+    return None
+
+
+def _by_distinction(
+    node: ast.expr, found: told_apart.Distinction, template: str, value: ast.expr, *holes: ast.expr
+) -> Report:
+    """In the template, `$0` is true of the values that were Variables."""
+    if not found.template:
+        help = "they are one class now, so let the caller say which branch it wants"
+        return manual(node, f"{TOLD_APART}, and treated them differently", help)
+    return assumed(node, TOLD_APART, found.evidence, Replace(node, template, Code(found.template, value), *holes))
 
 
 def _is_no_longer_a_type(name: str) -> bool:
@@ -114,14 +90,8 @@ def _as_isinstance(node: ast.Compare, test: TypeTest) -> Edit:
     return Replace(node, test.in_same_sense("isinstance($0, $1)"), test.value, test.types)
 
 
-def _prepares_plain_tensors(node: ast.expr, test: TypeTest, facts: Facts) -> bool:
+def _prepares_plain_tensors(branch: list[ast.AST], test: TypeTest, facts: Facts) -> bool:
     """The branch for non-Variables wraps the value, and also moves, converts or flags it."""
-    choice = _choice(node, facts, negated=test.negated)
-    if choice is None:
-        return False
-    branch = choice.on_failure
-    if not branch and isinstance(choice.node, ast.If) and isinstance(choice.node.body[-1], ast.Return):
-        branch = list(flow.statements_after(choice.node, facts))
     calls = list(syntax.find(ast.Call, *branch))
     names = syntax.names_in(test.value)
     wrappers = [call for call in calls if facts.callee(call) == VARIABLE and names & syntax.names_in(call)]
@@ -133,7 +103,7 @@ def _prepares_plain_tensors(node: ast.expr, test: TypeTest, facts: Facts) -> boo
 
 def _is_only_for_arrays(calls: list[ast.Call], facts: Facts) -> bool:
     """The branch takes its value for an array, with no further test."""
-    if any(facts.callee(call) == "torch.is_tensor" or _type_test(call, facts) for call in calls):
+    if any(facts.callee(call) == "torch.is_tensor" or type_test(call, facts) for call in calls):
         return False
     return any(facts.callee(call) == "torch.from_numpy" for call in calls)
 
@@ -155,9 +125,11 @@ def rename_type(node: ast.AST, facts: Facts) -> Report | None:
     if test is None:
         return None
     if isinstance(test, ast.Compare):
-        if _type_test(test, facts):
+        if type_test(test, facts):
             return None  # It is rewritten as a whole.
         return manual(test, "no tensor's type is `Variable` now", "test the value with `isinstance(x, torch.Tensor)`")
+    if (whole := type_test(test, facts)) and _keep_apart(test, whole, facts):
+        return None
     doubt = None
     if facts.era.legacy and test.args and any(map(_is_plain_tensor, facts.variants(test.args[0]))):
         doubt = "plain tensors reach this test too, and the branch for Variables can handle them"
@@ -173,6 +145,8 @@ def plain_tensor_test(node: ast.Call, facts: Facts) -> Report | None:
     if not facts.era.legacy or len(node.args) != 1:
         return None
     value = node.args[0]
+    if found := told_apart.distinction(node, facts):
+        return _by_distinction(node, found, "$1 and not $0", value, node)
     if not syntax.is_repeatable(value) or not _variables_go_elsewhere(node, value, facts):
         return None
     evidence = "Variables have a branch of their own, and only those with history need it"
@@ -182,7 +156,7 @@ def plain_tensor_test(node: ast.Call, facts: Facts) -> Report | None:
 
 def _variables_go_elsewhere(test: ast.Call, value: ast.expr, facts: Facts) -> bool:
     """What it sends past goes on to a test for Variables, or has its `.data` taken."""
-    choice = _choice(test, facts)
+    choice = choice_of(test, facts)
     if choice is None:
         return False
     elsewhere = choice.on_failure
@@ -196,7 +170,7 @@ def _variables_go_elsewhere(test: ast.Call, value: ast.expr, facts: Facts) -> bo
 def _treats_as_variable(node: ast.expr, value: ast.expr, facts: Facts) -> bool:
     if isinstance(node, ast.Attribute):
         return node.attr == "data" and syntax.same(node.value, value)
-    test = _type_test(node, facts)
+    test = type_test(node, facts)
     if test is None or test.negated:
         return False
     return syntax.same(test.value, value) and test.is_for_variable(facts)
