@@ -125,6 +125,7 @@ def _migrate_groups(
         spare = sum(len(project.sources[path].raw) for group in groups[1:] for path in group)
         jobs = min(workers.cores(), 1 + spare // _WORTH_A_FORK, _MAX_WORKERS)
     if jobs > 1 and len(groups) > 1 and workers.can_fork():
+        migrator.load_rules()
         yield from workers.run(groups, work, died, jobs)
     else:
         for group in groups:

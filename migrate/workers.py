@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from torch_migrate.sources.limits import with_deep_stack
+
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
@@ -108,14 +110,18 @@ def _start(work: Callable[[Sequence[str]], Iterator[T]], processes: dict[Connect
         gc.freeze()  # Or a collection would copy every page that is shared with the parent.
         for pipe in (ours, *processes):  # So that the parent's death is an end of file.
             pipe.close()
-        while True:
-            for result in work(theirs.recv()):
-                theirs.send(result)
+        with_deep_stack(lambda: _serve(work, theirs))  # Or each file would pay for a stack of its own.
     except Exception:
         if os.environ.get("TORCH_MIGRATE_DEBUG"):
             sys.excepthook(*sys.exc_info())
     finally:
         os._exit(1)
+
+
+def _serve(work: Callable[[Sequence[str]], Iterator[T]], pipe: Connection) -> None:
+    while True:
+        for result in work(pipe.recv()):
+            pipe.send(result)
 
 
 def _describe(status: int) -> str:

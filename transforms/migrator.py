@@ -17,6 +17,7 @@ from torch_migrate.transforms.model import Era, Key, Options, Outcome, Pin, Sour
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module, Project
+from torch_migrate.transforms.rules import all_rules
 
 
 @contextmanager
@@ -51,6 +52,10 @@ class Migrator:
         for path in paths:
             found.setdefault(id(self.project.group(path)), []).append(path)
         return sorted(found.values(), key=lambda group: -self._size_of_group(group[0]))
+
+    def load_rules(self) -> None:
+        """Before a fork, so that not every process has to."""
+        all_rules()
 
     def era(self, path: str) -> Era:
         return self.project.files[path].era
@@ -88,10 +93,16 @@ class Migrator:
         return sorted(rows, key=lambda row: row[:2])
 
     def forget(self, path: str) -> None:
-        """Free what is held for this file's group."""
-        for module in self.project.group(path):
-            self._analyses.pop(module, None)
-            self._plans.pop(module, None)
+        """Free what is held for this file's group. Its plans and facts must not be used again."""
+        group = self.project.group(path)
+        plans = [self._plans.pop(module) for module in group if module in self._plans]
+        analyses = {self._analyses.pop(module) for module in group if module in self._analyses}
+        _dismantle([*plans, *(plan.facts for plan in plans)])
+        for analysis in analyses:
+            frames = [frame for module in analysis.modules for frame in analysis.frames_ever_made(module)]
+            _dismantle([*frames, *analysis.classes.values(), *analysis.functions.values(), analysis])
+        for module in group:
+            vars(module).pop("parsed", None)
 
     def _size_of_group(self, path: str) -> int:
         return sum(len(module.raw) for module in self.project.group(path))
@@ -123,6 +134,12 @@ class Migrator:
             with suppress(SourceError):  # It is reported when its own turn comes, and stays as it is.
                 return self.plan(module.path).names_afterwards()
         return names_used(module.raw)
+
+
+def _dismantle(parts: Iterable[object]) -> None:
+    """These refer to one another. Emptied, they go at once, at a fraction of what the cycle collector would take."""
+    for part in parts:
+        vars(part).clear()
 
 
 def _takes_by_name(importer: Module, module: Module, name: str) -> bool:

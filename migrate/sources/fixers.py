@@ -45,7 +45,7 @@ _FIXERS = {
     "renames": r"\bmaxint\b",
     "repr": r"`",
     "sorted": r"\bcmp\s*=",
-    "tuple_params": r"\b(?:lambda|def)\b",
+    "tuple_params": r"\blambda[\s\\]*\(|\bdef\b[^(]*\([^)]*\(",
     "urllib": r"\burllib2?\b(?!\.(?:request|parse|error)\b)",
     "xrange": r"range\s*\(",
     "xreadlines": r"xreadlines",
@@ -72,7 +72,7 @@ def refactor(text: str) -> str:
     _keep_print_calls(tree)
     for name, needle in _FIXERS.items():
         if re.search(needle, code) and not _binds(code, name):
-            for node in tree.pre_order():
+            for node in _nodes(tree):
                 node.was_checked = False  # Or the matcher skips what the last fixer looked at.
             _tool(name).refactor_tree(tree, "<python2>")
     renames = {old: new for old, new in _BUILTINS.items() if old in code and not _binds(code, old)}
@@ -82,6 +82,14 @@ def refactor(text: str) -> str:
         elif leaf.type == token.STRING:
             leaf.value = _string(leaf.value, "unicode_literals" in code)
     return re.sub(r"(?m)^([ \t]*import (\w+)) as \2\b", r"\1", str(tree)[:-1])  # From `cPickle as pickle`.
+
+
+def _nodes(tree: Any) -> list[Any]:
+    """fissix's own walks hand each node up through a generator for every level above it."""
+    nodes = [tree]
+    for node in nodes:  # It grows while it is walked.
+        nodes += node.children
+    return nodes
 
 
 @functools.cache
@@ -109,7 +117,7 @@ def _parse(text: str) -> Any:
 
 def _keep_print_calls(tree: Any) -> None:
     """Hide `print(a, b)` from the print fixer, which would make it `print((a, b))`."""
-    for node in tree.pre_order():
+    for node in _nodes(tree):
         if node.type == pygram.python_symbols.print_stmt and len(node.children) == 2:
             argument = node.children[1]
             if argument.type == pygram.python_symbols.atom and argument.children[0].type == token.LPAR:

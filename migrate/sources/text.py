@@ -62,6 +62,8 @@ class Text:
         """The bytes for a new version of the text. Lines that it shares with the old one keep theirs."""
         if text == self.text:
             return self.mark + self.body
+        if self.encoding == "utf-8" and self.body.isascii() and self.body.decode() == self.text:
+            return self.mark + self._encode_line(text, {})  # No line has a form of its own to keep.
         raw = self.body.splitlines(keepends=True)
         is_open_ended = bool(raw) and not _ending(raw[-1])
         if is_open_ended:  # The last line may no longer be the last, so it gets an ending for now.

@@ -5,21 +5,25 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.model import Parsed, SourceError
-from torch_migrate.transforms.project.modules import Module
+from torch_migrate.transforms.facts.tree import walk
+from torch_migrate.transforms.model import SourceError
+from torch_migrate.transforms.project.modules import Module, Project
 
 _BY_NAME = ("patch", "object", "setattr", "spy")  # `object` is that of `patch.object`.
+_CALL_BY_NAME = re.compile(rf"\b(?:{'|'.join(_BY_NAME)})\s*\(")
 
 
 class Patch(NamedTuple):
     owner: str  # The last name of the module whose attribute is replaced.
     name: str
-    line: int
+    place: str
+
+
+_FOUND: WeakKeyDictionary[Project, dict[str, list[Patch]]] = WeakKeyDictionary()  # By name: many files ask the same.
 
 
 class Patches:
@@ -27,36 +31,39 @@ class Patches:
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._places: dict[str, str] = {}
 
     def place(self, dotted: str) -> str:
         """Where it is replaced, in its own module or as this file imports it, or ''."""
-        if dotted not in self._places:
-            self._places[dotted] = next(self._find(dotted), "")
-        return self._places[dotted]
-
-    def _find(self, dotted: str) -> Iterator[str]:
         home, _, name = dotted.rpartition(".")
         owners = {home.rpartition(".")[2], self._module.stem.rpartition("/")[2], "__main__"}
-        # Only to spare most files the parsing: the name must end a string, or be assigned to.
-        may_patch = re.compile(rf"""{name}(?:['"]|\s*=(?!=))""")
-        for module in self._module.project.files.values():
-            if may_patch.search(module.raw):
-                with suppress(SourceError):  # It is reported when its own turn comes.
-                    found = (patch for patch in _patches(module.parsed) if patch.name == name and patch.owner in owners)
-                    yield from (f"{module.path}:{patch.line}" for patch in found)
+        project = self._module.project
+        found = _FOUND.setdefault(project, {})
+        if name not in found:
+            found[name] = [patch for module in project.files.values() for patch in _patches_of(name, module)]
+        return next((patch.place for patch in found[name] if patch.owner in owners), "")
 
 
-@lru_cache(maxsize=64)  # Many files ask about the same few.
-def _patches(parsed: Parsed) -> list[Patch]:
-    nodes = list(ast.walk(parsed.tree))
+def _patches_of(name: str, module: Module) -> Iterator[Patch]:
+    if not _may_patch(name, module.raw):
+        return
+    try:
+        nodes = walk(module.parsed.tree)
+    except SourceError:
+        return  # It is reported when its own turn comes.
     imported_as = {node.asname: node.name for node in nodes if isinstance(node, ast.alias) and node.asname}
-    found = []
     for node in nodes:
-        if isinstance(node, ast.expr) and "." in (target := _target(node)):
-            *_, owner, name = target.split(".")
-            found.append(Patch(imported_as.get(owner, owner).rpartition(".")[2], name, node.lineno))
-    return found
+        if isinstance(node, ast.expr) and (target := _target(node)).endswith(f".{name}"):
+            owner = target.split(".")[-2]
+            yield Patch(imported_as.get(owner, owner).rpartition(".")[2], name, f"{module.path}:{node.lineno}")
+
+
+def _may_patch(name: str, text: str) -> bool:
+    """Only to spare most files the parsing: the name is assigned to, or ends a string in a file that patches."""
+    if name not in text:
+        return False
+    if re.search(rf"\.(?<!\bself\.){name}\s*=(?!=)", text):
+        return True
+    return bool(re.search(rf"""{name}['"]""", text) and _CALL_BY_NAME.search(text))
 
 
 def _target(node: ast.expr) -> str:

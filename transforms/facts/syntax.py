@@ -6,6 +6,8 @@ import ast
 from collections.abc import Iterator
 from typing import TypeVar
 
+from torch_migrate.transforms.facts.tree import walk
+
 Import = ast.Import | ast.ImportFrom
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -123,11 +125,11 @@ def same(a: ast.AST, b: ast.AST) -> bool:
 
 def find(kind: type[Node], *roots: ast.AST) -> Iterator[Node]:
     """The nodes of this kind at any depth, the roots included."""
-    return (node for root in roots for node in ast.walk(root) if isinstance(node, kind))
+    return (node for root in roots for node in walk(root) if isinstance(node, kind))
 
 
 def contains(root: ast.AST, *kinds: type[ast.AST]) -> bool:
-    return any(isinstance(node, kinds) for node in ast.walk(root))
+    return any(isinstance(node, kinds) for node in walk(root))
 
 
 def position(node: ast.expr | ast.stmt) -> tuple[int, int]:
@@ -136,7 +138,7 @@ def position(node: ast.expr | ast.stmt) -> tuple[int, int]:
 
 
 def names_in(node: ast.AST) -> set[str]:
-    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+    return {inner.id for inner in walk(node) if isinstance(inner, ast.Name)}
 
 
 def local_name(alias: ast.alias) -> str:

@@ -13,13 +13,30 @@ Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 # Fields that hold no node, or only one that is shared by the whole tree, such as `ast.Load()`.
 _LEAVES = frozenset({"ctx", "op", "ops", "type_comment", "type_ignores", "id", "attr", "arg", "name", "kind"})
-_FIELDS: dict[type[ast.AST], tuple[str, ...]] = {ast.Constant: ()}
 
 
-def _fields_backwards(kind: type[ast.AST]) -> tuple[str, ...]:
-    if kind not in _FIELDS:
-        _FIELDS[kind] = tuple(name for name in reversed(kind._fields) if name not in _LEAVES)
-    return _FIELDS[kind]
+class _Fields(dict[type[ast.AST], tuple[str, ...]]):
+    """The other fields of each type of node."""
+
+    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
+        self[kind] = tuple(name for name in kind._fields if name not in _LEAVES)
+        return self[kind]
+
+
+_FIELDS = _Fields({ast.Constant: ()})
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk` but for contexts and operators, in a third of the time."""
+    nodes = [root]
+    for node in nodes:  # It grows while it is walked.
+        for field in _FIELDS[type(node)]:
+            held = getattr(node, field, None)
+            if isinstance(held, ast.AST):
+                nodes.append(held)
+            elif held and type(held) is list:
+                nodes += [child for child in held if isinstance(child, ast.AST)]
+    return nodes
 
 
 def is_cell_break(node: ast.AST) -> bool:
@@ -34,17 +51,21 @@ class Tree:
         self.tree = tree
         self.nodes: list[ast.AST] = []
         self.parents: dict[ast.AST, ast.AST] = {}
+        nodes, parents = self.nodes, self.parents
         waiting: list[ast.AST] = [tree]
         while waiting:
             node = waiting.pop()
-            self.nodes.append(node)
-            for field in _fields_backwards(type(node)):
+            nodes.append(node)
+            for field in _FIELDS[type(node)][::-1]:
                 held = getattr(node, field)
-                children = reversed(held) if type(held) is list else (held,)
-                for child in children:
-                    if isinstance(child, ast.AST):
-                        self.parents[child] = node
-                        waiting.append(child)
+                if isinstance(held, ast.AST):
+                    parents[held] = node
+                    waiting.append(held)
+                elif held and type(held) is list:
+                    for child in held[::-1]:
+                        if isinstance(child, ast.AST):
+                            parents[child] = node
+                            waiting.append(child)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """From its parent outwards."""

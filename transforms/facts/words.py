@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from torch_migrate.transforms.facts import syntax
+from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Parsed, SourceError
 from torch_migrate.transforms.project.modules import Module
 
@@ -30,7 +31,7 @@ class _Index:
         self.uses: dict[str, list[ast.AST]] = {}
         self.calls: dict[str, list[ast.Call]] = {}  # By the last name of what is called.
         self.keys_set: set[str] = set()
-        for node in ast.walk(tree):
+        for node in walk(tree):
             for name in _names(node):
                 self.uses.setdefault(name, []).append(node)
             if type(node) is ast.Call:
@@ -40,13 +41,19 @@ class _Index:
 
 
 def _names(node: ast.AST) -> Sequence[str]:
-    match node:
-        case ast.Name(name) | ast.Attribute(attr=name) | ast.keyword(str(name)):
-            return (name,)
-        case ast.Constant(str(name)) if name.isidentifier():
-            return (name,)
-        case ast.alias(dotted) | ast.ImportFrom(str(dotted)):
-            return dotted.split(".")
+    """Every node of a file is asked, so this tests types and does not match patterns."""
+    if type(node) is ast.Name:
+        return (node.id,)
+    if type(node) is ast.Attribute:
+        return (node.attr,)
+    if type(node) is ast.Constant and isinstance(node.value, str) and node.value.isidentifier():
+        return (node.value,)
+    if type(node) is ast.keyword and node.arg:
+        return (node.arg,)
+    if type(node) is ast.alias:
+        return node.name.split(".")
+    if type(node) is ast.ImportFrom and node.module:
+        return node.module.split(".")
     return ()
 
 
