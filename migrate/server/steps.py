@@ -46,6 +46,7 @@ class _Search:
         self.asked = keys
         self.choice: Choice = {path: None if keys is None else set(keys)}
         self._expected: dict[str, list[Finding]] = {}
+        self._rehearsed: LiveMigrator | None = None  # The project after the latest step, if that was rehearsed.
         folder.migrator.aim(folder.targets)
 
     def run(self) -> Step:
@@ -91,7 +92,7 @@ class _Search:
         whole = [path for path, keys in self.choice.items() if keys is None and not files[path].error]
 
         def run(later: Project, _: object, groups: list[list[str]]) -> list[FileResult]:
-            migrator = LiveMigrator(later.sources.values(), later.pins, later.options)
+            migrator = self._rehearsed = LiveMigrator(later.sources.values(), later.pins, later.options)
             paths = [path for group in groups for path in group]
             migrator.aim(self.folder.targets)
             for path in paths:  # As in `_apply`, plans are made while every file counts as a target.
@@ -100,13 +101,15 @@ class _Search:
             migrator.aim(whole, replan=False)
             return [migrate_file(migrator, later.sources[path], later.options) for path in paths]
 
+        self._rehearsed = None
         if whole:
             project = replace(self.folder.project, targets=whole)
             rehearsal.make_final(Afterwards(project, files, place_in_output=False), run)
 
     def _widen(self, result: Step) -> bool:
         """Choose whatever else `result` calls for. False if there is nothing."""
-        trial = self.folder.trial((path, after) for path, (_, after) in result.changes.items())
+        trial = self._rehearsed or self.folder.trial((path, after) for path, (_, after) in result.changes.items())
+        trial.aim(self.folder.targets, replan=False)
         before = {path: keys and set(keys) for path, keys in self.choice.items()}
         for path in self._affected(trial, result.changes):
             keys = self.choice.get(path, set())

@@ -22,6 +22,8 @@ WRAPPED = "import torch\nx = torch.ones(1)\ny = torch.autograd.Variable(x)\n"
 # Without its `Variable`, this sum looks like one that used to give a Python number.
 AMBIGUOUS = WRAPPED + "totals = [y.sum()]\n"
 MIGRATED = "import torch\nx = torch.ones(1)\ny = x\ntotals = [y.sum()]\n"
+HELPER = "import torch\n\ndef totals(x):\n    return [x.sum()]\n"
+HELPED = WRAPPED + "from helper import totals\ntotals(y)\n"
 
 SCHEDULED = """\
 import torch
@@ -104,10 +106,8 @@ def test_an_image_is_not_reshaped(size):
 
 
 def test_a_helper_that_needed_no_edit_gains_no_item():
-    helper = "import torch\n\ndef totals(x):\n    return [x.sum()]\n"
-    main = WRAPPED + "from helper import totals\ntotals(y)\n"
-    after = fix_twice(PIN | {"helper.py": helper, "main.py": main})
-    assert after["helper.py"] == MARK + helper
+    after = fix_twice(PIN | {"helper.py": HELPER, "main.py": HELPED})
+    assert after["helper.py"] == MARK + HELPER
     assert MARK not in after["main.py"]
 
 
@@ -177,6 +177,14 @@ def test_the_editor_marks_a_file_that_it_migrates_whole(tmp_path):
     assert steps.step(folder, "a.py", None).changes["a.py"][1].decode() == MARK + MIGRATED
 
 
+def test_the_editor_marks_a_helper_that_its_step_would_expose(tmp_path):
+    write(".", PIN | {"helper.py": HELPER, "main.py": HELPED})
+    folder = Folder(tmp_path, api.Options())
+    folder.buffers["main.py"] = HELPED
+    folder.refresh()
+    assert steps.step(folder, "main.py", None).changes["helper.py"][1].decode() == MARK + HELPER
+
+
 def test_the_codemod_marks_too(tmp_path):
     write(".", PIN | {"a.py": AMBIGUOUS})
     result = transform_module(MigrateCommand(CodemodContext(filename=str(tmp_path / "a.py"))), AMBIGUOUS)
@@ -197,6 +205,12 @@ def test_a_marked_file_still_has_its_crashes_repaired():
     after = fix_twice(PIN | {"a.py": MARK + MIGRATED + "import numpy as np\nnp.float(1)\n"})
     assert after["a.py"].startswith(MARK + MIGRATED)
     assert "np.float(" not in after["a.py"]
+
+
+def test_python_2_that_is_left_over_is_reported_and_not_converted_again():
+    after = fix_twice({"a.py": "load = execfile\npairs = table.iteritems()\n"})["a.py"]
+    assert after == "# torch-migrate: report-only[python2]\nload = execfile\npairs = iter(table.items())\n"
+    assert run("check", ".").exit_code == 1
 
 
 def test_marks_can_be_refused():

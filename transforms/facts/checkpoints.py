@@ -16,6 +16,7 @@ from typing import NamedTuple
 from torch_migrate.transforms.domain.classes import STATE_DICT
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Parsed
 
 OBJECT_METHODS = frozenset({"parameters", "state_dict", "load_state_dict", "train", "eval", "zero_grad", "forward"})
@@ -68,7 +69,7 @@ class _Outline(NamedTuple):
 @lru_cache(maxsize=32)  # Every `torch.load` of a project asks about the same few files.
 def _outline(parsed: Parsed) -> _Outline:
     outline = _Outline(calls=[], assigned={}, functions=[], save_names={"torch.save"})
-    for node in ast.walk(parsed.tree):
+    for node in walk(parsed.tree):
         match node:
             case ast.Call():
                 outline.calls.append(node)
