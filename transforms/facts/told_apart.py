@@ -9,7 +9,7 @@ from torch_migrate.transforms.domain.dtypes import TYPE_NAME
 from torch_migrate.transforms.domain.objects import Bound, Function
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import FLOATS, INTEGERS, Value
-from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.facts.type_tests import choice_of, type_test
 
 HAS_HISTORY = 'getattr($0, "requires_grad", False)'
@@ -36,7 +36,10 @@ def distinction(test: ast.expr, facts: Facts) -> Distinction | None:
         choice = choice_of(test, facts, negated=whole.negated)
         if choice is None or all(seen.variable and seen.sure for seen in facts.variants(whole.value)):
             return None
-        value, work = whole.value, _differing_work(whole.value, *choice.arms(facts), facts)
+        for_variables, for_others = choice.arms(facts)
+        if unwraps_and_repeats(whole.value, choice.node, for_variables, facts):
+            return None
+        value, work = whole.value, _differing_work(whole.value, for_variables, for_others, facts)
     else:
         return None
     return _by_what_is_seen(value, work, facts) if work else None
@@ -44,15 +47,13 @@ def distinction(test: ast.expr, facts: Facts) -> Distinction | None:
 
 def is_left_with_its_test(wrapper: ast.Call, facts: Facts) -> bool:
     """This `Variable(...)` is in a branch of a test that no edit can keep, and shows its reader what that was for."""
-    scope = facts.scope(wrapper)
-    tests = [*facts.words.uses_in_file("isinstance"), *facts.words.uses_in_file("is_tensor")]
-    tests = [facts.parents[name] for name in tests if facts.scope(name) is scope]
-    tests += [facts.parents[call] for call in facts.words.calls_in_file("type") if facts.scope(call) is scope]
-    for test in tests:
-        if isinstance(test, ast.expr) and distinction(test, facts) == Distinction():
-            choice = choice_of(test, facts)
-            if choice and any(wrapper in syntax.find(ast.Call, *arm) for arm in choice.arms(facts)):
-                return True
+    statement = facts.statement(wrapper)
+    around = [outer for outer in facts.ancestors(wrapper) if isinstance(outer, ast.If | ast.IfExp)]
+    above = [other for other in flow.statements_before(statement, facts) if isinstance(other, ast.If)]
+    for test in syntax.find(ast.expr, *(choice.test for choice in (*around, *above))):
+        choice = choice_of(test, facts) if distinction(test, facts) == Distinction() else None
+        if choice and any(wrapper in syntax.find(ast.Call, *arm) for arm in choice.arms(facts)):
+            return True
     return False
 
 
@@ -72,8 +73,9 @@ def unwraps_and_repeats(value: ast.expr, choice: ast.AST, arm: list[ast.AST], fa
     if isinstance(choice, ast.While):
         return any(_is_unwrapped(assignment.value, value, facts) for assignment in syntax.find(ast.Assign, *arm))
     for call in syntax.find(ast.Call, *arm):
-        given = [*call.args, *(keyword.value for keyword in call.keywords)]
-        if any(_is_unwrapped(each, value, facts) for each in given) and _leads_to(facts.scope(choice), call, facts):
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        given = (origin for argument in arguments for origin in flow.origins(argument, facts))
+        if any(_is_unwrapped(each, value, facts) for each in given) and is_recursive(call, facts):
             return True
     return False
 
@@ -87,8 +89,8 @@ def _is_unwrapped(node: ast.expr, value: ast.expr, facts: Facts) -> bool:
     return isinstance(node, ast.Attribute) and node.attr == "data" and syntax.same(node.value, value)
 
 
-def _leads_to(function: ast.AST, call: ast.Call, facts: Facts) -> bool:
-    """It calls the function, directly or through others of this file."""
+def is_recursive(call: ast.Call, facts: Facts) -> bool:
+    """It calls the function that it stands in, directly or through others of this file."""
     waiting, seen = [call], set()
     while waiting:
         for ref in facts[waiting.pop().func].refs:
@@ -96,7 +98,7 @@ def _leads_to(function: ast.AST, call: ast.Call, facts: Facts) -> bool:
             if isinstance(target, Function) and target.node not in seen:
                 seen.add(target.node)
                 waiting += syntax.find(ast.Call, target.node)
-    return function in seen
+    return facts.scope(call) in seen
 
 
 def _differing_work(value: ast.expr, for_variables: list[ast.AST], for_others: list[ast.AST], facts: Facts) -> set[str]:
@@ -105,7 +107,7 @@ def _differing_work(value: ast.expr, for_variables: list[ast.AST], for_others: l
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     if any(isinstance(node, ast.Raise) for node in for_others):
         return set()
-    if any(_leads_to(facts.scope(value), call, facts) for call in calls):
+    if any(is_recursive(call, facts) for call in calls):
         return set()  # It is wrapped, and comes round again.
     if not _wraps(value, calls, facts) and not any(
         _is_plain(seen) and seen.is_tensor for seen in facts.variants(value)
@@ -116,7 +118,13 @@ def _differing_work(value: ast.expr, for_variables: list[ast.AST], for_others: l
 
 def _wraps(value: ast.expr, calls: list[ast.Call], facts: Facts) -> bool:
     """One of them makes a Variable of it, so it was expected to be a plain tensor."""
-    return any(facts.callee(call) == VARIABLE and _comes_from(call, value, facts) for call in calls)
+    wrappers = (call for call in calls if facts.callee(call) == VARIABLE and _comes_from(call, value, facts))
+    return any(not any(_constructs(inner, facts) for inner in syntax.find(ast.Call, call)) for call in wrappers)
+
+
+def _constructs(call: ast.Call, facts: Facts) -> bool:
+    """`torch.FloatTensor(x)`, which takes a tensor, but is there for lists and arrays."""
+    return bool(TYPE_NAME.fullmatch(facts.callee(call)))
 
 
 def _reached_by_tensors(arm: list[ast.AST], value: ast.expr, facts: Facts) -> Iterator[ast.AST]:
@@ -135,7 +143,7 @@ def _is_for_other_type(node: ast.expr, value: ast.expr, facts: Facts) -> bool:
     test = type_test(node, facts)
     if test is None or test.negated or not syntax.same(test.value, value):
         return False
-    return not any(TYPE_NAME.fullmatch(facts.name(part)) for part in syntax.parts(test.types))
+    return not any(TYPE_NAME.fullmatch(facts.name(part)) for part in test.listed)
 
 
 def _work(nodes: list[ast.AST], value: ast.expr, facts: Facts) -> set[str]:
@@ -143,9 +151,9 @@ def _work(nodes: list[ast.AST], value: ast.expr, facts: Facts) -> set[str]:
     for node in nodes:
         if isinstance(node, ast.BinOp | ast.AugAssign) and _comes_from(node, value, facts):
             found.add(type(node.op).__name__)
-        elif isinstance(node, ast.Call) and _comes_from(node, value, facts) and facts.callee(node) != VARIABLE:
-            found.add(syntax.last_name(node.func))
-    return found - _CHANGE_NOTHING
+        elif isinstance(node, ast.Call) and facts.callee(node) != VARIABLE and _comes_from(node, value, facts):
+            found.add("" if _constructs(node, facts) else syntax.last_name(node.func))
+    return found - _CHANGE_NOTHING - {""}
 
 
 def _comes_from(node: ast.AST, value: ast.expr, facts: Facts) -> bool:
@@ -157,7 +165,7 @@ def _comes_from(node: ast.AST, value: ast.expr, facts: Facts) -> bool:
         case ast.AugAssign(inner) | ast.Attribute(inner, "data") if _comes_from(inner, value, facts):
             return True
         case ast.Call(args=[first, *_]) if name := facts.callee(node):
-            is_on_tensors = name == VARIABLE or _is_operation(name.removeprefix("torch."))
+            is_on_tensors = name == VARIABLE or _constructs(node, facts) or _is_operation(name.removeprefix("torch."))
             return is_on_tensors and _comes_from(first, value, facts)
         case ast.Call(ast.Attribute(owner, method)) if _is_operation(method):
             return _comes_from(owner, value, facts)

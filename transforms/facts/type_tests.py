@@ -4,6 +4,7 @@ import ast
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.classes import VARIABLE
+from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.facts import Facts, flow, syntax
 
 
@@ -11,11 +12,16 @@ class TypeTest(NamedTuple):
     """`isinstance(value, types)`, or a comparison of the value's type with `types`."""
 
     value: ast.expr
-    types: ast.expr  # One, or several.
+    types: ast.expr | None  # One, or several. None for a call of the project's own test for Variables.
     negated: bool = False
 
+    @property
+    def listed(self) -> list[ast.expr]:
+        return syntax.parts(self.types) if self.types else []
+
     def is_for_variable(self, facts: Facts) -> bool:
-        return [facts.name(part) for part in syntax.parts(self.types)] == [VARIABLE]
+        """And for nothing else. A Parameter was a Variable too."""
+        return self.types is None or set(map(facts.name, self.listed)) - {"torch.nn.Parameter"} == {VARIABLE}
 
     def in_same_sense(self, template: str) -> str:
         if self.negated:
@@ -57,6 +63,8 @@ def _leaves(arm: list[ast.AST]) -> bool:
 def type_test(node: ast.AST, facts: Facts) -> TypeTest | None:
     if isinstance(node, ast.Call) and facts.callee(node) == "builtins.isinstance" and len(node.args) == 2:
         return TypeTest(node.args[0], node.args[1])
+    if isinstance(node, ast.Call) and len(node.args) == 1 and _is_own_test_for_variable(node.func, facts):
+        return TypeTest(node.args[0], None)
     if not isinstance(node, ast.Compare) or len(node.ops) > 1:
         return None
     if isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
@@ -70,10 +78,26 @@ def type_test(node: ast.AST, facts: Facts) -> TypeTest | None:
     return None
 
 
+def _is_own_test_for_variable(callee: ast.expr, facts: Facts) -> bool:
+    """`def is_var(x): return isinstance(x, Variable)`, which may stand in another file."""
+    match facts[callee].refs:
+        case [
+            Function(node=ast.FunctionDef(body=[ast.Return(result)] | [ast.Expr(ast.Constant()), ast.Return(result)]))
+        ]:
+            match result:
+                case ast.Call(ast.Name("isinstance"), [ast.Name(), kind]):
+                    return syntax.last_name(kind) == "Variable"
+    return False
+
+
 def choice_of(test: ast.expr, facts: Facts, negated: bool = False) -> Choice | None:
+    """Through `not`, and through an `and` or `or` whose other operands ask about something else."""
     user = facts.parents[test]
     if isinstance(user, ast.UnaryOp):
-        test, user, negated = user, facts.parents[user], not negated
-    if isinstance(user, ast.If | ast.IfExp | ast.While) and syntax.is_test_of(test, user):
+        return choice_of(user, facts, not negated)
+    if isinstance(user, ast.BoolOp):
+        others = (name for other in user.values if other is not test for name in syntax.names_in(other))
+        return choice_of(user, facts, negated) if syntax.names_in(test).isdisjoint(others) else None
+    if isinstance(user, ast.If | ast.IfExp | ast.While) and test is user.test:
         return Choice(user, negated)
     return None

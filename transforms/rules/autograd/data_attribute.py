@@ -11,7 +11,7 @@ import ast
 from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import PARAMETER, Sort
-from torch_migrate.transforms.facts import Facts, elements, flow, operations, syntax, uses
+from torch_migrate.transforms.facts import Facts, elements, flow, operations, syntax, told_apart, uses
 from torch_migrate.transforms.ruleset import templates
 from torch_migrate.transforms.ruleset.edits import Code, Enclose, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, note, safe
@@ -54,13 +54,18 @@ def _reading(node: ast.Attribute, facts: Facts) -> Report | None:
     if owner.tags & PARAMETER and _is_stored_or_returned(node, facts):
         return None  # Whoever gets it may write through it.
     has_no_history = owner.sure and owner.history is False
-    is_wrapped_again = facts.callee(facts.parents[node]) == VARIABLE
-    if _history_is_ignored(node, facts) or (has_no_history and not is_wrapped_again):
+    if _history_is_ignored(node, facts) or (has_no_history and not _is_unwrapped_on_purpose(node, facts)):
         edit = Replace(node, "$0", node.value)
     else:
         edit = Replace(node, "$0.detach()", node.value)
     doubt = None if owner.is_tensor else "a tensor's method is called on it"
     return fix(node, "`.data` is a view without history", doubt, edit)
+
+
+def _is_unwrapped_on_purpose(node: ast.AST, facts: Facts) -> bool:
+    """It is wrapped again, or is what ends a recursion."""
+    user = facts.parents[node]
+    return isinstance(user, ast.Call) and (facts.callee(user) == VARIABLE or told_apart.is_recursive(user, facts))
 
 
 def _is_indexed_for_a_number(node: ast.AST, facts: Facts) -> bool:

@@ -141,13 +141,21 @@ def _does_nothing(statement: ast.stmt, facts: Facts) -> bool:
     """`x, y = Variable(x), Variable(y)`, or an `if` that holds only such statements."""
     if isinstance(statement, ast.If):
         branches = statement.body + statement.orelse
-        return volatility.is_pure(statement.test) and all(_does_nothing(inner, facts) for inner in branches)
+        return _only_asks(statement.test, facts) and all(_does_nothing(inner, facts) for inner in branches)
     if not isinstance(statement, ast.Assign) or len(statement.targets) > 1:
         return False
     targets, values = syntax.parts(statement.targets[0]), syntax.parts(statement.value)
     if len(targets) != len(values):
         return False
     return all(_keeps_its_value(target, value, facts) for target, value in zip(targets, values, strict=True))
+
+
+def _only_asks(test: ast.expr, facts: Facts) -> bool:
+    if isinstance(test, ast.UnaryOp):
+        return _only_asks(test.operand, facts)
+    if isinstance(test, ast.Call) and facts.callee(test) in ("builtins.isinstance", "torch.is_tensor"):
+        return all(map(volatility.is_pure, test.args))
+    return volatility.is_pure(test)
 
 
 def _keeps_its_value(target: ast.expr, value: ast.expr, facts: Facts) -> bool:

@@ -33,15 +33,14 @@ rule = Rule(
 TOLD_APART = "this told Variables from plain tensors"
 
 
-@rule.on(ast.Compare)
-@rule.on_call("builtins.isinstance")
+@rule.on(ast.Compare, ast.Call)
 def rewrite_test(node: ast.Compare | ast.Call, facts: Facts) -> Report | None:
     test = type_test(node, facts)
     if test is None:
         return None
     if report := _keep_apart(node, test, facts):
         return report
-    types = syntax.parts(test.types)
+    types = test.listed
     if isinstance(node, ast.Call) or not any(_is_no_longer_a_type(facts.name(part)) for part in types):
         return None
     renames = [Replace(part, "${torch.Tensor}") for part in types if facts.name(part) == VARIABLE]
@@ -87,6 +86,7 @@ def _as_isinstance(node: ast.Compare, test: TypeTest) -> Edit:
     if isinstance(test.types, ast.List | ast.Set):  # `isinstance` takes only a tuple.
         types = templates.tuple_of(len(test.types.elts), first=1)
         return Replace(node, test.in_same_sense(f"isinstance($0, {types})"), test.value, *test.types.elts)
+    assert test.types
     return Replace(node, test.in_same_sense("isinstance($0, $1)"), test.value, test.types)
 
 
