@@ -5,6 +5,7 @@ import ast
 import pytest
 
 from support.rule_fixtures import CHANGED, migrate, migrator
+from torch_migrate.transforms.facts import flow
 from torch_migrate.transforms.facts.words import words_of
 
 PROSE = (
@@ -92,3 +93,18 @@ def test_a_method_that_others_have_is_left_on_what_a_loader_gives(call):
 
 def test_resize_of_a_tensor():
     assert "x.reshape(n, 2)" in migrate("import torch\nx = torch.ones(4)\ny = x.resize(n, 2)\n").text
+
+
+@pytest.mark.parametrize(
+    ("name", "is_switch"),
+    [("use_cuda", True), ("nGPUs", True), ("ngpu", True), ("gpu0", True), ("barracuda", False), ("lcpunct", False)],
+)
+def test_a_switch_is_named_by_a_whole_word(name, is_switch):
+    code = f"import torch\nif options.{name}:\n    x = torch.ones(1).cuda()\n"
+    assert (migrate(code).text == code) is is_switch
+
+
+@pytest.mark.parametrize(("name", "fills"), [("weights_init", True), ("initialize", True), ("is_finite", False)])
+def test_an_initialiser_is_named_by_a_whole_word(name, fills):
+    facts = migrator({"main.py": f"{name}(x)\n"}).plan("main.py").facts
+    assert flow.is_written(facts.mentions["x"][0], facts) is fills

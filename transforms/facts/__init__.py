@@ -1,7 +1,8 @@
 """All that a rule may ask.
 
 `Facts` answers for one module. The modules `syntax`, `flow`, `uses`, `guards`, `operations`, `tensors`, `variables`,
-`elements`, `losses`, `lookups` and `checkpoints` hold the questions that are worked out from those answers.
+`elements`, `losses`, `lookups`, `checkpoints`, `identity`, `type_tests`, `told_apart` and `doctests` hold the questions
+that are worked out from those answers.
 """
 
 from __future__ import annotations

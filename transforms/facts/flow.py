@@ -6,6 +6,7 @@ import ast
 
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.facts.words import words_of
 
 TYPE_TESTS = ("builtins.isinstance", "builtins.issubclass")
 # A write through a longer chain of variables is rare, and a chain may be a loop.
@@ -174,7 +175,7 @@ def is_written(node: ast.AST, facts: Facts, variables: int = 0) -> bool:
 def _fills_first_argument(call: ast.Call, facts: Facts) -> bool:
     if name := facts.callee(call):
         return ".init." in name or name.startswith("torch.distributed.")
-    return "init" in ast.unparse(call.func)
+    return any(word.startswith(("init", "reinit")) for word in words_of(ast.unparse(call.func)))
 
 
 # Functions and classes as values

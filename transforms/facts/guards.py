@@ -8,11 +8,12 @@ import re
 
 from torch_migrate.transforms.domain.values import SWITCH
 from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts.words import words_of
 from torch_migrate.transforms.project import version_checks
 
 _ERRORS_OF_ABSENCE = ("ImportError", "ModuleNotFoundError", "AttributeError")
 # A user's switch comes from the command line or a configuration, so its name is all that there is to go by.
-_SWITCH_NAME = re.compile(r"cuda|gpu|cpu|device|^cu$", re.IGNORECASE)
+_SWITCH_WORD = re.compile(r"(use|no|n|num|is|has|on|with|multi)?(cuda|gpu|cpu|device)(s|ids?|num|mode)?|cu")
 
 
 class Guard(enum.IntEnum):
@@ -95,7 +96,7 @@ def _tests_before(inner: ast.AST, outer: ast.AST, facts: Facts) -> list[ast.expr
 
 def _leaves(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Expr):
-        return "exit" in ast.unparse(statement)[: len("os._exit(")]
+        return isinstance(statement.value, ast.Call) and syntax.last_name(statement.value.func) in ("exit", "_exit")
     return isinstance(statement, ast.Raise | ast.Return)
 
 
@@ -104,6 +105,10 @@ def _is_switch(test: ast.expr, facts: Facts) -> bool:
         if facts[node].tags & SWITCH:
             return True
         match node:
-            case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)) if _SWITCH_NAME.search(word):
+            case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)) if _names_a_switch(word):
                 return True
     return False
+
+
+def _names_a_switch(name: str) -> bool:
+    return any(map(_SWITCH_WORD.fullmatch, words_of(name)))

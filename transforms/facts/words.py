@@ -16,7 +16,7 @@ from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Parsed, SourceError
 from torch_migrate.transforms.project.modules import Module
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def words_of(name: str) -> set[str]:
