@@ -5,13 +5,33 @@ from __future__ import annotations
 import ast
 import enum
 from dataclasses import dataclass, field
-from typing import Protocol
+from datetime import date
+from typing import NamedTuple, Protocol
 
 Release = tuple[int, int]
 Key = tuple[str, int, int, int, int]  # Names a finding among those of its file: its rule, and where it starts and ends.
 
+LEGACY = (0, 3)
+AFTER_LEGACY = (0, 4)
+MODERN = (2, 0)  # Stands for today's torch, where one release has to be named.
+TODAY = (99, 0)  # The end of a range that has no upper bound.
+
 # In a notebook's text, a top-level statement that is just this name stands between two cells. No edit crosses it.
 CELL_BREAK = "__torch_migrate_cell__"
+
+
+def spelled(release: Release) -> str:
+    return "{}.{}".format(*release)
+
+
+class Releases(NamedTuple):
+    """Those from `since` up to, and without, `before`."""
+
+    since: Release = (0, 0)
+    before: Release = (TODAY[0] + 1, 0)
+
+    def holds(self, release: Release) -> bool:
+        return self.since <= release < self.before
 
 
 class Kind(str, enum.Enum):
@@ -30,6 +50,15 @@ class Parsed:
     text: str
     tree: ast.Module
     python2: bool = False  # It was Python 2 before its syntax was repaired.
+
+
+class Dialect(enum.Enum):
+    """What a file's own code shows of the Python that it was written for."""
+
+    ONLY_2 = enum.auto()  # Python 3 could not even import it.
+    TWO = enum.auto()
+    THREE = enum.auto()
+    EITHER = enum.auto()
 
 
 class SourceError(Exception):
@@ -52,29 +81,68 @@ class Source(Protocol):
     def raw(self) -> str:
         """The code before any repair, to scan for imports and idioms. Empty if it cannot be read."""
 
-    def parse(self) -> Parsed:
-        """Raises SourceError."""
+    @property
+    def committed(self) -> date | None:
+        """A day by which this very text existed, if that is known and was before today's torch."""
+
+    @property
+    def dialect(self) -> Dialect:
+        """Most files need not be parsed for this."""
+
+    def parse(self, python2_because: str = "") -> Parsed:
+        """With a reason, it is Python 2 though its own code does not show it. Raises SourceError."""
 
 
 @dataclass(frozen=True)
 class Pin:
-    """A torch release that a requirements file asks for. It holds for the files in and below that file's folder."""
+    """The releases of torch that a requirements file admits. It holds for the files in and below that file's folder."""
 
     path: str
     line: int
-    release: Release
+    release: Release  # The first of them.
+    latest: Release
 
 
 @dataclass(frozen=True)
 class Era:
-    """The torch release that a file was written for, and why that is believed."""
+    """The releases of torch that a file could have been written for, and why that is believed.
+
+    `release` is the likeliest, which is enough for an edit that harms no other. `earliest` and `latest` default to it.
+    """
 
     release: Release
     evidence: str
+    earliest: Release = (0, 0)
+    latest: Release = (0, 0)
+    is_presumed: bool = False  # It is taken for today's torch only because nothing suggests an older one.
+
+    def __post_init__(self) -> None:
+        if self.earliest == (0, 0):
+            object.__setattr__(self, "earliest", self.release)
+        object.__setattr__(self, "latest", max(self.latest, self.release))
 
     @property
     def legacy(self) -> bool:
-        return self.release < (0, 4)
+        """It is 0.3 code, or older."""
+        return self.release < AFTER_LEGACY
+
+    @property
+    def span(self) -> str:
+        """Such as "0.3", "0.4 to 1.2" or "1.0 or later"."""
+        if self.latest == TODAY:
+            return f"{spelled(self.earliest)} or later"
+        if self.latest == self.earliest:
+            return spelled(self.latest)
+        major, minor = self.latest  # A pin such as `<2` ends at the minor release 99.
+        return f"{spelled(self.earliest)} to {major}.{'x' if minor == TODAY[0] else minor}"
+
+    def is_within(self, releases: Releases) -> bool:
+        return releases.holds(self.earliest) and releases.holds(self.latest)
+
+    def first_among(self, releases: Releases) -> Release | None:
+        """The earliest of its releases that is one of these."""
+        first = max(self.earliest, releases.since)
+        return first if first <= self.latest and releases.holds(first) else None
 
 
 @dataclass(frozen=True)

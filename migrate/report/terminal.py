@@ -133,7 +133,7 @@ def facts(console: Console, name: str, era: Era, beliefs: Iterable[tuple[Place, 
 
 
 def describe_era(era: Era) -> str:
-    return f"torch {era.release[0]}.{era.release[1]}: {era.evidence}"
+    return f"torch {era.span}: {era.evidence}"
 
 
 def _files(report: Report) -> str:
@@ -229,7 +229,7 @@ def _releases(console: Console, report: Report, verbose: bool) -> None:
     groups: defaultdict[object, list[tuple[FileResult, Era]]] = defaultdict(list)
     for file in report.files:
         if file.era:
-            key = file.path if verbose else file.era.release
+            key = file.path if verbose else file.era.span
             groups[key].append((file, file.era))
     for files in groups.values():
         file, era = max(files, key=lambda pair: len(pair[0].findings))

@@ -106,7 +106,7 @@ class Folder:
         return migrator
 
     def _source(self, path: str, content: bytes | str) -> SourceFile:
-        return Project(self.root, self.project.options).add(path, content)
+        return Project(self.root, self.project.options, history=self.project.history).add(path, content)
 
     def _load(self) -> Project:
         named = [self.root / path for path in self.buffers]

@@ -36,7 +36,7 @@ class Document(Protocol):
     warnings: list[Remark]
     has_stray_bytes: bool  # If so, `text` has stand-ins for them, which no report may show.
 
-    def repair(self, *, convert: bool) -> syntax.Repair: ...
+    def repair(self, *, convert: bool, python2_because: str = "") -> syntax.Repair: ...
 
     def rows(self) -> list[Row]:
         """One for each line of `text`, and one for the end."""
@@ -65,12 +65,12 @@ class Script:
             message = f"Python cannot run this file: {stray_bytes.CAUSE}. It keeps its bytes; {stray_bytes.REMEDY}"
             self.warnings.append(Remark(message))
 
-    def repair(self, *, convert: bool) -> syntax.Repair:
+    def repair(self, *, convert: bool, python2_because: str = "") -> syntax.Repair:
         if not self.has_stray_bytes:
-            return syntax.repair(self.text, convert=convert)
+            return syntax.repair(self.text, convert=convert, python2_because=python2_because)
         stray_bytes.check_backslashes(self.text)
         try:
-            return syntax.repair(self.text, convert=convert)
+            return syntax.repair(self.text, convert=convert, python2_because=python2_because)
         except SourceError as error:
             # Half of a character can read as a brace or a bracket.
             message = f"{error.message} (perhaps because {stray_bytes.CAUSE}; {stray_bytes.REMEDY})"

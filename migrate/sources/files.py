@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import stat
+from datetime import date
+from functools import cached_property
 from pathlib import Path
 
-from torch_migrate.sources import limits
+from torch_migrate.sources import limits, syntax
 from torch_migrate.sources.document import Document, Script
+from torch_migrate.sources.history import History
 from torch_migrate.sources.syntax import Repair
-from torch_migrate.transforms.model import Parsed, SourceError
+from torch_migrate.transforms.model import Dialect, Parsed, SourceError
 
 _KEPT_BYTES = 2**18  # A larger notebook is mostly pictures. After a scan only its code stays in memory.
 
@@ -29,14 +32,25 @@ def load(path: str, content: bytes | str) -> Document:
 class SourceFile:
     """The transforms' `Source`. `content` stands in for what is on disk: standard input, or an unsaved buffer."""
 
-    def __init__(self, path: str, root: Path, content: bytes | str | None = None, *, convert: bool = True) -> None:
+    def __init__(
+        self,
+        path: str,
+        root: Path,
+        content: bytes | str | None = None,
+        *,
+        convert: bool = True,
+        history: History | None = None,
+    ) -> None:
         self.path = path
         self.root = root
         self.content = content
         self._convert = convert
+        self._history = history
         self._raw: str | None = None
         self._document: Document | None = None
         self._repair: Repair | None = None
+        self._python2_because = ""
+        self._helper_repair: Repair | None = None
         self._error: SourceError | None = None
 
     @property
@@ -56,14 +70,44 @@ class SourceFile:
                     self._document = None
         return self._raw
 
+    @cached_property
+    def committed(self) -> date | None:
+        if not self._history or not self._history.dates:
+            return None
+        try:
+            return self._history.date_of(self.document().data)
+        except SourceError:
+            return None
+
     def document(self) -> Document:
         """Raises SourceError."""
         if self._document is None:
             self._document = load(self.path, self._read() if self.content is None else self.content)
         return self._document
 
+    @cached_property
+    def dialect(self) -> Dialect:
+        return syntax.dialect(self.raw, self._own_repair)
+
     def repair(self) -> Repair:
-        """Raises SourceError."""
+        """The one that `parse` last gave. Raises SourceError."""
+        if not self._python2_because:
+            return self._own_repair()
+        if self._helper_repair is None:
+            self._helper_repair = self.document().repair(convert=self._convert, python2_because=self._python2_because)
+        return self._helper_repair
+
+    def parse(self, python2_because: str = "") -> Parsed:
+        if python2_because != self._python2_because:
+            self._python2_because, self._helper_repair = python2_because, None
+        repair = self.repair()
+        return Parsed(repair.text, repair.tree, repair.python2)
+
+    def release(self) -> None:
+        """Free the tree and the bytes."""
+        self._document = self._repair = self._helper_repair = None
+
+    def _own_repair(self) -> Repair:
         if self._error:
             raise self._error
         if self._repair is None:
@@ -73,14 +117,6 @@ class SourceFile:
                 self._error = error
                 raise
         return self._repair
-
-    def parse(self) -> Parsed:
-        repair = self.repair()
-        return Parsed(repair.text, repair.tree, repair.python2)
-
-    def release(self) -> None:
-        """Free the tree and the bytes."""
-        self._document = self._repair = None
 
     def _read(self) -> bytes:
         try:

@@ -33,14 +33,14 @@ class NotebookDocument:
     def _join(self) -> str:
         return f"{CELL_BREAK}\n".join(cell.text for cell in self._masked)
 
-    def repair(self, *, convert: bool) -> syntax.Repair:
+    def repair(self, *, convert: bool, python2_because: str = "") -> syntax.Repair:
         try:
-            repair = syntax.repair(self.text, convert=convert)
+            repair = syntax.repair(self.text, convert=convert, python2_because=python2_because)
             if sum(map(_is_break, repair.tree.body)) != max(0, len(self._cells) - 1):
                 raise SourceError("a string or a bracket runs from one cell into the next")
         except SourceError:
             self._hide_broken_cells()
-            repair = syntax.repair(self.text, convert=convert)
+            repair = syntax.repair(self.text, convert=convert, python2_because=python2_because)
         if repair.python2 and self._notebook.python2_kernel:
             self.warnings.append(Remark("its kernel is still python2: choose a Python 3 kernel once it is converted"))
         return repair

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from torch_migrate.transforms.model import Finding, Kind, Pin, Release
+from torch_migrate.transforms.model import AFTER_LEGACY, LEGACY, MODERN, TODAY, Finding, Kind, Pin, Release
 
 STALE_PIN_RULE = "stale-pin"
 
@@ -90,23 +90,31 @@ def _bounds(spec: str) -> tuple[Release | None, Release | None]:
     return lowest, highest
 
 
-def _release(requirement: Requirement) -> Release | None:
-    """A range that admits both 0.3 and 0.4, as `>=0.3` does, says nothing: the code's idioms decide."""
+def _range(requirement: Requirement) -> tuple[Release, Release] | None:
+    """The first and the last release of torch that it admits. None if that is all that matter, as with `>=0.3`."""
     lowest, highest = requirement.lowest, requirement.highest
     if requirement.name == "fastai":
-        return (0, 3) if highest and (0, 6) <= highest < (1, 0) else None
-    if highest and highest < (0, 4):
-        return highest
-    return lowest if lowest and lowest >= (0, 4) else None
+        return (LEGACY, LEGACY) if highest and (0, 6) <= highest < (1, 0) else None
+    if highest and highest < AFTER_LEGACY:
+        return highest, highest
+    if lowest and lowest >= AFTER_LEGACY:
+        return lowest, highest or TODAY
+    return (LEGACY, highest) if highest and highest < MODERN else None
 
 
 def pins(path: str, text: str) -> list[Pin]:
     """At most one: torch's own, or else the one that fastai 0.7 implies."""
-    found = [r for r in requirements(text) if r.name in ("torch", "fastai") and _release(r)]
+    found = [r for r in requirements(text) if r.name in ("torch", "fastai") and _range(r)]
     if posixpath.basename(posixpath.dirname(path)) == "requirements":
         path = posixpath.dirname(path)  # These files speak for the folder that holds theirs.
-    best = min(found, key=lambda requirement: requirement.name != "torch", default=None)
-    return [Pin(path, best.line, release)] if best and (release := _release(best)) else []
+    best = min(found, key=_vagueness, default=None)
+    return [Pin(path, best.line, *releases)] if best and (releases := _range(best)) else []
+
+
+def _vagueness(requirement: Requirement) -> tuple[bool, bool]:
+    """fastai 0.7 says more than a range of torch that has both 0.3 and later releases in it."""
+    first, last = _range(requirement) or (LEGACY, TODAY)
+    return first < AFTER_LEGACY <= last, requirement.name != "torch"
 
 
 def stale(text: str) -> list[Finding]:

@@ -12,6 +12,7 @@ from torch_migrate.patterns import matcher
 from torch_migrate.sources import discovery, limits, pins
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.files import SourceFile
+from torch_migrate.sources.history import History
 from torch_migrate.sources.syntax import PYTHON2_RULE
 from torch_migrate.transforms.model import Options, Pin
 
@@ -31,10 +32,12 @@ class Project:
     staged: list[str] = field(default_factory=list)
     errors: dict[str, Remark] = field(default_factory=dict)
     warnings: dict[str, Remark] = field(default_factory=dict)
+    history: History = field(default_factory=History)
 
     def add(self, path: str, content: bytes | str | None = None) -> SourceFile:
         """Make a file part of the project, with `content` in place of what is on disk."""
-        self.sources[path] = SourceFile(path, self.root, content, convert=self.options.enables(PYTHON2_RULE))
+        convert = self.options.enables(PYTHON2_RULE)
+        self.sources[path] = SourceFile(path, self.root, content, convert=convert, history=self.history)
         return self.sources[path]
 
 
@@ -66,6 +69,8 @@ def load_project(
     """`named` are absolute, and in or at `root`. Raises ConfigError."""
     settings = config.load(root)
     project = Project(root, settings.under(options))
+    if not project.options.release:
+        project.history = History.read(root)
     wanted = [_relative(path, root) for path in named]
     tree = discovery.Tree(root)
     tree.scan(wanted)

@@ -26,6 +26,15 @@ _KNOWS_BOTH = re.compile(
 _UNCONVERTED = re.compile(r"(?<![\w.])(?:cmp|file|coerce)(?=\()|(?<=\bdef )__(?:cmp|div|rdiv|idiv|getslice)__\b")
 
 
+_HINT_OF_SYNTAX = re.compile(
+    r"""print[ \t]+[\w"'\[{>]|print[ \t]*\n|except[ \t][^:\n]*,|raise \w+,|`|<>|exec[ \t]+[\w"']"""
+)
+# What Python 2 could not run, or what is there to let Python 3 run it too.
+_FOR_PYTHON3 = re.compile(
+    r"""\) ?->|[\s(=]f"|super\(\)|def \w+\((?:self, )?\w+: |nonlocal |(?:import|from) (?:six|builtins|future|past)\b"""
+)
+
+
 class Proof(NamedTuple):
     line: int
     reason: str
@@ -53,6 +62,16 @@ def prove(text: str, tree: ast.Module) -> Proof | None:
         elif isinstance(node, ast.ImportFrom) and re.match(r"(six|past|future)\b", node.module or ""):
             bound.update(_BUILTINS if node.names[0].name == "*" else ())
     return min((proof for node in _unguarded(tree) if (proof := _proof(node, _BUILTINS - bound))), default=None)
+
+
+def may_be_python2(code: str) -> bool:
+    """A look at a text without its comments and strings, which saves parsing most files to find out."""
+    return bool(_HINT_OF_SYNTAX.search(code)) or any(word in code for word in _WORDS)
+
+
+def is_for_python3(code: str) -> bool:
+    """The same kind of look, for a sign that it was meant to run on Python 3."""
+    return bool(_FOR_PYTHON3.search(code)) or "version_info" in code
 
 
 def needs_python3(tree: ast.Module) -> bool:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from torch_migrate.sources import limits, python2
 from torch_migrate.transforms import marks
 from torch_migrate.transforms.lexing import code_only, position
-from torch_migrate.transforms.model import Finding, Kind, SourceError
+from torch_migrate.transforms.model import Dialect, Finding, Kind, SourceError
 
 ASYNC_RULE = "async-keyword"
 PYTHON2_RULE = "python2"
@@ -27,10 +29,11 @@ class Repair:
     findings: tuple[Finding, ...] = ()  # Placed in `text`.
 
 
-def repair(text: str, *, convert: bool = True) -> Repair:
+def repair(text: str, *, convert: bool = True, python2_because: str = "") -> Repair:
     """Parse `text`, which has `\\n` line ends, repairing it if need be. Raises SourceError.
 
-    Without `convert`, Python 2 code that happens to parse is left as it is.
+    Without `convert`, Python 2 code that happens to parse is left as it is. `python2_because` is evidence from
+    other files.
     """
     renamed, offsets = _rename_async(text)
     try:
@@ -40,6 +43,8 @@ def repair(text: str, *, convert: bool = True) -> Repair:
         converted, tree, is_python2 = _convert_unparsable(renamed, error)
     else:
         found = python2.prove(renamed, tree)
+        if found is None and python2_because and not python2.needs_python3(tree):
+            return _as_helper(Repair(renamed, tree, True, _async_findings(renamed, offsets)), python2_because, convert)
         if found is None or not convert:
             return Repair(renamed, tree, found is not None, _async_findings(renamed, offsets))
         if PYTHON2_RULE in marks.held_rules(renamed):
@@ -54,6 +59,34 @@ def repair(text: str, *, convert: bool = True) -> Repair:
             return Repair(renamed, tree, False, _async_findings(renamed, offsets))
     findings = _async_findings(converted, _renamed_offsets(converted) if offsets else [])
     return Repair(converted, tree, is_python2, findings + python2.findings(PYTHON2_RULE, proof, renamed, converted))
+
+
+def _as_helper(unconverted: Repair, reason: str, convert: bool) -> Repair:
+    """Most such files need no conversion, and then there is nothing to report."""
+    text = unconverted.text
+    if not convert or PYTHON2_RULE in marks.held_rules(text):
+        return unconverted
+    try:
+        converted = python2.convert(text)
+        tree = _parse(converted)
+    except SyntaxError:  # It has syntax that Python 2 lacked.
+        return replace(unconverted, python2=False)
+    if converted == text:
+        return unconverted
+    pairs = zip(text.split("\n"), converted.split("\n"), strict=False)
+    line = next((number for number, (old, new) in enumerate(pairs, 1) if old != new), 1)
+    findings = _async_findings(converted, _renamed_offsets(converted) if unconverted.findings else [])
+    findings += python2.findings(PYTHON2_RULE, python2.Proof(line, reason), text, converted)
+    return Repair(converted, tree, True, findings)
+
+
+def dialect(text: str, repaired: Callable[[], Repair]) -> Dialect:
+    """`repaired` is called only if the text may be Python 2."""
+    code = code_only(text)
+    with contextlib.suppress(SourceError):
+        if python2.may_be_python2(code) and repaired().python2:
+            return Dialect.TWO if parse_as_python3(text) else Dialect.ONLY_2
+    return Dialect.THREE if python2.is_for_python3(code) else Dialect.EITHER
 
 
 def parse_as_python3(text: str) -> ast.Module | None:

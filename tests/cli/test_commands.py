@@ -42,7 +42,7 @@ def test_stdin_is_migrated_with_its_project_as_context():
     before = snapshot(".")
     source = b"from lib import *\r\nprint(Variable(torch.ones(2)).sum().data[0])\r\n"
     result = run("fix", "-", "--stdin-filename", "unsaved.py", stdin=source)
-    assert result.stdout_bytes.startswith(b"from lib import *\r\n") and result.stdout_bytes.endswith(b".item())\r\n")
+    assert result.stdout_bytes.endswith(b"from lib import *\r\nprint(torch.ones(2).sum().item())\r\n")
     assert "Changed 1" in result.stderr and snapshot(".") == before
 
 

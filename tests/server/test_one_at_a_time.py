@@ -55,7 +55,7 @@ WRAPPED_ELSEWHERE = {
 RECORDED = {
     folder.name: {name: data for name, data in snapshot(folder).items() if name.endswith(".py")}
     for folder in sorted((FIXTURES / "recorded").iterdir())
-    if len(list(folder.rglob("*.py"))) > 1
+    if len(list(folder.rglob("*.py"))) > 1 and not folder.name.startswith("era_")  # Only a pin dates those.
 }
 PROJECTS = {
     "volatile": VOLATILE,
@@ -146,8 +146,9 @@ def test_a_step_that_reaches_another_file_says_so(tmp_path):
     assert "training=False" in (tmp_path / "net.py").read_text()
 
 
-def test_with_a_pin_that_step_stays_in_its_file(tmp_path):
-    write(tmp_path, DATED_BY_ANOTHER_FILE | PINS["pinned"])
+def test_with_a_pin_a_step_leaves_the_files_that_it_does_not_import(tmp_path):
+    main = OLD + "print(Variable(torch.ones(50)).sum().data[0])\n"
+    write(tmp_path, DATED_BY_ANOTHER_FILE | {"main.py": main} | PINS["pinned"])
     step = take(tmp_path, "main.py")
     assert list(step.changes) == ["main.py"] and translate.remarks(step) == ""
 

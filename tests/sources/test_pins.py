@@ -1,6 +1,7 @@
 import pytest
 
 from torch_migrate.sources import pins
+from torch_migrate.transforms.model import TODAY
 
 
 @pytest.mark.parametrize(
@@ -13,8 +14,7 @@ from torch_migrate.sources import pins
         ("torch~=1.4.0", (1, 4)),
         ("torch>=0.4", (0, 4)),
         ("torch>=0.3", None),
-        ("torch>=0.3,<0.5", None),
-        ("torch<2", None),
+        ("torch<3", None),
         ("torch", None),
         ("# torch==0.3.1", None),
         ("torchtext==0.2.3\nfacenet-pytorch==0.3.1", None),
@@ -31,6 +31,21 @@ from torch_migrate.sources import pins
 )
 def test_the_release_that_a_pin_means(line, release):
     assert [pin.release for pin in pins.pins("requirements.txt", line)] == ([release] if release else [])
+
+
+@pytest.mark.parametrize(
+    ("line", "first", "last"),
+    [
+        ("torch==1.4.0", (1, 4), (1, 4)),
+        ("torch>=1.4", (1, 4), TODAY),
+        ("torch>=1.0,<1.3", (1, 0), (1, 2)),
+        ("torch>=0.3,<0.5", (0, 3), (0, 4)),
+        ("torch<2", (0, 3), (1, 99)),
+        ("torch<0.5\nfastai==0.7.0", (0, 3), (0, 3)),
+    ],
+)
+def test_a_pin_is_a_range(line, first, last):
+    assert [(pin.release, pin.latest) for pin in pins.pins("requirements.txt", line)] == [(first, last)]
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ A fixture is pinned to torch 0.3 unless its first line says otherwise:
 """
 
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from torch_migrate.batch import migrate_project
 from torch_migrate.sources.project import Project
-from torch_migrate.sources.syntax import repair
+from torch_migrate.sources.syntax import dialect, repair
 from torch_migrate.transforms.migrator import Migrator
 from torch_migrate.transforms.model import Options, Outcome, Parsed, Pin
 
@@ -24,15 +25,22 @@ RULES = ROOT / "fixtures" / "rules"
 class Text:
     path: str
     raw: str
+    committed: date | None = None
 
-    def parse(self):
-        repaired = repair(self.raw)
+    @property
+    def dialect(self):
+        return dialect(self.raw, lambda: repair(self.raw))
+
+    def parse(self, python2_because=""):
+        repaired = repair(self.raw, python2_because=python2_because)
         return Parsed(repaired.text, repaired.tree, repaired.python2)
 
 
-def migrator(files, pin=(0, 3), targets=None, **options):
-    pins = [Pin("requirements.txt", 1, pin)] if pin else []
-    return Migrator([Text(*file) for file in files.items()], pins, Options(**options), targets)
+def migrator(files, pin=(0, 3), targets=None, pin_up_to=None, dates=(), **options):
+    pins = [Pin("requirements.txt", 1, pin, pin_up_to or pin)] if pin else []
+    return Migrator(
+        [Text(path, text, dict(dates).get(path)) for path, text in files.items()], pins, Options(**options), targets
+    )
 
 
 def migrate(text, **settings):
@@ -41,7 +49,7 @@ def migrate(text, **settings):
 
 def fix(text, pin=(0, 3), **options):
     """Like `migrate`, with whatever marks `fix` adds for the sake of a second run."""
-    project = Project(RULES, Options(**options), targets=["main.py"], pins=[Pin("requirements.txt", 1, pin)])
+    project = Project(RULES, Options(**options), targets=["main.py"], pins=[Pin("requirements.txt", 1, pin, pin)])
     project.add("main.py", text)
     (file,) = migrate_project(project, write=False, jobs=1, advance=bool, reviewer=None)
     assert not file.error

@@ -25,7 +25,7 @@ class Facts(Beliefs):
         self.path = module.path
         self.era = module.era
         self.options = module.project.options
-        self.has_legacy_idiom = bool(module.idioms.only_old)  # It holds something that stopped working in 0.4.
+        self.has_legacy_idiom = bool(module.idioms.any_old or (self.era.legacy and module.idioms.faint))
         self.floors_division = module.floors_division  # It is Python 2, where `/` on integers floored.
         self.effects = Effects(analysis, module, self)
         self.imports = Imports(analysis, module, self)

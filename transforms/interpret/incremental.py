@@ -18,6 +18,7 @@ from torch_migrate.transforms.domain.values import UNKNOWN
 from torch_migrate.transforms.interpret import graft
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Parsed, Source
+from torch_migrate.transforms.project import dialects
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -44,7 +45,7 @@ class LiveAnalysis(Analysis):
 
     def revise(self, module: Module, source: Source) -> None:
         """Raises SourceError, before anything is changed, if the source does not parse."""
-        new, old = source.parse(), module.parsed
+        new, old = source.parse(dialects.why_python2(module)), module.parsed
         was_legacy, old_bindings = module.era.legacy, _bindings(old.tree)
         changed = graft.graft(old, new)
         _forget_cached(module)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import date
 from functools import cached_property
 
-from torch_migrate.transforms.model import Era, Options, Parsed, Pin, Source
-from torch_migrate.transforms.project import era, idioms, loading
+from torch_migrate.transforms.model import Dialect, Era, Options, Parsed, Pin, Source, SourceError
+from torch_migrate.transforms.project import dialects, era, idioms, loading
+from torch_migrate.transforms.project.bindings import Bindings
+from torch_migrate.transforms.project.circle import Circle
 from torch_migrate.transforms.project.idioms import Idioms
 
 _TRUE_DIVISION = re.compile(r"from\s+__future__\s+import[\s\w,(]*\bdivision\b")
@@ -42,12 +46,18 @@ class Module:
     def parsed(self) -> Parsed:
         """Raises SourceError."""
         assert self.source
-        return self.source.parse()
+        return self.source.parse(dialects.why_python2(self))
 
     @cached_property
     def mentions_torch(self) -> bool:
         """Its values may well be tensors, even those of which nothing is known."""
         return "torch" in self.raw or "import *" in self.raw
+
+    @cached_property
+    def imports_torch(self) -> bool:
+        """Or else a library that may hand it on."""
+        names = (name for name, level in self.imported_names if not level)
+        return any(name.startswith(("torch", "fastai")) for name in names)
 
     @cached_property
     def differentiates_twice(self) -> bool:
@@ -64,16 +74,60 @@ class Module:
         return self.parsed.python2 and not _TRUE_DIVISION.search(self.raw)
 
     @cached_property
-    def idioms(self) -> Idioms:
-        return idioms.scan(self.raw)
+    def era(self) -> Era:
+        return era.decide(self, self.project.options.release, era.nearest_pin(self.path, self.project.pins))
 
     @cached_property
-    def era(self) -> Era:
-        return self.era_given(self.idioms, lambda: self.project.era_by_idioms)
+    def mark(self) -> str:
+        return idioms.mark_of(self.raw)
 
-    def era_given(self, own: Idioms, of_project: Callable[[], Era]) -> Era:
-        """How it would be read if it had these idioms, in a project of that age."""
-        return era.decide(own, self.project.options.release, era.nearest_pin(self.path, self.project.pins), of_project)
+    @cached_property
+    def idioms(self) -> Idioms:
+        try:
+            return idioms.scan(self.raw, lambda: self.bindings)
+        except RecursionError:  # It is reported when its own turn comes, and must not fail the files around it.
+            return Idioms()
+
+    @cached_property
+    def bindings(self) -> Bindings | None:
+        """None if it does not parse."""
+
+        def find(dotted: str, level: int) -> Bindings | None:
+            module = self.project.find(self, dotted, level)
+            if module is None:
+                return None
+            return module.bindings or Bindings("", ast.Module([], []), find)
+
+        try:
+            return Bindings(self.parsed.text, self.parsed.tree, find) if self.source else None
+        except SourceError:
+            return None
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        return self.source.dialect if self.source else Dialect.EITHER
+
+    @cached_property
+    def committed(self) -> date | None:
+        return self.source.committed if self.source else None
+
+    @property
+    def circle(self) -> Circle:
+        """The files that it shares its evidence of age with."""
+        return self.project.circle_of_group(self.path)
+
+    @property
+    def neighbours(self) -> Circle:
+        """The files that speak for it if its own circle shows nothing."""
+        return self.project.circle_of_folder(self.folder)
+
+    @property
+    def everything(self) -> Circle:
+        return self.project.circle_of_all
+
+    @property
+    def importers(self) -> list[Module]:
+        return self.project.importers[self]
 
     @cached_property
     def imports(self) -> list[Module]:
@@ -131,10 +185,38 @@ class Project:
         for stem in self._by_stem:
             self._stems_by_name[posixpath.basename(stem)].append(stem)
         self._roots_by_importer: dict[Module, list[str]] = {}
+        self._circles: dict[Module | str, Circle] = {}  # By a group's first module, or by a folder.
+
+    def circle_of_group(self, path: str) -> Circle:
+        group = self.group(path)
+        if group[0] not in self._circles:
+            self._circles[group[0]] = Circle(group)
+        return self._circles[group[0]]
+
+    def circle_of_folder(self, folder: str) -> Circle:
+        """The files in it, or in all of the package that it is part of, with those that they are joined to."""
+        while folder and self.has_init(folder) and self.has_init(posixpath.dirname(folder)):
+            folder = posixpath.dirname(folder)
+        if folder not in self._circles:
+            if self.has_init(folder):
+                inside = [path for path in self.files if path.startswith(posixpath.join(folder, ""))]
+            else:
+                inside = [path for path, module in self.files.items() if module.folder == folder]
+            groups = {self.group(path)[0]: self.group(path) for path in inside}
+            self._circles[folder] = Circle(module for group in groups.values() for module in group)
+        return self._circles[folder]
 
     @cached_property
-    def era_by_idioms(self) -> Era:
-        return era.vote([module.idioms for module in self.files.values()])
+    def circle_of_all(self) -> Circle:
+        return Circle(self.files.values())
+
+    @cached_property
+    def importers(self) -> defaultdict[Module, list[Module]]:
+        found = defaultdict(list)
+        for module in self.files.values():
+            for other in module.imports:
+                found[other].append(module)
+        return found
 
     def is_target(self, path: str) -> bool:
         return self.targets is None or path in self.targets

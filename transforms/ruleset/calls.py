@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ def on_arguments(rule: Rule, *names: str) -> Callable[[Check], Check]:
     def register(check: Check) -> Check:
         @rule.on_call(*names, "functools.partial")
         @rule.on_method("__init__")
+        @functools.wraps(check)
         def found(node: ast.Call, facts: Facts) -> Reports:
             given = _given(node, facts)
             return check(given, facts) if given.name in names else None

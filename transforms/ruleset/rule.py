@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.model import Kind, Origin, Release
+from torch_migrate.transforms.model import AFTER_LEGACY, Kind, Origin, Release
+from torch_migrate.transforms.model import Releases as Releases  # Rules take it from here.
 from torch_migrate.transforms.ruleset.edits import Edit
 
 
@@ -95,9 +96,28 @@ class Rule:
     doc: str | None  # A summary line, then the explanation.
     example: Example
     errors: tuple[str, ...] = ()  # Patterns of the error messages that it cures.
-    legacy_only: bool = False  # It pins a 0.3 behaviour, which would damage later code.
+    # A rule that pins an old behaviour would damage other code. These are the releases that behaved so.
+    releases: Releases = field(default_factory=Releases)
+    legacy_only: bool = False  # Short for the releases before 0.4.
     topic: str = ""
     checks: list[tuple[object, Check]] = field(default_factory=list)
+    _releases_by_check: dict[Check, Releases] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.legacy_only:
+            self.releases = Releases(before=AFTER_LEGACY)
+
+    def releases_of(self, check: Check) -> Releases:
+        return self._releases_by_check.get(inspect.unwrap(check), self.releases)
+
+    def only_for(self, releases: Releases) -> Callable[[C], C]:
+        """For one check that pins an old behaviour, in a rule whose other checks do not, or pin another."""
+
+        def decorate(check: C) -> C:
+            self._releases_by_check[check] = releases
+            return check
+
+        return decorate
 
     @property
     def summary(self) -> str:

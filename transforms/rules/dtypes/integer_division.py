@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, Value
 from torch_migrate.transforms.facts import Facts, flow, lookups, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, fix, manual, unless_sure
 
 rule = Rule(
     "integer-division",
@@ -25,9 +25,9 @@ rule = Rule(
         r"tensors used as indices must be long",
         r"index_select\(\): Expected dtype int32 or int64",
     ),
+    releases=Releases(before=(1, 6)),
 )
 
-TRUNCATED_UNTIL = (1, 6)
 MESSAGE = "dividing an integer tensor truncated, and now gives floats"
 TRUNCATE = 'rounding_mode="trunc"'
 
@@ -70,7 +70,7 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
 
 def _divide(node: ast.AST, dividend: Value, divisor: Value, edit: Edit, facts: Facts) -> Report | None:
     tensor = dividend if dividend.is_tensor else divisor
-    if not tensor.is_tensor or facts.era.release >= TRUNCATED_UNTIL:
+    if not tensor.is_tensor:
         return None
     if facts.era.legacy and tensor.is_scalar and tensor.variable is None:
         return None  # It may have been a Python number.

@@ -1,7 +1,8 @@
 """Linear upsampling, `grid_sample` and `affine_grid` aligned the corner pixels; by default they no longer do.
 
 Every interpolated value moves, which spoils trained weights without an error. `align_corners=True` is written out:
-for upsampling in 0.3 code, and for the grid functions in code older than 1.3.
+for upsampling in 0.3 code, and for the grid functions in code older than 1.3. In code that is known to be later,
+the grid functions get `align_corners=False`, which changes no value and is what torch's warning asks for.
 """
 
 import ast
@@ -10,7 +11,7 @@ from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, manual, safe
 
 rule = Rule(
     "align-corners",
@@ -21,21 +22,19 @@ rule = Rule(
         setup="import torch.nn as nn",
     ),
     errors=(r"Default (grid_sample and affine_grid|upsampling) behavior .*changed to align_corners=False",),
+    releases=Releases(before=(1, 3)),
 )
 
 # The position of `mode`, which `align_corners` follows.
 MODE_AT = {F + "upsample": 3, "torch.nn.Upsample": 2}
 # The position of `align_corners`, in the grid functions.
 FLAG_AT = {F + "grid_sample": 4, F + "affine_grid": 2}
-GRIDS_CHANGED = (1, 3)
 MESSAGE = "this aligned the corners, and no longer does by default"
 HELP = "see that `align_corners=True` is passed, unless the mode is `nearest`"
 
 
 def _is_affected(name: str, facts: Facts) -> bool:
-    if name in MODE_AT:
-        return facts.era.legacy
-    return facts.era.release < GRIDS_CHANGED
+    return name not in MODE_AT or facts.era.legacy
 
 
 @calls.on_arguments(rule, *MODE_AT)
@@ -62,6 +61,16 @@ def grid(given: Given, facts: Facts) -> Report | None:
     if not _is_affected(given.name, facts) or given.get(FLAG_AT[given.name], "align_corners"):
         return None
     return safe(given.node, MESSAGE, Arguments(given.node, add=["align_corners=True"]))
+
+
+@rule.only_for(Releases(since=(1, 3)))
+@calls.on_arguments(rule, *FLAG_AT)
+def later_grid(given: Given, facts: Facts) -> Report | None:
+    if facts.era.is_presumed or given.has_stars or given.get(FLAG_AT[given.name], "align_corners"):
+        return None
+    return safe(
+        given.node, "this warns unless `align_corners` is given", Arguments(given.node, add=["align_corners=False"])
+    )
 
 
 @rule.on_name(*MODE_AT, *FLAG_AT)

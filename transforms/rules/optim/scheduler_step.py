@@ -13,7 +13,7 @@ from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.rules.optim import _epoch_loop
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, Delete, Helper, Insert, Rename, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
     "scheduler-step",
@@ -43,8 +43,8 @@ LAST_EPOCH_AT = {
     SCHEDULERS + "MultiStepLR": 3,
     SCHEDULERS + "CosineAnnealingLR": 3,
 }
-STEPS_WHEN_MADE_SINCE = (1, 1)
-GET_LR_DECAYS_SINCE = (1, 4)
+STEPPED_FROM_ZERO = Releases(before=(1, 1))
+GAVE_CURRENT_RATES = Releases(before=(1, 4))
 MESSAGE = "the first `step()` set the rate of epoch 0, and now sets that of epoch 1"
 FROM_ZERO = Helper(
     "_step_from_zero",
@@ -60,10 +60,11 @@ def $name(scheduler):
 )
 
 
+@rule.only_for(STEPPED_FROM_ZERO)
 @rule.on(ast.Call)
 def made(node: ast.Call, facts: Facts) -> Iterator[Report]:
     refs = facts[node.func].refs
-    if facts.era.release >= STEPS_WHEN_MADE_SINCE or not refs or not all(map(_is_scheduler, refs)):
+    if not refs or not all(map(_is_scheduler, refs)):
         return
     if flow.is_given_to_helper(node, FROM_ZERO.name, facts):
         return
@@ -101,19 +102,19 @@ def _moved_to_end(made: ast.Call, steps: list[ast.Call], facts: Facts) -> Report
     return safe(statement, MESSAGE, Delete(statement), at_end)
 
 
+@rule.only_for(STEPPED_FROM_ZERO)
 @rule.on_name(*LAST_EPOCH_AT)
 def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
-    if facts.era.release >= STEPS_WHEN_MADE_SINCE:
-        return None
     if facts.callee(facts.parents[node]) == "functools.partial" or flow.escapes(node, facts):
         return manual(node, MESSAGE, "call `step()` at the end of each epoch, and not at its start")
     return None
 
 
+@rule.only_for(GAVE_CURRENT_RATES)
 @rule.on_method("get_lr")
 def current_rates(node: ast.Call, facts: Facts) -> Report | None:
     owner, function = syntax.receiver(node), facts.function_name(node)
-    if facts.era.release >= GET_LR_DECAYS_SINCE or node.args or facts.classes(owner):
+    if node.args or facts.classes(owner):
         return None
     if function.lower().startswith(FROM_ZERO.name):
         return None
