@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import difflib
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from types import CodeType
@@ -12,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from torch_migrate.sources.syntax import repair
-from torch_migrate.transforms.model import SourceError
+from torch_migrate.sources.syntax import dialect, repair
+from torch_migrate.transforms.model import Dialect, SourceError
 
 compiled_files: set[str] = set()
+_python2_files: set[str] = set()
 _IMPORT = re.compile(r"\s*(from \S+ )?import ")
 
 
@@ -135,17 +137,26 @@ def _restore_line_numbers(tree: ast.Module, original: str, converted: str) -> No
             vars(node).update(lineno=start, end_lineno=end, col_offset=-1, end_col_offset=-1)
 
 
+def _why_python2(text: str) -> str:
+    """One process is one Python, so what a Python 2 script loads is Python 2, unless it is written for Python 3."""
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    if script not in _python2_files or dialect(text, lambda: repair(text)) is Dialect.THREE:
+        return ""
+    return "the script that loads it is"
+
+
 def compile_source(text: str, filename: str) -> CodeType:
     """Compile code of 2017, with its line numbers. After `install`, its `import torch` gives the old torch."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     try:
-        repaired = repair(text)
+        repaired = repair(text, python2_because=_why_python2(text))
     except SourceError as error:
         raise SyntaxError(error.message, (filename, error.line or 1, 1, None)) from None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Old code is full of "\d" and `is 0`.
         tree = ast.parse(repaired.text, filename)
         if repaired.python2:
+            _python2_files.add(filename)
             _restore_line_numbers(tree, text, repaired.text)
             _ClassicNext().visit(tree)
         if repaired.python2 and not _has_true_division(tree):

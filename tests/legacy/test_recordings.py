@@ -24,8 +24,9 @@ def test_the_script_that_made_the_recordings_runs_as_it_did_on_the_old_release(n
     assert legacy_runs.recorded_difference(name, tmp_path, options=[legacy_runs.FIXTURES / "pinned.py"]) is None
 
 
-def test_python_2_gives_the_output_that_was_meant(tmp_path):
-    assert legacy_runs.recorded_difference("syntax_python2", tmp_path) is None
+@pytest.mark.parametrize("name", ["syntax_python2", "syntax_python2_helper"])
+def test_python_2_gives_the_output_that_was_meant(name, tmp_path):
+    assert legacy_runs.recorded_difference(name, tmp_path) is None
 
 
 def test_float_indices_fail_as_they_did(tmp_path):
