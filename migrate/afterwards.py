@@ -6,8 +6,9 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 
 from torch_migrate.pipeline import Locator
-from torch_migrate.results import FileResult
+from torch_migrate.results import FileResult, Located, Place
 from torch_migrate.sources import files
+from torch_migrate.sources.align import Positions
 from torch_migrate.sources.document import Document
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.project import Project
@@ -41,10 +42,10 @@ class Afterwards:
         if result.before is None:
             result.before = source.document().data
         result.after = self._headed(path, reasons)
-        self.project.sources[path] = self._source(path, result.after)
-        findings = [marks.finding(comment, reason) for comment, reason in reasons.items()]
-        findings += (located.finding for located in result.findings)
-        result.findings = list(map(Locator(source.repair().text, self._shown(path)).locate, findings))
+        old, self.project.sources[path] = self.project.sources[path], self._source(path, result.after)
+        if self._place_in_output:
+            result.findings = _moved(result.findings, _repaired(old), self._shown(path))
+        self.add_findings(path, [marks.finding(comment, reason) for comment, reason in reasons.items()])
 
     def add_findings(self, path: str, findings: Iterable[Finding]) -> None:
         """These are placed in the migrated text."""
@@ -66,6 +67,22 @@ class Afterwards:
         is_decoded = isinstance(self.before.sources[path].content, str)
         content = data.decode("utf-8", "surrogatepass") if is_decoded else data
         return dataclasses.replace(self.before, sources={}).add(path, content)
+
+
+def _moved(findings: list[Located], old: Document, new: Document) -> list[Located]:
+    """Comments at the top move every finding below them down by whole lines."""
+    rows, old_rows = new.rows(), old.rows()
+    lines = Positions([row.code for row in old_rows], [row.code for row in rows])
+    now = {(row.cell, row.line): rows[lines.line(index)] for index, row in reversed(list(enumerate(old_rows)))}
+
+    def moved(place: Place) -> Place:
+        row = now.get((place.cell, place.line))
+        if row is None:
+            return place
+        end_line = place.end_line + row.line - place.line
+        return dataclasses.replace(place, line=row.line, end_line=end_line, file_line=row.file_line)
+
+    return [dataclasses.replace(located, place=moved(located.place)) for located in findings]
 
 
 def _repaired(source: SourceFile) -> Document:

@@ -70,8 +70,15 @@ def conclude(
         return list(_migrate_groups(later, migrator, groups, jobs, rehearsal.of_edits_only(reviewer), False))
 
     afterwards = Afterwards(project, {path: results[path] for path in project.targets}, place_in_output)
-    limits.with_deep_stack(lambda: partial.keep_evidence(afterwards))
-    rehearsal.make_final(afterwards, run)
+
+    def adds_witnesses() -> bool:
+        return limits.with_deep_stack(lambda: partial.add_witnesses(afterwards))
+
+    adds_witnesses()
+    # Either kind of mark can call for the other. A witness is added only if fewer files are then exposed, so this ends.
+    while rehearsal.make_final(afterwards, run) and adds_witnesses():
+        pass
+    limits.with_deep_stack(lambda: partial.add_notes(afterwards))
 
 
 def _attend_to_journal(project: Project, write: bool) -> dict[str, Remark]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from torch_migrate.afterwards import Afterwards
 from torch_migrate.pipeline import migrator_for
 from torch_migrate.transforms import marks
-from torch_migrate.transforms.model import Finding, Kind
+from torch_migrate.transforms.model import Finding, Kind, Options
 from torch_migrate.transforms.project.idioms import WITNESS
 
 if TYPE_CHECKING:
@@ -17,29 +17,32 @@ if TYPE_CHECKING:
 _RULE = "partial-migration"
 
 
-def keep_evidence(afterwards: Afterwards) -> None:
-    """Add to the results a mark that keeps the evidence, or else a note."""
-    project, options = afterwards.before, afterwards.before.options
-    has_some_rules = bool(options.select) or options.safe_only
-    has_some_files = len(project.targets) < len(project.sources)
-    if not has_some_rules and not has_some_files:
+def add_notes(afterwards: Afterwards) -> None:
+    """Say what later runs will no longer be able to tell."""
+    options, changed = afterwards.before.options, _changed_in_part(afterwards)
+    if not changed or _RULE in options.ignore:
         return
-    changed = sorted(path for path, file in afterwards.results.items() if file.changed and file.era and file.era.legacy)
-    if not changed:
-        return
-    migrator = migrator_for(project, project.targets)
-    if not has_some_rules and marks.RULE not in options.ignore:
-        _add_witnesses(afterwards, migrator, changed)
-    if _RULE in options.ignore:
-        return
+    migrator = migrator_for(afterwards.before, afterwards.before.targets)
     later = migrator_for(afterwards.project, ())
     for path in changed:
-        if has_some_rules and not later.era(path).legacy:
+        if _has_some_rules(options) and not later.era(path).legacy:
             advice = "after these edits the file no longer looks like 0.3 code: give later runs `--from 0.3`"
         else:
             advice = _advice_on_waiting_files(migrator, path)
         if advice:
             afterwards.add_findings(path, [Finding(_RULE, Kind.NOTE, *marks.TOP_OF_FILE, advice)])
+
+
+def _has_some_rules(options: Options) -> bool:
+    return bool(options.select) or options.safe_only
+
+
+def _changed_in_part(afterwards: Afterwards) -> list[str]:
+    """The files of 0.3 code that the run changes, unless it takes in every file and every rule."""
+    project = afterwards.before
+    if not _has_some_rules(project.options) and len(project.targets) == len(project.sources):
+        return []
+    return sorted(path for path, file in afterwards.results.items() if file.changed and file.era and file.era.legacy)
 
 
 def _advice_on_waiting_files(migrator: Migrator, path: str) -> str:
@@ -53,8 +56,15 @@ def _advice_on_waiting_files(migrator: Migrator, path: str) -> str:
     return f"{files} may need to know which values here were Variables: migrate them in the same run"
 
 
-def _add_witnesses(afterwards: Afterwards, migrator: Migrator, changed: list[str]) -> None:
-    """Without the idioms that this run removes, a file that it leaves alone may pass for later code."""
+def add_witnesses(afterwards: Afterwards) -> bool:
+    """Once this run has removed idioms or added marks, a file that it leaves alone may pass for later code.
+
+    True if a file was marked to prevent that.
+    """
+    options, changed = afterwards.before.options, _changed_in_part(afterwards)
+    if not changed or _has_some_rules(options) or marks.RULE in options.ignore:
+        return False
+    migrator = migrator_for(afterwards.before, afterwards.before.targets)
     project = migrator.project
     joined = {other.path for group in migrator.groups(changed) for other in project.group(group[0])}
     left = (file for path, file in project.files.items() if not project.is_target(path))
@@ -76,6 +86,7 @@ def _add_witnesses(afterwards: Afterwards, migrator: Migrator, changed: list[str
     reason = "files that are still to be migrated show their age only through this one"
     for path in witnesses:
         afterwards.add_comments(path, {WITNESS: reason})
+    return bool(witnesses)
 
 
 def _nearest(migrator: Migrator, path: str, others: list[str]) -> str:

@@ -22,6 +22,7 @@ from torch_migrate.sources.project import Project
 from torch_migrate.transforms import marks
 from torch_migrate.transforms.marks import Marks
 from torch_migrate.transforms.model import Era, Finding, Kind, Outcome
+from torch_migrate.transforms.project import idioms
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
@@ -30,16 +31,16 @@ if TYPE_CHECKING:
 Run = Callable[[Project, "Migrator", list[list[str]]], Iterable[FileResult]]
 
 
-def make_final(afterwards: Afterwards, run: Run) -> None:
-    """Add to the results whatever marks keep `run` from changing the project again."""
+def make_final(afterwards: Afterwards, run: Run) -> bool:
+    """Add to the results whatever marks keep `run` from changing the project again. False if none is needed."""
     if marks.RULE in afterwards.before.options.ignore:
-        return
+        return False
     if not any(result.changed for result in afterwards.results.values()):
-        return
+        return False
     rehearsal = _Rehearsal(afterwards, run)
     while rehearsal.adds_marks():
         pass
-    with_deep_stack(rehearsal.finish)
+    return with_deep_stack(rehearsal.finish)
 
 
 def of_edits_only(reviewer: Reviewer | None) -> Reviewer | None:
@@ -83,13 +84,15 @@ class _Rehearsal:
         self._last, self._remarked = migrator, remarked
         return bool(remarked)
 
-    def finish(self) -> None:
+    def finish(self) -> bool:
+        """True if it marked a file."""
         for path, needed in self._marks.items():
             findings = self._findings_to_show(path)
             if comments := needed.comments():
                 self._afterwards.add_comments(path, comments)
             if findings:
                 self._afterwards.add_findings(path, findings)
+        return any(needed.comments() for needed in self._marks.values())
 
     def _findings_to_show(self, path: str) -> list[Finding]:
         """What no mark takes away may be a real fault, which only the other edits brought to light."""
@@ -116,7 +119,10 @@ class _Rehearsal:
             return groups
 
         def is_affected(path: str) -> bool:
-            return path in self._remarked or _reading(migrator.era(path)) != _reading(last.era(path))
+            if path in self._remarked:
+                return True
+            known = self._latest[path].era if path in self._latest else None  # Working it out again takes a parse.
+            return _reading(migrator.era(path)) != _reading(known or last.era(path))
 
         return [group for group in groups if any(is_affected(file.path) for file in migrator.project.group(group[0]))]
 
@@ -137,7 +143,7 @@ class _Rehearsal:
         findings = (located.finding for located in afterwards.results[path].findings)
         if afterwards.before.options.select or any(finding.fixable and not finding.applied for finding in findings):
             return False
-        return not marks.is_dated(afterwards.project.sources[path].raw)
+        return not idioms.mark_of(afterwards.project.sources[path].raw)
 
 
 def _editing_rules(result: FileResult) -> frozenset[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import copy
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import (
@@ -27,64 +28,68 @@ Checks = list[tuple[Rule, Check, Release | None]]  # With a release, the check i
 
 
 @cache
-def _table(options: Options, era: Era) -> dict[object, Checks]:
-    table: dict[object, Checks] = {}
+def _table(options: Options, era: Era) -> defaultdict[str, dict[object, Checks]]:
+    """By the way of asking ("type", "call", "method", "attribute" or "name"), and then by what is asked for."""
+    table: defaultdict[str, dict[object, Checks]] = defaultdict(dict)
     for rule in all_rules().values():
         for key, check in rule.checks if options.enables(rule.name) else ():
+            way, wanted = key if isinstance(key, tuple) else ("type", key)
             releases = rule.releases_of(check)
             applies, first = era.is_within(releases), era.first_among(releases)
             if applies:
-                table.setdefault(key, []).append((rule, check, None))
+                table[way].setdefault(wanted, []).append((rule, check, None))
             # Any check may do more for 0.3 code, without declaring it.
             could_do_more = not applies or (not era.legacy and era.earliest < AFTER_LEGACY)
             if first and could_do_more and options.enables(UNDECIDED):
-                table.setdefault(key, []).append((rule, check, first))
+                table[way].setdefault(wanted, []).append((rule, check, first))
     return table
 
 
 def _checks(facts: Facts) -> Iterator[tuple[ast.AST, Checks]]:
-    asked = _table(facts.options, replace(facts.era, evidence="")).get
+    table = _table(facts.options, replace(facts.era, evidence=""))
+    types, calls, methods, attributes, names = (table[way] for way in ("type", "call", "method", "attribute", "name"))
     name_of = facts.name
     for node in facts.nodes:
-        if checks := asked(type(node)):
-            yield node, checks
-        if type(node) is ast.Call:
-            if checks := asked(("call", name_of(node.func))):
-                yield node, checks
-            if type(node.func) is ast.Attribute and (checks := asked(("method", node.func.attr))):
-                yield node, checks
-            continue
-        if type(node) is ast.Attribute and (checks := asked(("attribute", node.attr))):
-            yield node, checks
-        is_read = (type(node) is ast.Name or type(node) is ast.Attribute) and type(node.ctx) is ast.Load
-        if (is_read or type(node) is ast.alias) and (name := name_of(node)) and (checks := asked(("name", name))):
-            yield node, checks
+        if type(node) in types:
+            yield node, types[type(node)]
+        if type(node) is ast.Name or type(node) is ast.Attribute:
+            if type(node) is ast.Attribute and node.attr in attributes:
+                yield node, attributes[node.attr]
+            if type(node.ctx) is ast.Load and (name := name_of(node)) in names:
+                yield node, names[name]
+        elif type(node) is ast.Call:
+            if (name := name_of(node.func)) in calls:
+                yield node, calls[name]
+            if type(node.func) is ast.Attribute and node.func.attr in methods:
+                yield node, methods[node.func.attr]
+        elif type(node) is ast.alias and (name := name_of(node)) in names:
+            yield node, names[name]
 
 
 def reports(facts: Facts) -> Iterator[tuple[Rule, Report]]:
     """Where the file's release leaves it open whether a rule applies, its edits become undecided places."""
-    reported: set[tuple[str, ast.AST]] = set()
-    doubted: list[tuple[Rule, Report, Release]] = []
-    for node, checks in _checks(facts):
-        for rule, check, release in checks:
-            if release:
-                doubted += ((rule, report, release) for report in _run(rule, check, node, _as_if(facts, release)))
-                continue
-            for report in _run(rule, check, node, facts):
-                reported.add((rule.name, report.node))
-                yield rule, report
-    for rule, report, release in doubted:
-        if report.kind is not Kind.NOTE and (rule.name, report.node) not in reported:
+    found = list(_found(facts))
+    certain = [(rule, report) for rule, report, release in found if release is None]
+    yield from certain
+    reported = {(rule.name, report.node) for rule, report in certain}
+    for rule, report, release in found:
+        if release and report.kind is not Kind.NOTE and (rule.name, report.node) not in reported:
             yield all_rules()[UNDECIDED], _undecided(report, release)
 
 
-def _run(rule: Rule, check: Check, node: ast.AST, facts: Facts) -> list[Report]:
-    try:
-        found = check(node, facts)
-        return [found] if isinstance(found, Report) else list(found or ())
-    except Exception as error:
-        message = f"the rule {rule.name} failed ({type(error).__name__}: {error}); --ignore it to go on"
-        raise SourceError(message, getattr(node, "lineno", None)) from error
+def _found(facts: Facts) -> Iterator[tuple[Rule, Report, Release | None]]:
+    """Nearly every check finds nothing, so that case costs no call but the check's own."""
+    as_if = cache(partial(_as_if, facts))
+    for node, checks in _checks(facts):
+        for rule, check, release in checks:
+            try:
+                found = check(node, as_if(release) if release else facts)
+                if found is not None:
+                    for report in [found] if isinstance(found, Report) else found:
+                        yield rule, report, release
+            except Exception as error:
+                message = f"the rule {rule.name} failed ({type(error).__name__}: {error}); --ignore it to go on"
+                raise SourceError(message, getattr(node, "lineno", None)) from error
 
 
 def _as_if(facts: Facts, release: Release) -> Facts:

@@ -64,14 +64,11 @@ def held_rules(text: str) -> set[str]:
     return {name.strip() for hold in holds for name in hold[1].split(",")}
 
 
-def is_dated(text: str) -> bool:
-    """It has the mark that makes it today's torch."""
-    return any(comment.startswith(idioms.MARK) for comment in lexing.comments(text))
-
-
 def headed(text: str, comments: Iterable[str]) -> str:
-    """With these lines at the top, below the shebang and the coding line."""
+    """With these lines at the top, below the shebang and the coding line. A witness takes the place of a plain mark."""
     lines = "".join(f"{comment}\n" for comment in comments)
+    if idioms.WITNESS in lines:
+        text = text.replace(f"{idioms.MARK}\n", "", 1)
     return _HEADING.sub(lambda heading: heading[0] + lines, text, count=1)
 
 

@@ -102,7 +102,7 @@ class Migrator:
             frames = [frame for module in analysis.modules for frame in analysis.frames_ever_made(module)]
             _dismantle([*frames, *analysis.classes.values(), *analysis.functions.values(), analysis])
         for module in group:
-            vars(module).pop("parsed", None)
+            module.release()
 
     def _size_of_group(self, path: str) -> int:
         return sum(len(module.raw) for module in self.project.group(path))

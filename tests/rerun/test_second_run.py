@@ -123,8 +123,19 @@ def test_only_a_file_that_would_be_misread_is_marked():
     assert [name for name in after if "torch-migrate" in after[name]] == ["a.py"]
 
 
-def test_no_mark_is_needed_once_nothing_shows_the_old_release():
-    assert fix_twice({"a.py": AMBIGUOUS})["a.py"] == MIGRATED
+def test_a_mark_keeps_a_second_run_from_suggesting_the_old_release():
+    assert fix_twice({"a.py": AMBIGUOUS})["a.py"] == MARK + MIGRATED
+    assert "undecided" not in run("check", "--strict", ".").output
+
+
+@pytest.mark.parametrize("name", ["a.py", "a.ipynb"])
+def test_findings_are_placed_below_the_mark(name):
+    code = AMBIGUOUS + "y.reinforce(1)\n"
+    write(".", PIN | {name: notebook(code) if name.endswith("nb") else code})
+    (file,) = api.migrate_paths([name], write=True).changed
+    (left,) = (located.place for located in file.findings if located.is_left)
+    assert (left.line, left.end_line, left.code) == (6, 6, "y.reinforce(1)")
+    assert "y.reinforce(1)" in file.after.decode().split("\n")[left.file_line - 1]
 
 
 def test_a_stated_release_is_rehearsed_too():

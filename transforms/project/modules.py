@@ -152,6 +152,11 @@ class Module:
         front, back = loading.search_path(self.path, self.raw)
         return self.project.first_folders(front), self.project.first_folders(back)
 
+    def release(self) -> None:
+        """Free its tree. It is parsed again if another group asks."""
+        vars(self).pop("parsed", None)
+        vars(self).pop("bindings", None)
+
     def reaches(self, others: Collection[Module]) -> bool:
         """It is one of these, or imports one, directly or not."""
         seen, waiting = {self}, [self]

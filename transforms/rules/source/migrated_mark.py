@@ -1,10 +1,10 @@
 """A comment tells later runs that a file is already migrated.
 
 Before anything is written, the same command is rehearsed on the result, in memory. A file is marked, even one that
-needed no edit, only if that second run would change it or raise a new doubt about it. It takes a file that is still
-read as old code, by a pin or `--from`, and a rewrite that looks like old code too: without its `Variable(...)`, for
-example, a sum looks like one that used to give a Python number. A marked file is read as today's torch, so crashes
-are still repaired in it, but no old behaviour is restored. Delete the comment once the pin is updated.
+needed no edit, only if that second run would change it or raise a new doubt about it. It takes a file that can still
+pass for old code, and a rewrite that looks like old code too: without its `Variable(...)`, for example, a sum looks
+like one that used to give a Python number. A marked file is read as today's torch, so crashes are still repaired in
+it, but no old behaviour is restored. Delete the comment once the pin names today's torch.
 
 If a rule would edit the file even so, or if edits were left out (`--select`, `--safe-only`), the comment is
 `# torch-migrate: report-only[RULE]` instead. That rule's edits in that file are then manual findings: delete the
