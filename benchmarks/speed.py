@@ -4,6 +4,7 @@
     python benchmarks/speed.py --clones DIR --torchfix /tmp/torchfix/bin/torchfix
 
 Neither tool has a cache. Each figure is the median of --runs runs, except TorchFix on the corpus, which runs once.
+TorchFix only reports, as `check` does. `diff` also rehearses a second run.
 """
 
 import argparse
@@ -63,7 +64,9 @@ def main() -> None:
         print(f"{len(files)} files, {sum(file.read_bytes().count(10) for file in files)} lines, {os.cpu_count()} cores")
         measure([*TOOL, "explain"], corpus, 1)  # Compile the tool's own modules, as installing it does.
         ours = measure([*TOOL, "diff", "."], corpus, args.runs)
-        compare("corpus", ours, measure([*torchfix, "."], corpus, 1))
+        theirs = measure([*torchfix, "."], corpus, 1)
+        compare("corpus, diff", ours, theirs)
+        compare("corpus, check", measure([*TOOL, "check", "."], corpus, args.runs), theirs)
 
         one = Path("fastai/lm_rnn.py")
         through_stdin = [*TOOL, "fix", "-", "--stdin-filename", one]

@@ -22,6 +22,7 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
     """
     from torch_migrate.report import terminal
     from torch_migrate.report.style import Console
+    from torch_migrate.transforms import marks
     from torch_migrate.transforms.model import Kind
 
     request = Request(**given)
@@ -29,6 +30,8 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
         if form != "text":
             raise click.UsageError("--show-facts prints text only.")
         sys.exit(_show_facts(show_facts, request))
+    # Marks come only with edits, which are findings already. So rehearsing a second run could not change the status.
+    request.ignore += (marks.RULE,)
     report = request.run()
     if form == "text":
         terminal.findings(Console(sys.stdout), report, verbose=request.verbose)

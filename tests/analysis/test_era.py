@@ -90,6 +90,12 @@ def test_a_file_that_shows_nothing_follows_its_folder_and_no_other():
     ]
 
 
+def test_code_without_torch_follows_the_nearest_code_with_it():
+    files = {f"old/src/{name}.py": OLD for name in "abc"} | {"new/src/train.py": NEW}
+    files |= {f"{folder}/tools/plot.py": "import numpy\n" for folder in ("old", "new", "alone")}
+    assert [span(files, f"{folder}/tools/plot.py") for folder in ("old", "new", "alone")] == ["0.3", "2.0", "0.3"]
+
+
 def test_a_pin_of_03_does_not_decide_for_what_only_later_code_uses():
     assert span({"layers.py": PLAIN, "main.py": USES_LAYERS + NEW}, pin=(0, 3)) == "0.3 or later"
     assert span({"layers.py": PLAIN, "main.py": USES_LAYERS + NEW, "b.py": USES_LAYERS + OLD}, pin=(0, 3)) == "0.3"

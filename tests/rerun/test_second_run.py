@@ -175,9 +175,12 @@ def test_standard_input():
     assert once == MARK + MIGRATED == run("fix", "--from", "0.3", "-", stdin=once).stdout
 
 
-def test_diff_shows_the_mark():
+def test_diff_shows_the_mark_and_check_spares_itself_the_rehearsal():
     write(".", PIN | {"a.py": AMBIGUOUS})
     assert f"\n+{MARK}" in run("diff", ".").stdout
+    checked = run("check", ".")
+    assert checked.exit_code == 1
+    assert "migrated-mark" not in checked.output
 
 
 def test_the_editor_marks_a_file_that_it_migrates_whole(tmp_path):

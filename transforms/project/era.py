@@ -67,7 +67,7 @@ def _by_other_files(file: Member, pin: Pin | None) -> Era:
     if circle.is_silent:
         circle, where = file.neighbours, "around it"
     if circle.is_silent and not file.circle.uses_torch:
-        return _without_torch(file.everything)
+        return _without_torch(file)
     if circle.witness:
         return Era(LEGACY, f"{circle.witness.path} is marked as migrated from 0.3")
     if circle.is_mostly_old:
@@ -77,10 +77,10 @@ def _by_other_files(file: Member, pin: Pin | None) -> Era:
     return _by_later_files(file, pin, circle, where)
 
 
-def _without_torch(project: Circle) -> Era:
+def _without_torch(file: Member) -> Era:
     """Such code could never show a release of torch. Its age matters only for NumPy and pandas."""
-    if project.witness or project.is_mostly_old:
-        return Era(LEGACY, "it does not use torch, and the rest of the project shows 0.3")
+    if file.everything.witness or file.nearest_torch.is_mostly_old:
+        return Era(LEGACY, "it does not use torch, and the nearest code that does shows 0.3")
     return Era(MODERN, "no pin or idiom shows its age; pass --from 0.3 if it is that old", is_presumed=True)
 
 

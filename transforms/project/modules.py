@@ -20,6 +20,7 @@ from torch_migrate.transforms.project.idioms import Idioms
 _TRUE_DIVISION = re.compile(r"from\s+__future__\s+import[\s\w,(]*\bdivision\b")
 # A script in some other folder that has one of these names is not what `import torch` means.
 _WELL_KNOWN = frozenset({"torch", "torchvision", "numpy", "scipy", "pandas", "sklearn", "matplotlib", "tqdm"})
+_SAMPLE = 16  # Files. Or one `setup.py` would have every process parse the whole project.
 
 
 class Module:
@@ -122,6 +123,11 @@ class Module:
         return self.project.circle_of_folder(self.folder)
 
     @property
+    def nearest_torch(self) -> Circle:
+        """The files that speak for it if neither it nor any file around it uses torch."""
+        return self.project.torch_code_near(self.folder)
+
+    @property
     def everything(self) -> Circle:
         return self.project.circle_of_all
 
@@ -191,6 +197,7 @@ class Project:
             self._stems_by_name[posixpath.basename(stem)].append(stem)
         self._roots_by_importer: dict[Module, list[str]] = {}
         self._circles: dict[Module | str, Circle] = {}  # By a group's first module, or by a folder.
+        self._torch_code: dict[str, Circle] = {}  # By folder.
 
     def circle_of_group(self, path: str) -> Circle:
         group = self.group(path)
@@ -210,6 +217,17 @@ class Project:
             groups = {self.group(path)[0]: self.group(path) for path in inside}
             self._circles[folder] = Circle(module for group in groups.values() for module in group)
         return self._circles[folder]
+
+    def torch_code_near(self, folder: str) -> Circle:
+        """A sample of the files that import torch, from under the nearest folder at or above this one that has any."""
+        if folder not in self._torch_code:
+            prefix = posixpath.join(folder, "")
+            users = [module for path, module in self.files.items() if path.startswith(prefix) and module.imports_torch]
+            if users or not folder:
+                self._torch_code[folder] = Circle(users[:: 1 + len(users) // _SAMPLE])
+            else:
+                self._torch_code[folder] = self.torch_code_near(posixpath.dirname(folder))
+        return self._torch_code[folder]
 
     @cached_property
     def circle_of_all(self) -> Circle:

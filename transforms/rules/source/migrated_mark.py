@@ -9,7 +9,7 @@ it, but no old behaviour is restored. Delete the comment once the pin names toda
 If a rule would edit the file even so, or if edits were left out (`--select`, `--safe-only`), the comment is
 `# torch-migrate: report-only[RULE]` instead. That rule's edits in that file are then manual findings: delete the
 comment to take them, or change it to `ignore-file[RULE]` if they are wrong. With `--ignore migrated-mark` there is no
-rehearsal and no mark.
+rehearsal and no mark, and `check` never lists one.
 
 When files are migrated one at a time and nothing pins torch, the last file to show the project's age is marked
 `migrated from 0.3`, so that files with no idioms of their own are still read as 0.3. Delete that when all are done.
