@@ -5,6 +5,7 @@ import importlib
 from itertools import groupby
 from pathlib import Path
 
+from torch_migrate.transforms.model import MODERN, spelled
 from torch_migrate.transforms.rules import all_rules
 from torch_migrate.transforms.ruleset.rule import Example, Rule
 
@@ -31,6 +32,8 @@ def section(rule: Rule) -> str:
     paragraphs = [f"## {rule.name}", rule.summary, rule.explanation]
     if rule.legacy_only:
         paragraphs.append("It applies only to code written for 0.3.")
+    elif rule.releases.before <= MODERN:
+        paragraphs.append(f"It applies only to code written before {spelled(rule.releases.before)}.")
     return "\n" + "\n\n".join([*paragraphs, code_block(rule.example)]) + "\n"
 
 

@@ -95,6 +95,11 @@ def test_names_are_followed_through_the_projects_own_modules():
     assert not idioms("from common import *\nVariable(x)", common="from main import *\nclass Variable: pass").old
 
 
+def test_modules_that_all_star_import_one_another_are_each_asked_once():
+    stars = "".join(f"from m{number} import *\n" for number in range(30))
+    assert idioms(stars + "Variable(x)", **{f"m{number}": stars for number in range(30)}).old
+
+
 def test_an_item_of_something_unknown_is_a_tensors_only_where_there_are_no_arrays():
     code = "import torch\ndef number(x):\n    return x.item()\n"
     assert migrator({"a.py": code}).project.files["a.py"].idioms.new

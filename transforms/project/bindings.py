@@ -52,7 +52,7 @@ class Bindings:
         self._parents: dict[ast.AST, ast.AST] = {}
         self._scopes: dict[ast.AST, Scope] = {}
         self._on_line: dict[int, list[ast.AST]] = {}
-        self._open: set[object] = set()  # What is being resolved, since names may be defined in a circle.
+        self._open: set[int] = set()  # What is being resolved, since names may be defined in a circle.
 
     def nodes_with(self, word: str) -> Iterator[ast.AST]:
         """The nodes that reach over a line with this text in it."""
@@ -75,7 +75,7 @@ class Bindings:
     @cached_property
     def imports(self) -> list[Imported]:
         """Those outside functions and classes that load something from beyond the project."""
-        bound = (binding for bindings in self._scope(self.tree).values() for binding in bindings)
+        bound = (binding for bindings in self.globals.values() for binding in bindings)
         imports = (binding for binding in bound if isinstance(binding, Imported))
         return [found for found in imports if not found.level and not self._find(found.module, 0)]
 
@@ -89,7 +89,7 @@ class Bindings:
                 is_nested = True
                 if name.id in self._scope(outer):
                     return self._scope(outer)[name.id]
-        return self._scope(self.tree).get(name.id, [])
+        return self.globals.get(name.id, [])
 
     def enter(self, value: ast.expr) -> ast.expr:
         """Make the names in a value that `of` gave known, so that they can be looked up in turn."""
@@ -111,7 +111,7 @@ class Bindings:
         if not isinstance(node, ast.Name):
             return None
         if bindings := self.of(node):
-            return self._agreed(bindings)
+            return self.agreed(bindings)
         meaning = self.top_level(node.id)
         if meaning is None and ("torch" in self.text or "fastai" in self.text):
             return _CUSTOMARY.get(node.id)
@@ -119,18 +119,27 @@ class Bindings:
 
     def top_level(self, name: str) -> str | Bindings | None:
         """None if it is not bound, and '' if it is the project's own."""
-        scope = self._scope(self.tree)
-        if name in scope:
-            return self._agreed(scope[name])
-        if name in self._open:
-            return None
-        self._open.add(name)
-        stars = (self._find(star.module, star.level) for star in scope.get("*", ()) if isinstance(star, Imported))
-        meanings = [star.top_level(name) for star in stars if star]
-        self._open.remove(name)
-        return next((meaning for meaning in reversed(meanings) if meaning is not None), None)
+        waiting, seen = [self], {self}
+        while waiting:  # The last star import is the first to be asked.
+            module = waiting.pop()
+            if name in module.globals:
+                return module.agreed(module.globals[name])
+            waiting += [star for star in module.stars if star not in seen]
+            seen.update(module.stars)
+        return None
 
-    def _agreed(self, bindings: list[Binding]) -> str | Bindings:
+    @cached_property
+    def globals(self) -> Scope:
+        return self._scope(self.tree)
+
+    @cached_property
+    def stars(self) -> list[Bindings]:
+        """The project's modules from which it imports `*`."""
+        imports = (star for star in self.globals.get("*", ()) if isinstance(star, Imported))
+        return [module for star in imports if (module := self._find(star.module, star.level))]
+
+    def agreed(self, bindings: list[Binding]) -> str | Bindings:
+        """What all of these mean, or '' if they differ."""
         if id(bindings) in self._open:
             return ""
         self._open.add(id(bindings))

@@ -22,13 +22,13 @@ rule = Rule(
         setup="import torch.nn as nn",
     ),
     errors=(r"Default (grid_sample and affine_grid|upsampling) behavior .*changed to align_corners=False",),
-    releases=Releases(before=(1, 3)),
 )
 
 # The position of `mode`, which `align_corners` follows.
 MODE_AT = {F + "upsample": 3, "torch.nn.Upsample": 2}
 # The position of `align_corners`, in the grid functions.
 FLAG_AT = {F + "grid_sample": 4, F + "affine_grid": 2}
+ALIGNED = Releases(before=(1, 3))
 MESSAGE = "this aligned the corners, and no longer does by default"
 HELP = "see that `align_corners=True` is passed, unless the mode is `nearest`"
 
@@ -37,6 +37,7 @@ def _is_affected(name: str, facts: Facts) -> bool:
     return name not in MODE_AT or facts.era.legacy
 
 
+@rule.only_for(ALIGNED)
 @calls.on_arguments(rule, *MODE_AT)
 def upsampling(given: Given, facts: Facts) -> Report | None:
     node, mode_at = given.node, MODE_AT[given.name]
@@ -56,6 +57,7 @@ def upsampling(given: Given, facts: Facts) -> Report | None:
     return safe(node, MESSAGE, Arguments(node, add=[Code('align_corners=None if $0 == "nearest" else True', mode)]))
 
 
+@rule.only_for(ALIGNED)
 @calls.on_arguments(rule, *FLAG_AT)
 def grid(given: Given, facts: Facts) -> Report | None:
     if not _is_affected(given.name, facts) or given.get(FLAG_AT[given.name], "align_corners"):
@@ -63,7 +65,7 @@ def grid(given: Given, facts: Facts) -> Report | None:
     return safe(given.node, MESSAGE, Arguments(given.node, add=["align_corners=True"]))
 
 
-@rule.only_for(Releases(since=(1, 3)))
+@rule.only_for(Releases(since=ALIGNED.before))
 @calls.on_arguments(rule, *FLAG_AT)
 def later_grid(given: Given, facts: Facts) -> Report | None:
     if facts.era.is_presumed or given.has_stars or given.get(FLAG_AT[given.name], "align_corners"):
@@ -73,6 +75,7 @@ def later_grid(given: Given, facts: Facts) -> Report | None:
     )
 
 
+@rule.only_for(ALIGNED)
 @rule.on_name(*MODE_AT, *FLAG_AT)
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
     if _is_affected(facts.name(node), facts) and flow.escapes(node, facts):
