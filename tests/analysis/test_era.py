@@ -37,6 +37,8 @@ def findings(files, path="layers.py", pin=None, **settings):
         (WRAPPED + "x.item()\n", (0, 3), "0.3"),
         (WRAPPED + "x.item()\n", None, "0.4 or later"),
         (PLAIN + "from torch.autograd import Variable\n", None, "0.3"),
+        (WRAPPED + "import numpy\nload().item()\n", None, "0.3 or later"),
+        (OLD + "import numpy\nload().item()\n", None, "0.3"),
         (OLD + "n = x.item() if hasattr(x, 'item') else x[0]\n", None, "0.3"),
     ],
 )
@@ -108,7 +110,7 @@ def test_a_pin_of_03_does_not_decide_for_what_only_later_code_uses():
         (NEW, ["2018-03-01", "2018-03-01"], "0.4"),
         (PLAIN, ["2019-01-01", "2019-06-01"], "0.3 to 1.1"),
         (NEW, ["2019-01-01", "2019-06-01"], "0.4 to 1.1"),
-        (NEW, ["2022-12-01", "2022-12-01"], "1.7 to 1.13"),
+        (NEW, ["2022-12-01", "2022-12-01"], "1.8 to 1.13"),
         (NEW, ["2019-01-01", None], "0.4 or later"),
     ],
 )

@@ -11,7 +11,7 @@ from torch_migrate.transforms.project import timeline
 from torch_migrate.transforms.project.circle import Circle, Member
 
 # Code with no old habits is taken to be for a release that was the newest at most this long before its last commit.
-_LONGEST_LAG = timedelta(days=730)
+_LONGEST_LAG = timedelta(days=548)  # 18 months.
 
 
 def nearest_pin(path: str, pins: Iterable[Pin]) -> Pin | None:
@@ -95,7 +95,9 @@ def _by_later_files(file: Member, pin: Pin | None, circle: Circle, where: str) -
     if circle.is_mostly_later and (is_proved or not circle.has_old_idioms):
         subject = "it" if later is file else later.path
         return _later(file, pin, f"{subject} {_shows_later(later)}")
-    return _undated(file, pin, f"it and the files {where} show both 0.3 and later releases")
+    if later is file and file.idioms.old:
+        return _undated(file, pin, f"it uses `{file.idioms.old}`, and `.item()` of what may be a tensor")
+    return _undated(file, pin, f"the files {where} show both 0.3 and later releases")
 
 
 def _undated(file: Member, pin: Pin | None, reason: str) -> Era:
