@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.rule_fixtures import migrator
+from torch_migrate.transforms.facts.project import ProjectFacts
 from torch_migrate.transforms.model import Kind
 
 TRAIN = "import os\nimport torch\nfrom paths import BEST\nnet = torch.nn.Linear(1, 1)\nnet.train()\n"
@@ -75,3 +76,12 @@ def test_saved_through_two_helpers_in_other_files(saved, is_allowed, tmp_path):
     assert ("weights_only=False" in (tmp_path / "use.py").read_text()) is is_allowed
     done = subprocess.run([sys.executable, "-c", "import train, use"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_work_does_not_multiply_with_helpers_that_call_one_another(monkeypatch):
+    helper = "import torch\nimport store0, store1\ndef keep(it, to):\n    torch.save(it, to)\n    inner.keep(it, to)\n"
+    files = {f"store{number}.py": helper for number in range(8)} | {"use.py": "import torch\ntorch.load(path)\n"}
+    asked, ask = [], ProjectFacts.files_that_may_call
+    monkeypatch.setattr(ProjectFacts, "files_that_may_call", lambda *args: asked.append(args) or ask(*args))
+    migrator(files).migrate("use.py")
+    assert 0 < len(asked) <= 4 * len(files)

@@ -10,8 +10,9 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from torch_migrate.transforms.domain.classes import STATE_DICT
 from torch_migrate.transforms.domain.values import Sort
@@ -40,10 +41,15 @@ class Save(NamedTuple):
     variable: str  # What it writes, if that is just a variable of unknown kind.
 
 
+_SAVES: WeakKeyDictionary[Facts, list[Save]] = WeakKeyDictionary()  # Each load of a file asks for the same ones.
+
+
 def saves_near(facts: Facts) -> list[Save]:
     """Its own first; then those in files that it is joined to by imports, and in folders above or below it."""
-    readers = (_Reader(path, parsed, facts) for path, parsed in facts.project.files_that_may_save())
-    return [save for reader in readers for save in reader.saves()]
+    if facts not in _SAVES:
+        readers = _Readers(facts)
+        _SAVES[facts] = [save for file in facts.project.files_that_may_save() for save in readers.of(*file).saves()]
+    return _SAVES[facts]
 
 
 def is_projects_method(name: str, facts: Facts) -> bool:
@@ -56,23 +62,33 @@ def is_projects_method(name: str, facts: Facts) -> bool:
 
 def file_of(path: ast.expr | None, facts: Facts) -> File:
     """For an expression of the file at hand."""
-    return _Reader(facts.path, facts.project.parsed, facts).file(path)
+    return _Readers(facts).of(facts.path, facts.project.parsed).file(path)
 
 
 class _Outline(NamedTuple):
-    calls: list[ast.Call]
+    calls: dict[str, list[ast.Call]]  # By the last name of what is called.
     assigned: dict[str, list[ast.expr]]
     functions: list[ast.FunctionDef]
     save_names: set[str]  # The ways in which it may write `torch.save`.
 
 
-@lru_cache(maxsize=32)  # Every `torch.load` of a project asks about the same few files.
+_OUTLINES: WeakKeyDictionary[Parsed, _Outline] = (
+    WeakKeyDictionary()
+)  # Every file of a project asks about the same ones.
+
+
 def _outline(parsed: Parsed) -> _Outline:
-    outline = _Outline(calls=[], assigned={}, functions=[], save_names={"torch.save"})
+    if parsed not in _OUTLINES:
+        _OUTLINES[parsed] = _read_outline(parsed)
+    return _OUTLINES[parsed]
+
+
+def _read_outline(parsed: Parsed) -> _Outline:
+    outline = _Outline(calls={}, assigned={}, functions=[], save_names={"torch.save"})
     for node in walk(parsed.tree):
         match node:
             case ast.Call():
-                outline.calls.append(node)
+                outline.calls.setdefault(syntax.last_name(node.func), []).append(node)
             case ast.FunctionDef():
                 outline.functions.append(node)
             case ast.Assign([ast.Name(name), *_], value) | ast.withitem(value, ast.Name(name)):
@@ -100,16 +116,32 @@ def _file_name(path: ast.expr) -> str | None:
     return None
 
 
+class _Readers:
+    """One for each file, so that what it has worked out is not worked out again."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self._by_path: dict[str, _Reader] = {}
+
+    def of(self, path: str, parsed: Parsed) -> _Reader:
+        if path not in self._by_path:
+            self._by_path[path] = _Reader(path, parsed, self)
+        return self._by_path[path]
+
+
 class _Reader:
     """Of one file. `facts` may be those of another, and then know nothing of its nodes."""
 
-    def __init__(self, path: str, parsed: Parsed, facts: Facts) -> None:
+    def __init__(self, path: str, parsed: Parsed, readers: _Readers) -> None:
         self._path = path
         self.outline = _outline(parsed)
-        self._facts = facts
+        self._readers = readers
+        self._facts = readers.facts
+        # Many ways lead to the same variable, and their number grows with the power of the depth.
+        self.file, self.pickled, self._sources = cache(self._file), cache(self._pickled), cache(self._find_sources)
 
     def saves(self) -> Iterator[Save]:
-        for call in filter(self.is_save, self.outline.calls):
+        for call in filter(self.is_save, self.outline.calls.get("save", ())):
             payload, path = syntax.argument(call, 0, "obj"), syntax.argument(call, 1, "f")
             if payload is None:
                 continue
@@ -125,7 +157,7 @@ class _Reader:
                     variable=syntax.variable_name(saved) if self._facts[saved].is_unknown else "",
                 )
 
-    def file(self, path: ast.expr | None, variables: int = 0) -> File:
+    def _file(self, path: ast.expr | None, variables: int = 0) -> File:
         """Through `open` and the variables that hold it."""
         if path is None or variables >= _MOST_VARIABLES:
             return File(None, frozenset())
@@ -154,7 +186,7 @@ class _Reader:
                 return function
         return None
 
-    def _sources(self, node: ast.expr) -> list[tuple[_Reader, ast.expr]]:
+    def _find_sources(self, node: ast.expr) -> list[tuple[_Reader, ast.expr]]:
         """What a variable is assigned, or what the calls of its function pass for it, each with its file."""
         if not isinstance(node, ast.Name):
             return []
@@ -182,16 +214,16 @@ class _Reader:
             return
         defaults = dict(zip(reversed(parameters), reversed(function.args.defaults), strict=False))
         for path, parsed in self._facts.project.files_that_may_call(function.name, self._path):
-            caller = _Reader(path, parsed, self._facts)
-            for call in caller.outline.calls:
-                if syntax.last_name(call.func) != function.name or caller.is_save(call):
+            caller = self._readers.of(path, parsed)
+            for call in caller.outline.calls.get(function.name, ()):
+                if caller.is_save(call):
                     continue
                 if argument := syntax.argument(call, parameters.index(name), name):
                     yield caller, argument
                 elif name in defaults:
                     yield self, defaults[name]
 
-    def pickled(self, node: ast.expr, variables: int) -> str:
+    def _pickled(self, node: ast.expr, variables: int) -> str:
         parts = _parts(node)
         if parts is not None:
             return next(filter(None, (self.pickled(part, variables) for part in parts)), "")
@@ -217,7 +249,9 @@ class _Reader:
             return bool(_MAKES_OBJECT.fullmatch(syntax.method_name(node) or syntax.variable_name(node.func)))
         if not isinstance(node, ast.Name | ast.Attribute):
             return False
-        calls = (call for call in self.outline.calls if syntax.method_name(call) in OBJECT_METHODS)
+        calls = (
+            call for name in OBJECT_METHODS for call in self.outline.calls.get(name, ()) if syntax.method_name(call)
+        )
         return any(syntax.same(node, syntax.receiver(call)) for call in calls)
 
 

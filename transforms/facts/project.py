@@ -11,6 +11,9 @@ from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Parsed, SourceError
 from torch_migrate.transforms.project.modules import Module
 
+# A name that more files than this call is shared by many functions, so a call of it says nothing of any one of them.
+_MOST_CALLERS = 12
+
 
 class ProjectFacts:
     """Its classes are those of the files that the module is joined to by imports."""
@@ -55,7 +58,9 @@ class ProjectFacts:
     def files_that_may_call(self, name: str, home: str) -> Iterator[tuple[str, Parsed]]:
         """For a function of the file at `home`."""
         project = self._module.project
-        others = (other for other in project.group(home) if f"{name}(" in other.raw)
+        others = [other for other in project.group(home) if f"{name}(" in other.raw]
+        if len(others) > _MOST_CALLERS:
+            return _parsed([project.files[home]])
         return _parsed(other for other in others if other.reaches({project.files[home]}))
 
     def _is_near(self, other: Module) -> bool:
