@@ -118,7 +118,7 @@ def _later(file: Member, pin: Pin | None, reason: str) -> Era:
     if pin and pin.release >= AFTER_LEGACY and pin.latest < TODAY:
         return Era(pin.release, _asks(pin), latest=pin.latest)
     floor = pin.release if pin and pin.release >= AFTER_LEGACY else None
-    if not (pin or file.committed) and (not circle.has_old_idioms or circle.is_plainly_current):
+    if not (pin or file.committed) and (circle.is_plainly_current or not circle.has_old_idioms):
         return Era(MODERN, reason, latest=TODAY, is_presumed=True)
 
     proved = max(AFTER_LEGACY, circle.newest, floor or AFTER_LEGACY)
