@@ -40,6 +40,7 @@ class Rewrite:
             self._new = {excerpt.span: transformer.render(excerpt) for excerpt in transformer.excerpts}
             transformer.check_complete()
             self._helpers = helpers.definitions(facts, self._speller, transformer.templates)
+        transformer.close()
         self._made, self._written = transformer.made, transformer.written
         self.names_used = names_used(excerpts.spliced(text.code, self._new))  # By its own code, helpers apart.
 
@@ -69,6 +70,7 @@ class Rewrite:
         for excerpt in transformer.excerpts:
             is_as_before = excerpt.span in self._new and not any(map(excerpt.holds, touched))
             new[excerpt.span] = self._new[excerpt.span] if is_as_before else transformer.render(excerpt)
+        transformer.close()
         return new
 
 

@@ -79,6 +79,10 @@ class EditTransformer(CodeTransformer):
             if change not in self.made and not self._has_given_way(change):
                 raise LookupError(f"libcst did not reach a node of type {type(change.node).__name__}")
 
+    def close(self) -> None:
+        """Its templates refer back to it, which would leave all its trees to the cycle collector."""
+        del self.templates
+
     def _has_given_way(self, change: Change) -> bool:
         around = (change.node, *self._tree.ancestors(change.node))
         if isinstance(change, Enclose):  # Its statements need their header for as long as they are there.

@@ -158,6 +158,8 @@ class _Checks:
         self._packages = {name.partition(".")[0] for name in (*table, *emptied)}
 
     def check_import(self, node: syntax.Import, facts: Facts) -> Iterator[Report]:
+        if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] not in self._packages:
+            return  # Every table is offered every import.
         rebuilt = {}
         for alias in node.names:
             old = facts.imports.dotted(alias)
