@@ -99,8 +99,7 @@ class Migrator:
         analyses = {self._analyses.pop(module) for module in group if module in self._analyses}
         _dismantle([*plans, *(plan.facts for plan in plans)])
         for analysis in analyses:
-            frames = [frame for module in analysis.modules for frame in analysis.frames_ever_made(module)]
-            _dismantle([*frames, *analysis.classes.values(), *analysis.functions.values(), analysis])
+            _dismantle([*analysis.every_frame(), *analysis.classes.values(), *analysis.functions.values(), analysis])
         for module in group:
             module.release()
 

@@ -193,6 +193,11 @@ class Analysis(Program):
     def has_run(self, function: Function) -> bool:
         return function in self._function_frames
 
+    def every_frame(self) -> list[Frame]:
+        """Of all its modules and functions, in use or not."""
+        alike = (frames for by_signature in self._function_frames.values() for frames in by_signature.values())
+        return [*map(self.module_frame, self.modules), *(frame for frames in alike for frame in frames)]
+
     def frames_ever_made(self, module: Module) -> list[Frame]:
         """That of its top level, and then those of its functions, in use or not."""
         frames = [self.module_frame(module)]
