@@ -1,20 +1,18 @@
 import pytest
 
+from torch_migrate.transforms.domain.merging import MOST_REFERENTS, join, join_all
 from torch_migrate.transforms.domain.values import (
     FLOAT,
     INT,
-    MOST_REFERENTS,
     NONE,
     UNKNOWN,
     Cell,
-    join,
-    join_all,
     keywords_of,
     literal,
+    possibly,
     sequence_of,
     thing,
     tuple_of,
-    unsure,
 )
 
 POINT = tuple_of([INT, FLOAT])._replace(fields=("x", "y"))
@@ -32,7 +30,7 @@ POINT = tuple_of([INT, FLOAT])._replace(fields=("x", "y"))
         (POINT, True),
         (join(POINT, NONE), None),
         (join(literal(1), NONE), None),
-        (unsure(literal(1)), None),
+        (possibly(literal(1)), None),
     ],
 )
 def test_truth(value, truth):
@@ -51,7 +49,7 @@ def test_items_keep_their_names_only_where_both_sides_agree():
     "make", [lambda number: thing(f"name{number}"), lambda _: sequence_of(INT)._replace(cells=(Cell(),))]
 )
 def test_a_value_that_may_be_too_many_things_is_not_sure(make):
-    assert join_all(map(make, range(MOST_REFERENTS))).sure
+    assert join_all(map(make, range(MOST_REFERENTS))).is_proved
     merged = join_all(map(make, range(MOST_REFERENTS + 1)))
-    assert not merged.sure
+    assert not merged.is_proved
     assert len(merged.refs + merged.cells) == MOST_REFERENTS

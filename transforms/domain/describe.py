@@ -24,7 +24,7 @@ def describe(value: Value) -> str:
     if value.volatile:
         words.append(_volatility(value.volatile))
     text = ", ".join(words)
-    return text if value.sure or value.is_unknown else f"probably {text}"
+    return text if value.is_proved or value.is_unknown else f"probably {text}"
 
 
 def _sort(value: Value) -> str:

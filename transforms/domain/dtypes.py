@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from torch_migrate.transforms.domain.values import Value, agreed
+from torch_migrate.transforms.domain.merging import agreed
+from torch_migrate.transforms.domain.values import Value
 
 TYPE_NAME = re.compile(r"torch\.(?P<cuda>cuda\.)?(?P<cast>Float|Double|Half|Long|Int|Short|Char|Byte|Bool|)Tensor")
 MASKS = frozenset({"bool", "uint8"})  # A tensor of one of these selects elements when it is an index.

@@ -12,7 +12,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility, join
+from torch_migrate.transforms.domain.merging import join
+from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility
 from torch_migrate.transforms.project.modules import Module
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda

@@ -1,8 +1,6 @@
-"""What is known of a value, and how two such beliefs merge.
+"""What is known of a value. `merging` says what is known of one that may be either of two.
 
-The lattice is optimistic: an unknown value merged with a known one keeps the known facts and loses `sure`.
-That flag is what separates a safe edit from an assumed one. Facts that disagree become unknown, and sorts
-that disagree become MIXED. Shapes and dtypes are those that the value has once the code is migrated.
+Shapes and dtypes are those that the value has once the code is migrated.
 """
 
 from __future__ import annotations
@@ -10,9 +8,9 @@ from __future__ import annotations
 import ast
 import enum
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-T = TypeVar("T")
+from torch_migrate.transforms.domain.evidence import Evidence, Gap
 
 Shape = tuple[int | None, ...]  # None is a size that is not known.
 
@@ -20,11 +18,8 @@ FLOATS = frozenset({"float", "double", "half"})
 INTEGERS = frozenset({"long", "int", "short", "int8", "uint8"})
 _LITERAL_DTYPES = {bool: "bool", int: "long", float: "float"}
 
-# A registry of models or a list of callbacks can make one name stand for very many things, and a call runs each of
-# them. Past this many, the later ones are forgotten, and the value is no longer sure.
-MOST_REFERENTS = 12
 # Code such as `x = [x]` in a loop would nest for ever. A sequence of this depth that is put into another one becomes a
-# sequence of unknowns.
+# sequence of unknowns, which may be the tensors that it held.
 DEEPEST_NESTING = 3
 # Sequences whose items differ in kind are short. Of a longer one, only what all its items have in common is kept.
 LONGEST_TUPLE = 24
@@ -50,6 +45,7 @@ class Sort(enum.Enum):
 # This module is the interpreter's inner loop, and before Python 3.12 `Sort.TENSOR` takes several times as long to
 # read as a global does. Other modules use the properties of `Value`, or `Sort` itself.
 _NOTHING, _UNKNOWN, _MIXED, _NONE, _NUMBER, _BOXED, _TEXT, _TENSOR, _ARRAY, _SEQUENCE, _MAPPING, _OBJECT = Sort
+NO_EVIDENCE, POSSIBLE, INFERRED, PROVED = Evidence
 
 
 class Tag(enum.IntFlag):
@@ -68,12 +64,20 @@ class Tag(enum.IntFlag):
     REDUCED = enum.auto()  # A tensor of unknown rank lost its first or last dimension, perhaps its only one.
     VERSION = enum.auto()  # It comes from `torch.__version__`.
     WRAPPED = enum.auto()  # It is, or is computed from, a `Variable(...)` that needs no gradient.
+    # The suspicions: what is left of a tensor's facts after they met others, or went through something not modelled.
+    MAYBE_TENSOR = enum.auto()  # Its sort is not known, and it may be or hold one of the project's tensors.
+    MAYBE_INTEGER = enum.auto()  # Its dtype is not known, and may be an integer one.
+    MAYBE_MASK = enum.auto()  # Its dtype is not known, and may be bool.
+    MAYBE_PLAIN = enum.auto()  # It is not known whether 0.3 had it as a Variable, and on some path it did not.
+    # Unlike the others, this holds of a merged value only if it holds of both.
+    FOREIGN = enum.auto()  # It is unknown, but comes from a library that gives no tensors.
 
 
 # Plain ints: arithmetic on enum members is too slow for the interpreter's inner loop.
-LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, REDUCED, VERSION, WRAPPED = map(
-    int, Tag
-)
+_TAGS = list(map(int, Tag))
+LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, REDUCED, VERSION = _TAGS[:12]
+WRAPPED, MAYBE_TENSOR, MAYBE_INTEGER, MAYBE_MASK, MAYBE_PLAIN, FOREIGN = _TAGS[12:]
+SUSPICIONS = MAYBE_TENSOR | MAYBE_INTEGER | MAYBE_MASK | MAYBE_PLAIN
 ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED  # The tags that pass to whatever is computed from a tensor.
 
 
@@ -109,7 +113,7 @@ class Value(NamedTuple):
     """A field that is None is not known, or does not apply to the sort."""
 
     sort: Sort
-    sure: bool = True  # False if it was merged with an unknown, or rests on a guess.
+    evidence: Evidence = PROVED  # For all of the facts below.
     shape: Shape | None = None
     dtype: str | None = None  # Of a number: "long", "float" or "bool".
     device: str | None = None  # "cpu" or "gpu".
@@ -121,12 +125,21 @@ class Value(NamedTuple):
     volatile: Volatility | None = None  # None if it is not known to be volatile.
     const: bool | int | float | str | None = None  # The literal that it equals.
     items: tuple[Value, ...] | None = None  # What a sequence of known length, or a `**kwargs`, was made with.
-    element: Value | None = None  # What any other sequence was made with.
+    element: Value | None = None  # What any other sequence or `**kwargs` was made with.
     refs: tuple[object, ...] = ()  # The things that an OBJECT may be: see `objects`.
     cells: tuple[Cell, ...] = ()  # The lists or dicts that it may be. A tuple has none.
     keys: tuple[str, ...] | None = None  # Of a `**kwargs`: the key of each item.
     fields: tuple[str, ...] | None = None  # Of a named tuple: the name of each item.
     bounds: Bounds | None = None  # Of a slice.
+    gap: Gap | None = None  # Of an unknown, or of a tensor whose dtype or kind is not known.
+
+    @property
+    def is_proved(self) -> bool:
+        return self.evidence is PROVED
+
+    @property
+    def sure(self) -> bool:
+        return self.evidence is PROVED
 
     @property
     def is_tensor(self) -> bool:
@@ -180,12 +193,43 @@ class Value(NamedTuple):
 
     @property
     def is_column(self) -> bool:
-        """Its shape is sure to be (n, 1), where n is not known."""
-        return self.sort is _TENSOR and self.sure and self.shape == (None, 1)
+        """Its shape is proved to be (n, 1), where n is not known."""
+        return self.sort is _TENSOR and self.is_proved and self.shape == (None, 1)
 
     @property
     def is_mask(self) -> bool:
         return self.sort is _TENSOR and self.dtype == "bool"
+
+    @property
+    def suspicions(self) -> int:
+        """The tags of a value of which all that is known is that it may be, or hold, this one."""
+        sort = self.sort
+        if sort is _TENSOR or sort is _UNKNOWN or sort is _MIXED or sort is _ARRAY:
+            return self._own_suspicions()
+        found = self.element.suspicions if self.element else 0
+        for item in self.items or ():
+            found |= item.suspicions
+        return found
+
+    def _own_suspicions(self) -> int:
+        found = self.tags & SUSPICIONS
+        if self.dtype is not None:
+            found &= ~(MAYBE_INTEGER | MAYBE_MASK)
+        if self.variable is not None:
+            found &= ~MAYBE_PLAIN
+        if self.sort is not _TENSOR:
+            return found
+        if self.dtype in INTEGERS:
+            found |= MAYBE_INTEGER
+        elif self.dtype == "bool":
+            found |= MAYBE_MASK
+        if self.variable is False:
+            found |= MAYBE_PLAIN
+        return found | MAYBE_TENSOR
+
+    def may_be(self, suspicion: int) -> bool:
+        """On some path it is such a tensor. That it is not known to be one is not enough."""
+        return self.may_be_tensor and bool(self._own_suspicions() & suspicion)
 
     @property
     def only_wrapped(self) -> bool:
@@ -213,7 +257,7 @@ class Value(NamedTuple):
         """What `bool()` of it gives."""
         if self.const is not None:
             return bool(self.const)
-        if self.sort is _NONE and self.sure:
+        if self.sort is _NONE and self.is_proved:
             return False
         if self.keys is not None:
             return bool(self.keys)
@@ -223,8 +267,9 @@ class Value(NamedTuple):
 
 
 NOTHING = Value(Sort.NOTHING)
-UNKNOWN = Value(Sort.UNKNOWN, sure=False)
-MIXED = Value(Sort.MIXED, sure=False)
+UNKNOWN = Value(Sort.UNKNOWN, NO_EVIDENCE)
+NO_TENSOR = Value(Sort.UNKNOWN, NO_EVIDENCE, tags=FOREIGN)
+MIXED = Value(Sort.MIXED, NO_EVIDENCE)
 NONE = Value(Sort.NONE)
 NUMBER = Value(Sort.NUMBER)
 INT = Value(Sort.NUMBER, dtype="long")
@@ -232,7 +277,7 @@ FLOAT = Value(Sort.NUMBER, dtype="float")
 BOOL = Value(Sort.NUMBER, dtype="bool")
 TEXT = Value(Sort.TEXT)
 ARRAY = Value(Sort.ARRAY)
-SOME_TENSOR = Value(Sort.TENSOR, sure=False)
+SOME_TENSOR = Value(Sort.TENSOR, INFERRED)
 
 # Calling the class with keywords takes twice as long as calling this, and most expressions make a value.
 _new = Value.__new__
@@ -269,9 +314,14 @@ def keywords_of(named: dict[str, Value]) -> Value:
     return _new(Value, _MAPPING, keys=tuple(named), items=tuple(map(_shallow, named.values())))
 
 
+def suspected(suspicions: int) -> Value:
+    """An unknown that may be, or hold, a tensor of which these are true."""
+    return _new(Value, _UNKNOWN, NO_EVIDENCE, tags=suspicions) if suspicions else UNKNOWN
+
+
 def _shallow(value: Value) -> Value:
     if value.sort is _SEQUENCE and _depth(value) >= DEEPEST_NESTING:
-        return sequence_of(UNKNOWN)
+        return sequence_of(suspected(value.suspicions))
     return value
 
 
@@ -297,20 +347,41 @@ def inexact(value: Value) -> Value:
     return value._replace(const=None, keys=None, fields=None, bounds=None)
 
 
-def unsure(value: Value) -> Value:
-    """This value, or perhaps something unknown."""
-    if not value.sure or value.sort is _NOTHING:
+def lowered(value: Value, evidence: Evidence) -> Value:
+    """The same facts, on no more than this evidence."""
+    if value.evidence <= evidence or value.sort is _NOTHING:
         return value
     if value.sort is _NONE:
         return UNKNOWN
     if value.items:  # They keep their names.
-        return value._replace(sure=False)
-    return value._replace(sure=False, const=None, keys=None, bounds=None)
+        return value._replace(evidence=evidence)
+    return value._replace(evidence=evidence, const=None, keys=None, bounds=None)
+
+
+def inferred(value: Value) -> Value:
+    """It is this in nearly all code."""
+    return lowered(value, INFERRED)
+
+
+def possibly(value: Value) -> Value:
+    """It is this, or something unknown."""
+    return lowered(value, POSSIBLE)
 
 
 def as_sure_as(source: Value, value: Value) -> Value:
-    """What is taken from a value is no surer than that value."""
-    return value if source.sure else unsure(value)
+    """What is taken from a value has no better evidence than that value."""
+    if source.evidence is PROVED or source.evidence is NO_EVIDENCE:
+        return value
+    return lowered(value, source.evidence)
+
+
+def as_tensor(value: Value) -> Value:
+    """An unknown that is used as only a tensor can be."""
+    if value.sort is _TENSOR:
+        return value
+    return value._replace(
+        sort=_TENSOR, evidence=INFERRED, tags=value.tags & ~(MAYBE_TENSOR | FOREIGN), refs=(), cells=()
+    )
 
 
 def deeply(value: Value, change: Callable[[Value], Value]) -> Value:
@@ -342,122 +413,3 @@ def holds_graph(value: Value) -> bool:
     if value.sort is _SEQUENCE:
         return any(map(holds_graph, leaves(value)))
     return bool(value.history) and not value.volatile and not value.tags & PARAMETER
-
-
-def either(a: bool | None, b: bool | None) -> bool | None:
-    """`a or b`, where None is "not known"."""
-    if a or b:
-        return True
-    if a is None or b is None:
-        return None
-    return False
-
-
-def agreed(a: T, b: T) -> T | None:
-    return a if a == b else None
-
-
-def join_all(values: Iterable[Value]) -> Value:
-    result = NOTHING
-    for value in values:
-        result = join(result, value)
-    return result
-
-
-def join(a: Value, b: Value) -> Value:
-    """What is known of a value that may be either of these."""
-    if a is b or b.sort is _NOTHING:
-        return a
-    if a.sort is _NOTHING:
-        return b
-    if a.sort is not b.sort:
-        return _join_sorts(a, b)
-    if a == b:
-        return a
-    refs, cells = _union(a.refs, b.refs), _union(a.cells, b.cells)
-    items, element = _join_contents(a, b)
-    return _new(
-        Value,
-        a.sort,
-        sure=a.sure and b.sure and len(refs) + len(cells) <= MOST_REFERENTS,
-        shape=_join_shapes(a.shape, b.shape),
-        dtype=_join_dtypes(a, b),
-        device=agreed(a.device, b.device),
-        variable=agreed(a.variable, b.variable),
-        history=either(a.history, b.history),
-        tags=_join_tags(a, b),
-        volatile=_join_volatility(a.volatile, b.volatile),
-        const=agreed(a.const, b.const),
-        items=items,
-        element=element,
-        refs=refs[:MOST_REFERENTS],
-        cells=cells[:MOST_REFERENTS],
-        keys=agreed(a.keys, b.keys),
-        fields=agreed(a.fields, b.fields),
-        bounds=agreed(a.bounds, b.bounds),
-    )
-
-
-def _union(a: tuple[T, ...], b: tuple[T, ...]) -> tuple[T, ...]:
-    if not b or a == b:
-        return a
-    return a + tuple(each for each in b if each not in a)
-
-
-def _join_sorts(a: Value, b: Value) -> Value:
-    if a.sort is _MIXED or b.sort is _MIXED:
-        return MIXED
-    for one, other in ((a, b), (b, a)):
-        if one.sort is _NONE:  # Code that goes on to use the value has ruled None out. A test of it has not.
-            return other if other.truth is None else inexact(other)
-    for one, other in ((a, b), (b, a)):
-        if one.sort is _UNKNOWN:
-            volatile = _join_volatility(one.volatile, other.volatile)
-            return unsure(other)._replace(volatile=volatile, tags=one.tags | other.tags)
-        starts_a_total = one.sort is _NUMBER and one.const == 0
-        if starts_a_total and other.sort in (_TENSOR, _ARRAY):
-            return other
-    return NUMBER if a.is_number and b.is_number else MIXED
-
-
-def _join_shapes(a: Shape | None, b: Shape | None) -> Shape | None:
-    if a == b:
-        return a
-    if a is None or b is None or len(a) != len(b):
-        return None
-    return tuple(map(agreed, a, b))
-
-
-def _join_dtypes(a: Value, b: Value) -> str | None:
-    """The 0 that a running total starts from takes the type of what is added to it."""
-    if a.dtype == b.dtype or b.integer == 0:
-        return a.dtype
-    if a.integer == 0:
-        return b.dtype
-    return None
-
-
-def _join_tags(a: Value, b: Value) -> int:
-    tags = a.tags | b.tags
-    if a.shape is not None and b.shape is not None and a.is_scalar != b.is_scalar:
-        return tags | SQUEEZED
-    return tags
-
-
-def _join_contents(a: Value, b: Value) -> tuple[tuple[Value, ...] | None, Value | None]:
-    """The `items` and the `element` of the merged value."""
-    has_same_keys = bool(a.items) and a.keys == b.keys
-    if a.sort is not _SEQUENCE and not has_same_keys:
-        return None, None
-    if a.items is not None and b.items is not None and len(a.items) == len(b.items):
-        return tuple(map(join, a.items, b.items)), None
-    return None, join_all([*(a.items or ()), *(b.items or ()), a.element or NOTHING, b.element or NOTHING])
-
-
-def _join_volatility(a: Volatility | None, b: Volatility | None) -> Volatility | None:
-    if a == b:
-        return a
-    sources = tuple(dict.fromkeys(source for each in (a, b) if each for source in each.sources))
-    if a and b and (a.when, a.test, a.negated) == (b.when, b.test, b.negated):
-        return a._replace(sources=sources, holds=agreed(a.holds, b.holds))
-    return Volatility(When.SOMETIMES, sources)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable
 
-from torch_migrate.transforms.domain.values import Sort, Value, Volatility, When, deeply, join, leaves
+from torch_migrate.transforms.domain.merging import join
+from torch_migrate.transforms.domain.values import Sort, Value, Volatility, When, deeply, leaves
 
 INHERITED = Volatility(When.INHERITED)
 _STRENGTH = {When.ALWAYS: 3, When.INHERITED: 2, When.IF: 1, When.SOMETIMES: 0}

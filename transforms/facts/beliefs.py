@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Class, Frame, Instance, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value, join_all, known
+from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value, known
 from torch_migrate.transforms.facts.tree import SCOPES, Tree
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.project.modules import Module

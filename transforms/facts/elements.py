@@ -67,7 +67,7 @@ def _unwrap(node: ast.expr, facts: Facts) -> tuple[ast.expr, bool]:
 
 
 def _rank_evidence(node: ast.expr, facts: Facts) -> str | None:
-    return None if facts[node].sure else "as far as its origin is known, it has this rank"
+    return None if facts[node].is_proved else "as far as its origin is known, it has this rank"
 
 
 def _may_be_torchs(tensor: ast.expr, facts: Facts) -> bool:

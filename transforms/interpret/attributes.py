@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Binding, Bound, Call, Class, Function, Instance, Made, Super
-from torch_migrate.transforms.domain.values import FRESH, NOTHING, UNKNOWN, Value, as_sure_as, join_all, known, thing
+from torch_migrate.transforms.domain.values import FRESH, NOTHING, UNKNOWN, Value, as_sure_as, known, thing
 from torch_migrate.transforms.interpret import containers, scopes
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import names, registry
@@ -11,7 +12,7 @@ from torch_migrate.transforms.project.modules import Module
 
 
 def attribute(machine: Machine, owner: Value, name: str) -> Value:
-    if len(owner.refs) == 1 and owner.sure:  # By far the most common case.
+    if len(owner.refs) == 1 and owner.is_proved:  # By far the most common case.
         return known(_of_referent(machine, owner.refs[0], name))
     if owner.is_object:
         return known(as_sure_as(owner, join_all(_of_referent(machine, ref, name) for ref in owner.refs)))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Bound, Call, Class, Function, Instance, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Value, as_sure_as, join_all, known, thing
+from torch_migrate.transforms.domain.values import UNKNOWN, Value, as_sure_as, known, thing
 from torch_migrate.transforms.interpret import attributes, functions
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry

@@ -9,18 +9,8 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain import shapes
-from torch_migrate.transforms.domain.values import (
-    NOTHING,
-    Cell,
-    Sort,
-    Value,
-    as_sure_as,
-    join,
-    join_all,
-    known,
-    sequence_of,
-    tuple_of,
-)
+from torch_migrate.transforms.domain.merging import join, join_all
+from torch_migrate.transforms.domain.values import NOTHING, Cell, Sort, Value, as_sure_as, known, sequence_of, tuple_of
 from torch_migrate.transforms.interpret.machine import Machine
 
 _SLICES = ((shapes.SLICE,), (shapes.WHOLE,))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain import volatility
-from torch_migrate.transforms.domain.values import NONE, UNKNOWN, VERSION, join
+from torch_migrate.transforms.domain.merging import join
+from torch_migrate.transforms.domain.values import NONE, UNKNOWN, VERSION
 from torch_migrate.transforms.interpret import assignments, expressions, items, narrowing
 from torch_migrate.transforms.interpret.machine import Env, Machine
 from torch_migrate.transforms.models import registry

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from torch_migrate.transforms.domain import shapes, volatility
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
     LONGEST_TUPLE,
@@ -20,7 +21,6 @@ from torch_migrate.transforms.domain.values import (
     Value,
     boolean,
     inexact,
-    join_all,
     literal,
     sequence_of,
     thing,

@@ -6,17 +6,18 @@ import ast
 from functools import partial
 
 from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Call, Frame, Function
 from torch_migrate.transforms.domain.values import (
     UNKNOWN,
     Value,
     holds_graph,
-    join_all,
+    inferred,
     keywords_of,
     known,
+    possibly,
     sequence_of,
     tuple_of,
-    unsure,
 )
 from torch_migrate.transforms.interpret.machine import Machine
 
@@ -75,9 +76,9 @@ def _by_keyword(function: Function, call: Call, name: str) -> Value:
     if name in call.keywords:
         return call.keywords[name]
     if name not in function.defaults:
-        return unsure(call.spread or UNKNOWN)
+        return inferred(call.spread or UNKNOWN)
     default = function.defaults[name]
-    return unsure(default) if call.starred else default
+    return possibly(default) if call.starred else default
 
 
 def _written(function: Function, call: Call, hidden: int) -> dict[str, ast.expr]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Call, Instance, Made
-from torch_migrate.transforms.domain.values import INT, UNKNOWN, Value, join_all, known
+from torch_migrate.transforms.domain.values import INT, UNKNOWN, Value, known
 from torch_migrate.transforms.interpret import attributes, containers
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import BUILDS, TRAINS, Call, Class, Frame, Input, Made, Slot, Super
-from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Value, When, holds_graph, join, known, thing
+from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Value, When, holds_graph, known, thing
 from torch_migrate.transforms.interpret.program import Program
 from torch_migrate.transforms.models.protocol import Context
 

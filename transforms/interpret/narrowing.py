@@ -98,7 +98,7 @@ def _has_type(machine: Machine, variable: ast.Name, types: list[object]) -> Test
     if shown is None:
         return _SHOWS_NOTHING
     return Test(
-        shown.outcome if value.sure else None,
+        shown.outcome if value.is_proved else None,
         if_true={variable.id: shown.if_true},
         if_false={variable.id: shown.if_false} if shown.if_false else {},
     )

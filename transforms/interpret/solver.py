@@ -12,8 +12,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import Binding, Call, Frame, Function, Instance, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Value, join, thing
+from torch_migrate.transforms.domain.values import UNKNOWN, Value, thing
 from torch_migrate.transforms.interpret.functions import bind
 from torch_migrate.transforms.interpret.interpreter import Interpreter
 from torch_migrate.transforms.interpret.program import Program

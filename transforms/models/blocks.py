@@ -15,7 +15,7 @@ def number_from(x: Value) -> Value:
     dtype = None
     if x.dtype is not None:
         dtype = "float" if x.dtype in FLOATS else "long"
-    return Value(Sort.NUMBER, sure=x.sure, dtype=dtype)
+    return Value(Sort.NUMBER, evidence=x.evidence, dtype=dtype)
 
 
 def block_from(context: Context, data: Value, levels: int = MOST_LEVELS) -> Value:
@@ -25,11 +25,12 @@ def block_from(context: Context, data: Value, levels: int = MOST_LEVELS) -> Valu
     if data.is_array:
         return data._replace(tags=data.tags & ORIGIN | NUMPY)
     if data.sort is Sort.NUMBER:
-        return Value(Sort.ARRAY, sure=data.sure, shape=(), dtype=data.dtype)
+        return Value(Sort.ARRAY, evidence=data.evidence, shape=(), dtype=data.dtype)
     if not data.is_sequence or levels == 0:
         return UNKNOWN
     row = block_from(context, context.element(data), levels - 1)
     length = len(data.items) if data.items and not context.was_grown(data) else None
     if row.shape is None:
-        return Value(Sort.ARRAY, sure=data.sure, dtype=row.dtype, tags=row.tags)
-    return Value(Sort.ARRAY, sure=data.sure and row.sure, shape=(length, *row.shape), dtype=row.dtype, tags=row.tags)
+        return Value(Sort.ARRAY, evidence=data.evidence, dtype=row.dtype, tags=row.tags)
+    evidence = min(data.evidence, row.evidence)
+    return Value(Sort.ARRAY, evidence=evidence, shape=(length, *row.shape), dtype=row.dtype, tags=row.tags)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import Sort, Value, Volatility, When, deeply
+from torch_migrate.transforms.domain.values import INFERRED, PROVED, Sort, Value, Volatility, When, deeply
 from torch_migrate.transforms.models.blocks import block_from
 from torch_migrate.transforms.models.library import Library
 from torch_migrate.transforms.models.protocol import Context
@@ -73,7 +73,7 @@ def _to_gpu(context: Context, call: Call) -> Value:
 
 
 def _to_np(context: Context, call: Call) -> Value:
-    return deeply(call.value(0), lambda x: Value(Sort.ARRAY, sure=x.sure, shape=x.shape, dtype=x.dtype))
+    return deeply(call.value(0), lambda x: Value(Sort.ARRAY, evidence=x.evidence, shape=x.shape, dtype=x.dtype))
 
 
 def _to_tensors(context: Context, name: str, call: Call) -> Value:
@@ -88,7 +88,7 @@ def _to_tensors(context: Context, name: str, call: Call) -> Value:
         block = block_from(context, data)
         return Value(
             Sort.TENSOR,
-            sure=not data.is_unknown,
+            evidence=INFERRED if data.is_unknown else PROVED,
             shape=block.shape or None,  # 0.3 could not make a tensor of no dimensions.
             dtype=_CONVERTED_DTYPES.get(block.dtype, block.dtype),
             variable=is_variable,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from torch_migrate.transforms.domain.objects import Call, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Value, thing, unsure
+from torch_migrate.transforms.domain.values import UNKNOWN, Value, inferred, thing
 from torch_migrate.transforms.models.library import Library, ObjectModel, makes_object
 from torch_migrate.transforms.models.protocol import Context
 
@@ -11,7 +11,7 @@ _LEAVE_PANDAS = frozenset({"as_matrix", "tolist", "to_numpy", "iterrows", "items
 
 
 def _another_frame(context: Context, frame: Made) -> Value:
-    return unsure(thing(frame))
+    return inferred(thing(frame))
 
 
 def _method(context: Context, frame: Made, name: str, call: Call) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import Call, Instance
 from torch_migrate.transforms.domain.values import (
     PARAMETER,
@@ -13,10 +14,10 @@ from torch_migrate.transforms.domain.values import (
     UNKNOWN,
     Sort,
     Value,
-    join,
+    as_tensor,
+    inferred,
     sequence_of,
     thing,
-    unsure,
 )
 from torch_migrate.transforms.models.library import Library, SortModel
 from torch_migrate.transforms.models.protocol import Context
@@ -56,17 +57,17 @@ def _attribute(context: Context, owner: Value, name: str) -> Value:
 
 def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
     if hooks.shows_tensor(context, receiver, name, call):
-        return operations.method(context, receiver._replace(sort=Sort.TENSOR), name, call)
+        return operations.method(context, as_tensor(receiver), name, call)
     if name in _MOVES:
         return receiver
     if name in _ONLY_ON_LAYERS:
-        return unsure(modules.method(context, receiver, name, call) or UNKNOWN)
+        return inferred(modules.method(context, receiver, name, call) or UNKNOWN)
     if name == "apply" and len(call.args) > 1 and any(arg.variable for arg in call.args):  # An autograd Function's.
-        return result_of(context, call)._replace(sort=Sort.TENSOR)
+        return as_tensor(result_of(context, call))
     owners = context.classes_with_method(name)
     if len(owners) == 1 and name not in _COMMON_METHODS:
         method = context.attribute(thing(Instance(owners[0])), name)
-        return unsure(context.call(method, call))
+        return inferred(context.call(method, call))
     if name in _TAKE_ANYTHING:
         return UNKNOWN
     result = result_of(context, call)
@@ -82,7 +83,7 @@ def _element(context: Context, whole: Value) -> Value:
 
 def _item(context: Context, whole: Value, index: Value, several: bool) -> Value:
     if index.const == "params":  # An optimizer's parameter group.
-        return sequence_of(unsure(tensors.parameter()))
+        return sequence_of(inferred(tensors.parameter()))
     return _element(context, whole)
 
 

@@ -14,7 +14,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from torch_migrate.transforms.domain.values import SOME_TENSOR, Sort, join_all
+from torch_migrate.transforms.domain.merging import join_all
+from torch_migrate.transforms.domain.values import SOME_TENSOR, Sort
 from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.model import Key, Kind
 from torch_migrate.transforms.plan import Plan

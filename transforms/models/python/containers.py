@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 
+from torch_migrate.transforms.domain.merging import join, join_all
 from torch_migrate.transforms.domain.objects import Call, Made
 from torch_migrate.transforms.domain.values import (
     INT,
@@ -16,11 +17,9 @@ from torch_migrate.transforms.domain.values import (
     UNKNOWN,
     Sort,
     Value,
-    join,
-    join_all,
+    possibly,
     sequence_of,
     tuple_of,
-    unsure,
 )
 from torch_migrate.transforms.models.library import ObjectModel, SortModel, TypeTest
 from torch_migrate.transforms.models.protocol import Context
@@ -67,7 +66,7 @@ def _make_named_tuple(context: Context, cls: Made, call: Call) -> Value:
     fields = _fields(cls.node)
     if not fields:
         return UNKNOWN
-    hidden = unsure(call.spread or UNKNOWN)
+    hidden = possibly(call.spread or UNKNOWN)
     items = [call.get(position, name) or hidden for position, name in enumerate(fields)]
     return tuple_of(items)._replace(fields=fields)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Bound, Call
 from torch_migrate.transforms.domain.values import (
     INT,
@@ -12,10 +13,9 @@ from torch_migrate.transforms.domain.values import (
     UNKNOWN,
     Value,
     inexact,
-    join_all,
+    possibly,
     sequence_of,
     tuple_of,
-    unsure,
     whole_number,
 )
 from torch_migrate.transforms.models.library import Model
@@ -95,7 +95,7 @@ def attribute_by_name(context: Context, owner: Value, call: Call) -> Value:
     name = call.value(1).text
     if name is None:
         return UNKNOWN
-    return unsure(context.attribute(owner, name))  # It may be missing, and the default be given.
+    return possibly(context.attribute(owner, name))  # It may be missing, and the default be given.
 
 
 @_needs_first

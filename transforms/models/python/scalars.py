@@ -18,7 +18,7 @@ _WHOLE = ("long", "bool")
 def arithmetic(context: Context, operator: ast.operator, left: Value, right: Value) -> Value:
     return Value(
         Sort.NUMBER,
-        sure=left.sure and right.sure,
+        evidence=min(left.evidence, right.evidence),
         dtype=_dtype(context, operator, left, right),
         const=_folded(operator, left.integer, right.integer),
     )

@@ -13,6 +13,7 @@ from torch_migrate.transforms.domain.values import (
     INT,
     NONE,
     PARAMETER,
+    PROVED,
     SQUEEZED,
     TEXT,
     UNKNOWN,
@@ -49,7 +50,7 @@ def size(context: Context, x: Value, call: Call) -> Value:
 def cast(dtype: str, context: Context, x: Value, call: Call) -> Value:
     """A number has no such method, so the value is now sure to be a tensor."""
     result = pointwise(x, dtype)
-    return result._replace(sure=True, tags=result.tags & ~ELEMENT)
+    return result._replace(evidence=PROVED, tags=result.tags & ~ELEMENT)
 
 
 def move(context: Context, x: Value, call: Call) -> Value:
@@ -126,7 +127,7 @@ def data(context: Context, x: Value) -> Value:
 def grad(context: Context, x: Value) -> Value:
     history = None if context.module.differentiates_twice else False
     return Value(
-        Sort.TENSOR, sure=x.sure, shape=x.shape, dtype=x.dtype, device=x.device, variable=True, history=history
+        Sort.TENSOR, evidence=x.evidence, shape=x.shape, dtype=x.dtype, device=x.device, variable=True, history=history
     )
 
 
@@ -163,4 +164,4 @@ def tolist(context: Context, x: Value, call: Call) -> Value:
 
 
 def numpy(context: Context, x: Value, call: Call) -> Value:
-    return Value(Sort.ARRAY, sure=x.sure, shape=x.shape, dtype=x.dtype, tags=x.tags & SQUEEZED)
+    return Value(Sort.ARRAY, evidence=x.evidence, shape=x.shape, dtype=x.dtype, tags=x.tags & SQUEEZED)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from torch_migrate.transforms.domain import shapes
 from torch_migrate.transforms.domain.objects import Call, Made
-from torch_migrate.transforms.domain.values import INT, LOADER, UNKNOWN, Sort, Value, sequence_of, tuple_of
+from torch_migrate.transforms.domain.values import INT, LOADER, UNKNOWN, Value, sequence_of, tuple_of
 from torch_migrate.transforms.models.library import ObjectModel
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import operators, tensors
@@ -27,10 +27,10 @@ def _collated(context: Context, sample: Value) -> Value:
         return tuple_of(_collated(context, item) for item in sample.items)
     if sample.is_number:
         batch = tensors.new(context, (None,), _COLLATED_NUMBERS.get(sample.dtype))
-        return batch._replace(sure=sample.sure or sample.sort is Sort.NUMBER, tags=LOADER)
+        return batch._replace(tags=LOADER)
     if sample.is_tensor or sample.is_array:
         batch = tensors.new(context, shapes.inserted(sample.shape, 0, None), sample.dtype)
-        return batch._replace(sure=sample.sure, tags=LOADER)
+        return batch._replace(evidence=sample.evidence, tags=LOADER)
     if sample.is_unknown or sample.is_sequence or sample.is_mapping:
         return UNKNOWN._replace(tags=LOADER, variable=tensors.plain_if_legacy(context))
     return UNKNOWN

@@ -17,6 +17,7 @@ from torch_migrate.transforms.domain.values import (
     Value,
     Volatility,
     When,
+    as_sure_as,
     thing,
 )
 from torch_migrate.transforms.models.blocks import block_from
@@ -102,7 +103,7 @@ def _of_data(context: Context, call: Call, tags: int) -> Value:
     block = block_from(context, first_operand(call))
     claims_nothing = block.shape is None and block.dtype is None
     made = tensors.new(context, block.shape, block.dtype, tags=block.tags | tags)
-    return made._replace(sure=block.sure or claims_nothing)
+    return made if claims_nothing else as_sure_as(block, made)
 
 
 def like(context: Context, name: str, call: Call) -> Value:

@@ -7,7 +7,7 @@ import re
 from torch_migrate.transforms.domain import shapes, volatility
 from torch_migrate.transforms.domain.classes import is_loss
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import Shape, Sort, Value
+from torch_migrate.transforms.domain.values import POSSIBLE, PROVED, Shape, Sort, Value
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import tensors
 
@@ -31,7 +31,7 @@ def output(call: Call, shape: Shape | None, *, has_weights: bool = False, tags: 
     history = True if has_weights or any(argument.history for argument in arguments) else x.history
     return Value(
         Sort.TENSOR,
-        sure=x.sure or not shape,  # Only its sizes can rest on a guess about the input.
+        evidence=max(x.evidence, POSSIBLE) if shape else PROVED,  # Only its sizes can rest on a guess about the input.
         shape=shape,
         dtype="float",
         device=x.device,
@@ -64,7 +64,7 @@ def by_family(name: str, call: Call, *, has_weights: bool = False, channels: int
         batch = x.shape[0] if x.shape else None
         sizes = (None,) * int(spatial["dims"])
         result = output(call, (batch, channels, *sizes), has_weights=has_weights, tags=tensors.carried(x))
-        return result._replace(sure=True)
+        return result._replace(evidence=PROVED)
     rank = x.rank if _KEEPS_RANK.match(name) else None
     return output(call, shapes.of_rank(rank), has_weights=has_weights)
 

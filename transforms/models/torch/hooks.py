@@ -12,7 +12,7 @@ from torch_migrate.transforms.domain import dtypes, shapes
 from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.objects import Call, Function
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import BOOL, UNKNOWN, VERSION, Sort, Value, Volatility, When
+from torch_migrate.transforms.domain.values import BOOL, UNKNOWN, VERSION, Sort, Value, Volatility, When, as_tensor
 from torch_migrate.transforms.models.library import TypeTest
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import operations
@@ -43,7 +43,7 @@ def shows_tensor(context: Context, receiver: Value, name: str, call: Call) -> bo
 def before_method(context: Context, receiver: Value, name: str, call: Call) -> Value | None:
     """What an unknown value must have been, since this method was called on it."""
     if receiver.sort in (Sort.UNKNOWN, Sort.MIXED) and shows_tensor(context, receiver, name, call):
-        return receiver._replace(sort=Sort.TENSOR)
+        return as_tensor(receiver)
     return None
 
 

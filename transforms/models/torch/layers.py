@@ -8,17 +8,18 @@ from functools import partial
 
 from torch_migrate.transforms.domain import shapes
 from torch_migrate.transforms.domain.classes import is_loss
+from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Call, Made
 from torch_migrate.transforms.domain.values import (
     NONE,
+    PROVED,
     UNKNOWN,
     Shape,
     Sort,
     Value,
-    join_all,
+    inferred,
     thing,
     tuple_of,
-    unsure,
 )
 from torch_migrate.transforms.models.library import ObjectModel
 from torch_migrate.transforms.models.protocol import Context
@@ -70,11 +71,11 @@ def _has_known_parts(built: Call) -> bool:
 
 def output_of_rank(rank: int, call: Call) -> Value:
     """The output of a layer with weights whose rank does not depend on its input."""
-    return output(call, shapes.of_rank(rank), has_weights=True)._replace(sure=True)
+    return output(call, shapes.of_rank(rank), has_weights=True)._replace(evidence=PROVED)
 
 
 def _unknown_layer(context: Context, built: Call, call: Call) -> Value:
-    return unsure(output(call, None, has_weights=True))
+    return inferred(output(call, None, has_weights=True))
 
 
 def _unknown_sequence(context: Context, built: Call, call: Call) -> Value:
@@ -88,7 +89,7 @@ def _linear(context: Context, built: Call, call: Call) -> Value:
     shape, size = input_of(call).shape, built.integer(1, "out_features")
     if shape:
         return output(call, shapes.with_size(shape, -1, size), has_weights=True)
-    return unsure(output(call, (None, size), has_weights=True))  # It is nearly always given a batch of vectors.
+    return inferred(output(call, (None, size), has_weights=True))  # It is nearly always given a batch of vectors.
 
 
 def _embedding(context: Context, built: Call, call: Call) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain import shapes, volatility
+from torch_migrate.transforms.domain.merging import agreed, either
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
     CARRIED,
@@ -19,8 +20,8 @@ from torch_migrate.transforms.domain.values import (
     Shape,
     Sort,
     Value,
-    agreed,
-    either,
+    as_sure_as,
+    inferred,
 )
 from torch_migrate.transforms.models.blocks import block_from, number_from
 from torch_migrate.transforms.models.protocol import Context
@@ -52,11 +53,11 @@ def parameter(shape: Shape | None = None, device: str | None = None) -> Value:
 
 def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, tags: int = 0) -> Value:
     """A new tensor computed from these. In 0.3 operands were all Variables or all plain, so one speaks for all."""
-    sure, device, variable, history, volatile = x.sure, x.device, x.variable, x.history, x.volatile
+    evidence, device, variable, history, volatile = x.evidence, x.device, x.variable, x.history, x.volatile
     tags |= x.tags & ORIGIN
     for other in others:
         if other.is_tensor:
-            sure = sure and other.sure
+            evidence = min(evidence, other.evidence)
             device = agreed(device, other.device)
             if other.variable or variable is None:
                 variable = other.variable
@@ -72,7 +73,7 @@ def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, ta
         history = False
     return Value(
         Sort.TENSOR,
-        sure=sure,
+        evidence=evidence,
         shape=shape,
         dtype=dtype,
         device=device,
@@ -119,7 +120,7 @@ def pointwise(x: Value, dtype: str | None, *others: Value) -> Value:
         elif other.is_unknown:
             # A value that has dimensions keeps its rank in nearly all code; a scalar takes the other side's.
             shape = shapes.of_rank(len(shape)) if shape else None
-            x = x._replace(sure=False)
+            x = inferred(x)
     if shape is None:
         doubts |= x.tags & (ELEMENT | REDUCED)
     return derived(x, shape, dtype, *others, tags=tags | doubts)
@@ -133,7 +134,7 @@ def constructed(context: Context, dtype: str | None, device: str | None, call: C
         return new(context, shapes.from_sizes(call.args, call.starred), dtype, device=device)
     block = block_from(context, call.args[0])
     made = new(context, block.shape, dtype, device=device, tags=block.tags)
-    return made._replace(sure=block.sure or block.shape is None)
+    return made if block.shape is None else as_sure_as(block, made)
 
 
 def _is_given_sizes(call: Call) -> bool:

@@ -1,0 +1,207 @@
+"""What is known of a value that may be either of two.
+
+An unknown merged with a known value keeps the known facts, as merely possible. Facts that disagree become unknown, and
+sorts that disagree become MIXED; either way, the suspicions among the tags remember what kind of tensor it may be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from torch_migrate.transforms.domain.values import (
+    FOREIGN,
+    INTEGERS,
+    LOADER,
+    MAYBE_INTEGER,
+    MAYBE_MASK,
+    MAYBE_PLAIN,
+    MAYBE_TENSOR,
+    MIXED,
+    NOTHING,
+    NUMBER,
+    NUMPY,
+    POSSIBLE,
+    SQUEEZED,
+    SUSPICIONS,
+    Shape,
+    Sort,
+    Value,
+    Volatility,
+    When,
+    inexact,
+    possibly,
+)
+
+T = TypeVar("T")
+
+# A registry of models or a list of callbacks can make one name stand for very many things, and a call runs each of
+# them. Past this many, the later ones are forgotten, and the others are merely possible.
+MOST_REFERENTS = 12
+
+# This is the interpreter's inner loop: see the same in `values`.
+_NOTHING, _UNKNOWN, _MIXED, _NONE, _NUMBER, _BOXED, _TEXT, _TENSOR, _ARRAY, _SEQUENCE, _MAPPING, _OBJECT = Sort
+_new = Value.__new__
+
+
+def either(a: bool | None, b: bool | None) -> bool | None:
+    """`a or b`, where None is "not known"."""
+    if a or b:
+        return True
+    if a is None or b is None:
+        return None
+    return False
+
+
+def agreed(a: T, b: T) -> T | None:
+    return a if a == b else None
+
+
+def join_all(values: Iterable[Value]) -> Value:
+    result = NOTHING
+    for value in values:
+        result = join(result, value)
+    return result
+
+
+def join(a: Value, b: Value) -> Value:
+    """What is known of a value that may be either of these."""
+    if a is b or b.sort is _NOTHING:
+        return a
+    if a.sort is _NOTHING:
+        return b
+    if a.sort is not b.sort:
+        return _join_sorts(a, b)
+    if a == b:
+        return a
+    refs, cells = _union(a.refs, b.refs), _union(a.cells, b.cells)
+    items, element = _join_contents(a, b)
+    evidence = min(a.evidence, b.evidence)
+    if len(refs) + len(cells) > MOST_REFERENTS:
+        evidence = min(evidence, POSSIBLE)
+    return _new(
+        Value,
+        a.sort,
+        evidence=evidence,
+        shape=_join_shapes(a.shape, b.shape),
+        dtype=_join_dtypes(a, b),
+        device=agreed(a.device, b.device),
+        variable=agreed(a.variable, b.variable),
+        history=either(a.history, b.history),
+        tags=_join_tags(a, b),
+        volatile=_join_volatility(a.volatile, b.volatile),
+        const=agreed(a.const, b.const),
+        items=items,
+        element=element,
+        refs=refs[:MOST_REFERENTS],
+        cells=cells[:MOST_REFERENTS],
+        keys=agreed(a.keys, b.keys),
+        fields=agreed(a.fields, b.fields),
+        bounds=agreed(a.bounds, b.bounds),
+        gap=a.gap or b.gap,
+    )
+
+
+def _union(a: tuple[T, ...], b: tuple[T, ...]) -> tuple[T, ...]:
+    if not b or a == b:
+        return a
+    return a + tuple(each for each in b if each not in a)
+
+
+def _join_sorts(a: Value, b: Value) -> Value:
+    for one, other in ((a, b), (b, a)):
+        if one.sort is _NONE:  # Code that goes on to use the value has ruled None out. A test of it has not.
+            return other if other.truth is None else inexact(other)
+    if a.sort is _MIXED or b.sort is _MIXED:
+        return _conflict(a, b)
+    for one, other in ((a, b), (b, a)):
+        if one.sort is _UNKNOWN:
+            return _with_unknown(other, one)
+        starts_a_total = one.sort is _NUMBER and one.const == 0
+        if starts_a_total and other.sort in (_TENSOR, _ARRAY):
+            return other
+    return NUMBER if a.is_number and b.is_number else _conflict(a, b)
+
+
+def _with_unknown(value: Value, unknown: Value) -> Value:
+    if unknown.tags & MAYBE_TENSOR and value.sort in (_NUMBER, _BOXED, _TEXT, _ARRAY, _OBJECT):
+        return _conflict(value, unknown)  # Taking it for that sort would turn a tensor into something else.
+    merged = possibly(value)._replace(
+        volatile=_join_volatility(unknown.volatile, value.volatile),
+        tags=(unknown.tags | value.tags) & ~FOREIGN,
+        gap=unknown.gap or value.gap,
+    )
+    if value.sort is not _TENSOR:
+        return merged
+    # What is suspected of the unknown may contradict what is known of the tensor.
+    if unknown.suspicions & ~value.suspicions & (MAYBE_INTEGER | MAYBE_MASK):
+        merged = merged._replace(dtype=None, tags=merged.tags | value.suspicions)
+    return merged._replace(tags=merged.tags & ~MAYBE_TENSOR)
+
+
+def _conflict(a: Value, b: Value) -> Value:
+    """It can still be called, and what is put into it later can still be found."""
+    tags = a.suspicions | b.suspicions | (a.tags | b.tags) & (LOADER | NUMPY)
+    if not tags & MAYBE_TENSOR and _gives_no_tensor(a) and _gives_no_tensor(b):
+        tags |= FOREIGN
+    return MIXED._replace(
+        tags=tags,
+        refs=_union(a.refs, b.refs)[:MOST_REFERENTS],
+        cells=_union(a.cells, b.cells)[:MOST_REFERENTS],
+        gap=a.gap or b.gap,
+    )
+
+
+def _gives_no_tensor(value: Value) -> bool:
+    return value.sort in (_NUMBER, _BOXED, _TEXT, _ARRAY) or bool(value.tags & FOREIGN)
+
+
+def _join_shapes(a: Shape | None, b: Shape | None) -> Shape | None:
+    if a == b:
+        return a
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple(map(agreed, a, b))
+
+
+def _join_dtypes(a: Value, b: Value) -> str | None:
+    """The 0 that a running total starts from takes the type of what is added to it."""
+    if a.dtype == b.dtype or b.integer == 0:
+        return a.dtype
+    if a.integer == 0:
+        return b.dtype
+    return None
+
+
+def _join_tags(a: Value, b: Value) -> int:
+    tags = (a.tags | b.tags) & ~FOREIGN | a.tags & b.tags
+    if a.shape is not None and b.shape is not None and a.is_scalar != b.is_scalar:
+        tags |= SQUEEZED
+    if a.sort is _ARRAY and a.dtype != b.dtype and (a.dtype in INTEGERS or b.dtype in INTEGERS):
+        return tags | MAYBE_INTEGER  # For the tensor that may be made of it.
+    if a.sort is not _TENSOR:
+        return tags
+    in_doubt = 0
+    if a.dtype is None or a.dtype != b.dtype:
+        in_doubt |= MAYBE_INTEGER | MAYBE_MASK
+    if a.variable is None or a.variable != b.variable:
+        in_doubt |= MAYBE_PLAIN
+    return tags & ~SUSPICIONS | (a.suspicions | b.suspicions) & in_doubt
+
+
+def _join_contents(a: Value, b: Value) -> tuple[tuple[Value, ...] | None, Value | None]:
+    """The `items` and the `element` of the merged value."""
+    if a.sort is not _SEQUENCE and not (a.items or a.element or b.items or b.element):
+        return None, None
+    if a.items is not None and b.items is not None and len(a.items) == len(b.items) and a.keys == b.keys:
+        return tuple(map(join, a.items, b.items)), None
+    return None, join_all([*(a.items or ()), *(b.items or ()), a.element or NOTHING, b.element or NOTHING])
+
+
+def _join_volatility(a: Volatility | None, b: Volatility | None) -> Volatility | None:
+    if a == b:
+        return a
+    sources = tuple(dict.fromkeys(source for each in (a, b) if each for source in each.sources))
+    if a and b and (a.when, a.test, a.negated) == (b.when, b.test, b.negated):
+        return a._replace(sources=sources, holds=agreed(a.holds, b.holds))
+    return Volatility(When.SOMETIMES, sources)
