@@ -10,27 +10,31 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from torch_migrate.transforms.domain.values import (
+    ELEMENT,
     FOREIGN,
     INTEGERS,
     LOADER,
+    LONGEST_TUPLE,
     MAYBE_INTEGER,
-    MAYBE_MASK,
-    MAYBE_PLAIN,
     MAYBE_TENSOR,
     MIXED,
     NOTHING,
     NUMBER,
     NUMPY,
+    OF_DTYPE,
+    OF_KIND,
     POSSIBLE,
     SQUEEZED,
-    SUSPICIONS,
     Shape,
     Sort,
     Value,
     Volatility,
     When,
+    blurred,
     inexact,
     possibly,
+    sequence_of,
+    tuple_of,
 )
 
 T = TypeVar("T")
@@ -64,6 +68,13 @@ def join_all(values: Iterable[Value]) -> Value:
     return result
 
 
+def sequence_of_any(cases: Iterable[Value]) -> Value:
+    """A sequence of unknown length and order, each item of which is one of these."""
+    distinct = tuple_of(dict.fromkeys(cases)).items or ()
+    sequence = sequence_of(join_all(distinct))
+    return sequence._replace(cases=distinct) if 1 < len(distinct) <= LONGEST_TUPLE else sequence
+
+
 def join(a: Value, b: Value) -> Value:
     """What is known of a value that may be either of these."""
     if a is b or b.sort is _NOTHING:
@@ -93,6 +104,7 @@ def join(a: Value, b: Value) -> Value:
         const=agreed(a.const, b.const),
         items=items,
         element=element,
+        cases=agreed(a.cases, b.cases),
         refs=refs[:MOST_REFERENTS],
         cells=cells[:MOST_REFERENTS],
         keys=agreed(a.keys, b.keys),
@@ -124,7 +136,7 @@ def _join_sorts(a: Value, b: Value) -> Value:
 
 
 def _with_unknown(value: Value, unknown: Value) -> Value:
-    if unknown.tags & MAYBE_TENSOR and value.sort in (_NUMBER, _BOXED, _TEXT, _ARRAY, _OBJECT):
+    if unknown.tags & MAYBE_TENSOR and value.sort is not _TENSOR:
         return _conflict(value, unknown)  # Taking it for that sort would turn a tensor into something else.
     merged = possibly(value)._replace(
         volatile=_join_volatility(unknown.volatile, value.volatile),
@@ -134,20 +146,23 @@ def _with_unknown(value: Value, unknown: Value) -> Value:
     if value.sort is not _TENSOR:
         return merged
     # What is suspected of the unknown may contradict what is known of the tensor.
-    if unknown.suspicions & ~value.suspicions & (MAYBE_INTEGER | MAYBE_MASK):
-        merged = merged._replace(dtype=None, tags=merged.tags | value.suspicions)
+    news = unknown.suspicions & ~value.suspicions
+    if news & OF_DTYPE:
+        merged = merged._replace(dtype=None, tags=merged.tags | (news | value.suspicions) & OF_DTYPE)
+    if news & OF_KIND:
+        merged = merged._replace(variable=None, tags=merged.tags | (news | value.suspicions) & OF_KIND)
     return merged._replace(tags=merged.tags & ~MAYBE_TENSOR)
 
 
 def _conflict(a: Value, b: Value) -> Value:
     """It can still be called, and what is put into it later can still be found."""
-    tags = a.suspicions | b.suspicions | (a.tags | b.tags) & (LOADER | NUMPY)
+    tags = a.suspicions | b.suspicions | (a.tags | b.tags) & (LOADER | NUMPY | ELEMENT)
     if not tags & MAYBE_TENSOR and _gives_no_tensor(a) and _gives_no_tensor(b):
         tags |= FOREIGN
     return MIXED._replace(
         tags=tags,
         refs=_union(a.refs, b.refs)[:MOST_REFERENTS],
-        cells=_union(a.cells, b.cells)[:MOST_REFERENTS],
+        cells=_union(blurred(a).cells, blurred(b).cells)[:MOST_REFERENTS],
         gap=a.gap or b.gap,
     )
 
@@ -179,14 +194,14 @@ def _join_tags(a: Value, b: Value) -> int:
         tags |= SQUEEZED
     if a.sort is _ARRAY and a.dtype != b.dtype and (a.dtype in INTEGERS or b.dtype in INTEGERS):
         return tags | MAYBE_INTEGER  # For the tensor that may be made of it.
-    if a.sort is not _TENSOR:
+    if a.sort is not _TENSOR and not tags & MAYBE_TENSOR:
         return tags
     in_doubt = 0
     if a.dtype is None or a.dtype != b.dtype:
-        in_doubt |= MAYBE_INTEGER | MAYBE_MASK
+        in_doubt |= OF_DTYPE
     if a.variable is None or a.variable != b.variable:
-        in_doubt |= MAYBE_PLAIN
-    return tags & ~SUSPICIONS | (a.suspicions | b.suspicions) & in_doubt
+        in_doubt |= OF_KIND
+    return tags & ~(OF_DTYPE | OF_KIND) | (a.suspicions | b.suspicions) & in_doubt
 
 
 def _join_contents(a: Value, b: Value) -> tuple[tuple[Value, ...] | None, Value | None]:

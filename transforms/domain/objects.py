@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.merging import join
-from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility
+from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility, inferred
 from torch_migrate.transforms.project.modules import Module
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -44,6 +44,21 @@ class Slot:
             stale.update(self.readers)
 
 
+class Contents:
+    """What is put into one list or dict after it was made, or into the attributes of one object."""
+
+    __slots__ = ("by_key", "listers", "other_keys")
+
+    def __init__(self) -> None:
+        self.by_key: defaultdict[str | None, Slot] = defaultdict(Slot)  # None is any key that is not a known string.
+        self.other_keys = Slot()  # What those other keys are.
+        self.listers: dict[Frame, None] = {}  # The frames that went through all the keys, and must hear of a new one.
+
+
+# Which case of each enclosing loop is running, where a loop runs once for each of a few different items.
+Case = tuple[int, ...]
+
+
 class Frame:
     """One module body, or one function with one set of arguments, and what was found by running it."""
 
@@ -57,6 +72,7 @@ class Frame:
 
         # What its latest run found.
         self.values: dict[ast.AST, Value] = {}
+        self.later_cases: dict[tuple[ast.AST, Case], dict[ast.AST, Value]] = {}  # `values` has each loop's first case.
         self.unreached: dict[ast.AST, Value] = {}  # The values in branches that these arguments rule out.
         self.callees: dict[Frame, None] = {}
         self.effects: dict[ast.stmt, int] = {}
@@ -64,6 +80,7 @@ class Frame:
 
         # What other frames see of it.
         self.shared: defaultdict[str, Slot] = defaultdict(Slot)  # Its variables.
+        self.rebound: dict[str, Slot] = {}  # What other functions assign to them, through `global` and `nonlocal`.
         self.imported: dict[str, Value] = {}  # Of a module: the names that its top level imports.
         self.result = Slot()
         self.trains = False  # It runs a backward pass.
@@ -72,13 +89,13 @@ class Frame:
 
         # Each expression makes one object, however often it runs. Otherwise the facts would never stop changing.
         self.functions: dict[FunctionNode, Function] = {}
-        self.made: dict[tuple[ast.AST, str], Made] = {}
-        self.cells: dict[ast.AST, Cell] = {}
+        self.made: dict[tuple[ast.AST, str, Case], Made] = {}
+        self.cells: dict[tuple[object, Case], Cell] = {}
 
     def start_run(self) -> None:
         self.running = True
         self.runs += 1
-        for found in (self.values, self.unreached, self.callees, self.effects, self.consumers):
+        for found in (self.values, self.later_cases, self.unreached, self.callees, self.effects, self.consumers):
             found.clear()
 
 
@@ -112,7 +129,8 @@ class Class:
     lineage: list[Class] = field(default_factory=list)  # Itself, then the project's classes that it derives from.
     outside_bases: list[str] = field(default_factory=list)  # Those of its whole lineage.
     members: dict[str, Value] = field(default_factory=dict)  # What its own body binds.
-    attributes: defaultdict[str, Slot] = field(default_factory=lambda: defaultdict(Slot))  # Of all its instances.
+    cell: Cell = field(default_factory=Cell)  # The attributes of all its instances.
+    fields: tuple[str, ...] = ()  # Of a named tuple or a data class.
     moved: bool = False  # An instance is sent to a GPU.
 
     def derive_from(self, bases: list[object]) -> None:
@@ -122,7 +140,7 @@ class Class:
             self.lineage.extend(base for base in cls.bases if isinstance(base, Class) and base not in self.lineage)
         self.outside_bases = [base for cls in self.lineage for base in cls.bases if isinstance(base, str)]
 
-    def inherits(self, prefix: str) -> bool:
+    def inherits(self, prefix: str | tuple[str, ...]) -> bool:
         """It derives from an outside class whose dotted name starts so."""
         return any(base.startswith(prefix) for base in self.outside_bases)
 
@@ -157,6 +175,11 @@ class Bound(NamedTuple):
     args: tuple[Value, ...]
     keywords: tuple[tuple[str, Value], ...] = ()
 
+    def completed(self, call: Call) -> Call:
+        """The call that its target gets."""
+        whole = call.after(*self.args)
+        return whole._replace(keywords=dict(self.keywords) | call.keywords) if self.keywords else whole
+
 
 class Input(NamedTuple):
     """What a layer was applied to, and in which run of which frame."""
@@ -175,6 +198,7 @@ class Made:
     call: Call  # What it is made with.
     moved: bool = False  # It is sent to a GPU.
     called: bool = False
+    cell: Cell = field(default_factory=Cell)  # The attributes that the project gives it.
     inputs: list[Input] = field(default_factory=list)  # Kept only for the layers whose rules ask.
 
 
@@ -202,8 +226,8 @@ class Call(NamedTuple):
         return None
 
     def value(self, index: int, *names: str) -> Value:
-        """The same, for an argument that the call must have: one that cannot be found is unknown."""
-        return self.get(index, *names) or UNKNOWN
+        """The same, for an argument that the call must have: one that cannot be found is in `*args`, or unknown."""
+        return self.get(index, *names) or inferred(self.spread or UNKNOWN)
 
     def integer(self, index: int, *names: str, default: int | None = None) -> int | None:
         """None if it is given, but is no literal."""

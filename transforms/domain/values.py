@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import enum
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.evidence import Evidence, Gap
@@ -18,11 +18,14 @@ FLOATS = frozenset({"float", "double", "half"})
 INTEGERS = frozenset({"long", "int", "short", "int8", "uint8"})
 _LITERAL_DTYPES = {bool: "bool", int: "long", float: "float"}
 
-# Code such as `x = [x]` in a loop would nest for ever. A sequence of this depth that is put into another one becomes a
-# sequence of unknowns, which may be the tensors that it held.
-DEEPEST_NESTING = 3
+# Code such as `x = [x]` in a loop would nest for ever. A sequence of this depth that is put into another one becomes an
+# unknown, which may hold the tensors that it held.
+DEEPEST_NESTING = 4
 # Sequences whose items differ in kind are short. Of a longer one, only what all its items have in common is kept.
 LONGEST_TUPLE = 24
+# Strings matter as keys, flags and the names of types. A longer one is a message or a path, and would only make calls
+# with different ones look different. It is known to be some string.
+LONGEST_TEXT = 39
 
 
 class Sort(enum.Enum):
@@ -69,6 +72,7 @@ class Tag(enum.IntFlag):
     MAYBE_INTEGER = enum.auto()  # Its dtype is not known, and may be an integer one.
     MAYBE_MASK = enum.auto()  # Its dtype is not known, and may be bool.
     MAYBE_PLAIN = enum.auto()  # It is not known whether 0.3 had it as a Variable, and on some path it did not.
+    MAYBE_VARIABLE = enum.auto()  # Likewise, and on some path it did.
     # Unlike the others, this holds of a merged value only if it holds of both.
     FOREIGN = enum.auto()  # It is unknown, but comes from a library that gives no tensors.
 
@@ -76,8 +80,9 @@ class Tag(enum.IntFlag):
 # Plain ints: arithmetic on enum members is too slow for the interpreter's inner loop.
 _TAGS = list(map(int, Tag))
 LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, REDUCED, VERSION = _TAGS[:12]
-WRAPPED, MAYBE_TENSOR, MAYBE_INTEGER, MAYBE_MASK, MAYBE_PLAIN, FOREIGN = _TAGS[12:]
-SUSPICIONS = MAYBE_TENSOR | MAYBE_INTEGER | MAYBE_MASK | MAYBE_PLAIN
+WRAPPED, MAYBE_TENSOR, MAYBE_INTEGER, MAYBE_MASK, MAYBE_PLAIN, MAYBE_VARIABLE, FOREIGN = _TAGS[12:]
+OF_DTYPE, OF_KIND = MAYBE_INTEGER | MAYBE_MASK, MAYBE_PLAIN | MAYBE_VARIABLE
+SUSPICIONS = MAYBE_TENSOR | OF_DTYPE | OF_KIND
 ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED  # The tags that pass to whatever is computed from a tensor.
 
 
@@ -97,7 +102,7 @@ class Volatility(NamedTuple):
 
 
 class Cell:
-    """The identity of one list or dict. The analysis files under it whatever is put in after it was made."""
+    """The identity of one list or dict, or of the attributes of an object. What is put in is filed under it."""
 
     __slots__ = ()
 
@@ -126,6 +131,7 @@ class Value(NamedTuple):
     const: bool | int | float | str | None = None  # The literal that it equals.
     items: tuple[Value, ...] | None = None  # What a sequence of known length, or a `**kwargs`, was made with.
     element: Value | None = None  # What any other sequence or `**kwargs` was made with.
+    cases: tuple[Value, ...] | None = None  # The values that `element` sums up, where they can still be told apart.
     refs: tuple[object, ...] = ()  # The things that an OBJECT may be: see `objects`.
     cells: tuple[Cell, ...] = ()  # The lists or dicts that it may be. A tuple has none.
     keys: tuple[str, ...] | None = None  # Of a `**kwargs`: the key of each item.
@@ -204,7 +210,7 @@ class Value(NamedTuple):
     def suspicions(self) -> int:
         """The tags of a value of which all that is known is that it may be, or hold, this one."""
         sort = self.sort
-        if sort is _TENSOR or sort is _UNKNOWN or sort is _MIXED or sort is _ARRAY:
+        if sort is _TENSOR or self.tags & MAYBE_TENSOR:
             return self._own_suspicions()
         found = self.element.suspicions if self.element else 0
         for item in self.items or ():
@@ -212,24 +218,20 @@ class Value(NamedTuple):
         return found
 
     def _own_suspicions(self) -> int:
-        found = self.tags & SUSPICIONS
-        if self.dtype is not None:
-            found &= ~(MAYBE_INTEGER | MAYBE_MASK)
-        if self.variable is not None:
-            found &= ~MAYBE_PLAIN
-        if self.sort is not _TENSOR:
-            return found
-        if self.dtype in INTEGERS:
+        found = MAYBE_TENSOR
+        if self.dtype is None:
+            found |= self.tags & OF_DTYPE
+        elif self.dtype in INTEGERS:
             found |= MAYBE_INTEGER
         elif self.dtype == "bool":
             found |= MAYBE_MASK
-        if self.variable is False:
-            found |= MAYBE_PLAIN
-        return found | MAYBE_TENSOR
+        if self.variable is None:
+            return found | self.tags & OF_KIND
+        return found | (MAYBE_VARIABLE if self.variable else MAYBE_PLAIN)
 
     def may_be(self, suspicion: int) -> bool:
         """On some path it is such a tensor. That it is not known to be one is not enough."""
-        return self.may_be_tensor and bool(self._own_suspicions() & suspicion)
+        return self.may_be_tensor and bool(self.suspicions & suspicion)
 
     @property
     def only_wrapped(self) -> bool:
@@ -289,6 +291,10 @@ def literal(const: bool | int | float | str) -> Value:
     return _new(Value, _NUMBER, dtype=_LITERAL_DTYPES[type(const)], const=const)
 
 
+def text_of(const: str) -> Value:
+    return literal(const) if len(const) <= LONGEST_TEXT else TEXT
+
+
 def whole_number(const: int | None) -> Value:
     return _new(Value, _NUMBER, dtype="long", const=const)
 
@@ -319,15 +325,30 @@ def suspected(suspicions: int) -> Value:
     return _new(Value, _UNKNOWN, NO_EVIDENCE, tags=suspicions) if suspicions else UNKNOWN
 
 
+def blurred(value: Value) -> Value:
+    """An unknown that may be, or hold, whatever tensors this value is or holds."""
+    cells = tuple(dict.fromkeys(cell for part in _parts(value) for cell in part.cells))
+    return _new(Value, _UNKNOWN, NO_EVIDENCE, tags=value.suspicions, cells=cells)
+
+
+def _parts(value: Value) -> Iterator[Value]:
+    """The value, and all that it was made with."""
+    yield value
+    for part in value.items or ():
+        yield from _parts(part)
+    if value.element:
+        yield from _parts(value.element)
+
+
 def _shallow(value: Value) -> Value:
-    if value.sort is _SEQUENCE and _depth(value) >= DEEPEST_NESTING:
-        return sequence_of(suspected(value.suspicions))
+    if (value.items or value.element) and _depth(value) >= DEEPEST_NESTING:
+        return blurred(value)
     return value
 
 
 def _depth(value: Value) -> int:
-    if value.items:
-        return 1 + max(map(_depth, value.items))
+    if parts := value.items or value.cases:
+        return 1 + max(map(_depth, parts))
     if value.element:
         return 1 + _depth(value.element)
     return 0
@@ -370,9 +391,9 @@ def possibly(value: Value) -> Value:
 
 def as_sure_as(source: Value, value: Value) -> Value:
     """What is taken from a value has no better evidence than that value."""
-    if source.evidence is PROVED or source.evidence is NO_EVIDENCE:
+    if source.evidence is PROVED:
         return value
-    return lowered(value, source.evidence)
+    return lowered(value, max(source.evidence, POSSIBLE))
 
 
 def as_tensor(value: Value) -> Value:
@@ -393,7 +414,7 @@ def deeply(value: Value, change: Callable[[Value], Value]) -> Value:
         items = tuple(deeply(item, change) for item in items)
     if element:
         element = deeply(element, change)
-    return value._replace(items=items, element=element)
+    return value._replace(items=items, element=element, cases=None)
 
 
 def leaves(value: Value) -> list[Value]:

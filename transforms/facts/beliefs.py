@@ -20,8 +20,9 @@ class Beliefs(Tree):
         self._merged: dict[ast.AST, Value] = {}
         frames = [frame for node in self.nodes if node in analysis.frames for frame in analysis.frames[node]]
         for frame in frames:
-            for node, value in frame.values.items():
-                self._seen.setdefault(node, []).append(value)
+            for values in (frame.values, *frame.later_cases.values()):
+                for node, value in values.items():
+                    self._seen.setdefault(node, []).append(value)
         for frame in frames:  # A branch that every call rules out is migrated all the same.
             for node, value in frame.unreached.items():
                 self._seen.setdefault(node, [value])
@@ -48,7 +49,7 @@ class Beliefs(Tree):
         if value.element:
             held.append(value.element)
         if value.is_sequence:
-            held += [self._analysis.contents[cell].everything.value for cell in value.cells]
+            held += [self._analysis.contents[cell].by_key[None].value for cell in value.cells]
         return known(join_all(held))
 
     def name(self, node: ast.AST) -> str:

@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Iterable, Iterator
 
 from torch_migrate.transforms.domain.objects import Class
-from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Parsed, SourceError
 from torch_migrate.transforms.project.modules import Module
@@ -35,7 +34,8 @@ class ProjectFacts:
 
     def sets_attribute(self, name: str) -> bool:
         """It is set on an instance of some class of the project."""
-        return any(cls.attributes[name].value.sort is not Sort.NOTHING for cls in self._analysis.classes.values())
+        attributes = (self._analysis.contents[cls.cell].by_key for cls in self._analysis.classes.values())
+        return any(name in own and not own[name].value.is_nothing for own in attributes)
 
     @property
     def parsed(self) -> Parsed:

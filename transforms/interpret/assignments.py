@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.domain.values import Value, as_sure_as, sequence_of, tuple_of
-from torch_migrate.transforms.interpret import attributes, containers, items
+from torch_migrate.transforms.domain.values import Value, sequence_of, tuple_of
+from torch_migrate.transforms.interpret import attributes, gaps, items
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
 
 
 def assign(machine: Machine, target: ast.expr, value: Value) -> None:
-    machine.values[target] = value
+    value = machine.values[target] = gaps.marked(machine, target, value)
     if isinstance(target, ast.Name):
         machine.bind(target.id, value)
     elif isinstance(target, ast.Attribute):
@@ -20,7 +20,7 @@ def assign(machine: Machine, target: ast.expr, value: Value) -> None:
         _to_item(machine, target, value)
     elif isinstance(target, ast.Tuple | ast.List):
         for part, item in zip(target.elts, _unpacked(machine, target.elts, value), strict=True):
-            assign(machine, part.value if isinstance(part, ast.Starred) else part, as_sure_as(value, item))
+            assign(machine, part.value if isinstance(part, ast.Starred) else part, item)
 
 
 def _to_attribute(machine: Machine, target: ast.Attribute, value: Value) -> None:
@@ -40,7 +40,7 @@ def _to_attribute(machine: Machine, target: ast.Attribute, value: Value) -> None
 def _to_item(machine: Machine, target: ast.Subscript, value: Value) -> None:
     owner, key = machine.evaluate(target.value), machine.evaluate(target.slice)
     stored = items.element(machine, value) if isinstance(target.slice, ast.Slice) else value
-    containers.store(machine, owner, stored, key.text)
+    items.set_item(machine, owner, key, stored)
     if isinstance(target.value, ast.Name) and (changed := registry.hooks.after_setting_item(owner, value)):
         machine.env[target.value.id] = changed
 
@@ -48,7 +48,7 @@ def _to_item(machine: Machine, target: ast.Subscript, value: Value) -> None:
 def _unpacked(machine: Machine, targets: list[ast.expr], value: Value) -> list[Value]:
     """The value for each target."""
     star = next((position for position, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
-    fixed = containers.fixed_items(machine, value)
+    fixed = machine.fixed_items(value)
     if fixed is not None and star is None and len(fixed) == len(targets):
         return list(fixed)
     if fixed is not None and star is not None and len(fixed) >= len(targets) - 1:

@@ -4,31 +4,21 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.domain.merging import join_all
+from torch_migrate.transforms.domain.merging import join, join_all
 from torch_migrate.transforms.domain.objects import Bound, Call, Class, Function, Instance, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Value, as_sure_as, known, thing
+from torch_migrate.transforms.domain.values import POSSIBLE, UNKNOWN, Sort, Value, as_sure_as, known, thing
 from torch_migrate.transforms.interpret import attributes, functions
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
 
-# A callee is run in the middle of its caller, so a long chain of calls takes Python's own stack. A call deeper than
-# this is taken for one of something unknown. A function that is reached in no other way runs with unknown arguments.
-DEEPEST_CALL = 40
-
 
 def call_value(machine: Machine, callee: Value, call: Call) -> Value:
-    program = machine.program
-    if not callee.refs or program.call_depth > DEEPEST_CALL:
-        return registry.unknowns.result_of(machine, call)
-    program.call_depth += 1
-    try:
-        if len(callee.refs) == 1:
-            result = _call_referent(machine, callee.refs[0], call)
-        else:
-            result = join_all(_call_referent(machine, ref, call) for ref in callee.refs)
-    finally:
-        program.call_depth -= 1
-    return as_sure_as(callee, result)
+    if not callee.refs:
+        return registry.unknowns.result_of(machine, call, callee)
+    if len(callee.refs) == 1:
+        return known(as_sure_as(callee, _call_referent(machine, callee.refs[0], call)))
+    fitting = [ref for ref in callee.refs if functions.accepts(ref, call)] or callee.refs
+    return known(as_sure_as(callee, join_all(_call_referent(machine, ref, call) for ref in fitting)))
 
 
 def _call_referent(machine: Machine, ref: object, call: Call) -> Value:
@@ -39,18 +29,16 @@ def _call_referent(machine: Machine, ref: object, call: Call) -> Value:
     if isinstance(ref, Bound):
         return _call_bound(machine, ref, call)
     if isinstance(ref, Made):
-        return registry.objects_of(ref.name).call(machine, ref, call)
+        return machine.inside(ref, lambda: registry.objects_of(ref.name).call(machine, ref, call))
     if isinstance(ref, Class):
-        return _instantiate(machine, ref, call)
+        return machine.inside(ref, lambda: _instantiate(machine, ref, call))
     if isinstance(ref, Instance):
-        return _call_instance(machine, ref, call)
+        return machine.inside(ref, lambda: _call_instance(machine, ref, call))
     return UNKNOWN
 
 
 def _call_bound(machine: Machine, bound: Bound, call: Call) -> Value:
-    whole = call.after(*bound.args)
-    if bound.keywords:
-        whole = whole._replace(keywords=dict(bound.keywords) | call.keywords)
+    whole = bound.completed(call)
     if isinstance(bound.target, Function):
         return functions.invoke(machine, bound.target, whole, hidden=len(bound.args))
     return _call_referent(machine, bound.target, whole)
@@ -60,6 +48,8 @@ def _instantiate(machine: Machine, cls: Class, call: Call) -> Value:
     instance = thing(Instance(cls))
     if init := cls.member("__init__"):
         call_value(machine, init, call._replace(args=[instance, *call.args], node=None))
+    else:
+        registry.records.initialise(machine, Instance(cls), call)
     return instance
 
 
@@ -71,8 +61,11 @@ def _call_instance(machine: Machine, instance: Instance, call: Call) -> Value:
 
 def call_method(machine: Machine, receiver: Value, func: ast.Attribute, call: Call) -> Value:
     name = func.attr
-    if not receiver.is_object:
+    if not receiver.refs:
         return registry.SORTS[receiver.sort].method(machine, receiver, name, call)
+    if not receiver.is_object:  # It is one of these objects on some paths.
+        as_object = call_method(machine, Value(Sort.OBJECT, POSSIBLE, refs=receiver.refs), func, call)
+        return join(as_object, registry.SORTS[receiver.sort].method(machine, receiver, name, call))
     member = machine.values[func] = attributes.attribute(machine, receiver, name)
     if member.is_object and not isinstance(receiver.refs[0], Made):
         return call_value(machine, member, call)
@@ -83,8 +76,29 @@ def call_method(machine: Machine, receiver: Value, func: ast.Attribute, call: Ca
 def _library_method(machine: Machine, ref: object, name: str, member: Value, call: Call) -> Value:
     """A method of an outside object, or one that the project's class inherits. `member` is the attribute so named."""
     if not isinstance(ref, Made):
-        return registry.subclasses.method(machine, ref, name, call) or registry.unknowns.result_of(machine, call)
+        inherited = registry.records.method(machine, ref, name, call)
+        inherited = inherited or registry.subclasses.method(machine, ref, name, call)
+        return inherited or call_value(machine, member, call)
     model = registry.objects_of(ref.name)
     if member.is_object and not model.methods_come_first:
         return call_value(machine, member, call)
     return model.method(machine, ref, name, call)
+
+
+_OPERATOR_METHODS: dict[type[ast.operator], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.MatMult: "matmul",
+}
+
+
+def arithmetic(machine: Machine, operator: ast.operator, left: Value, right: Value) -> Value:
+    """A class of the project may define the operator."""
+    if left.refs or right.refs:
+        name = _OPERATOR_METHODS.get(type(operator))
+        for owner, method, other in ((left, f"__{name}__", right), (right, f"__r{name}__", left)):
+            if any(isinstance(ref, Instance) and ref.cls.member(method) for ref in owner.refs):
+                return call_value(machine, attributes.attribute(machine, owner, method), Call.of(other))
+    return registry.arithmetic(machine, operator, left, right)

@@ -1,4 +1,4 @@
-"""The statements that branch, loop and jump."""
+"""The statements that branch and jump."""
 
 from __future__ import annotations
 
@@ -6,17 +6,11 @@ import ast
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.merging import join
-from torch_migrate.transforms.domain.values import NONE, UNKNOWN, VERSION
-from torch_migrate.transforms.interpret import assignments, expressions, items, narrowing
+from torch_migrate.transforms.domain.objects import Call, Instance
+from torch_migrate.transforms.domain.values import NONE, UNKNOWN, VERSION, Value
+from torch_migrate.transforms.interpret import assignments, expressions, narrowing
 from torch_migrate.transforms.interpret.machine import Env, Machine
 from torch_migrate.transforms.models import registry
-
-# The second round of a loop sees what the first one left. A fact that changes only in a later round is missed, and the
-# earlier one is still believed.
-LOOP_ROUNDS = 2
-# The rounds of nested loops multiply. A loop that stands in this many others gets one round, so it does not see what
-# one of its rounds leaves for the next.
-MOST_REPEATED_LOOPS = 3
 
 
 def merge(a: Env | None, b: Env | None, test: ast.expr | None = None) -> Env | None:
@@ -68,43 +62,6 @@ def match_statement(machine: Machine, node: ast.Match) -> None:
     machine.go_on(end)
 
 
-def loop(machine: Machine, node: ast.For | ast.AsyncFor | ast.While) -> None:
-    each = UNKNOWN if isinstance(node, ast.While) else items.element(machine, machine.evaluate(node.iter))
-    rounds = LOOP_ROUNDS if machine.loop_depth < MOST_REPEATED_LOOPS else 1
-    outer_exits = machine.loop_exits
-    machine.loop_depth += 1
-    for _ in range(rounds):
-        entry = dict(machine.env)
-        if isinstance(node, ast.While):
-            machine.evaluate(node.test)
-        else:
-            assignments.assign(machine, node.target, each)
-        machine.env = _after_round(machine, node.body, entry)
-        if all(machine.env.get(name, value) == value for name, value in entry.items()):
-            break
-    machine.loop_depth -= 1
-    machine.loop_exits = outer_exits
-    gets_past = machine.run(node.orelse) or any(isinstance(inner, ast.Break) for inner in ast.walk(node))
-    machine.ended = not gets_past
-
-
-def _after_round(machine: Machine, body: list[ast.stmt], entry: Env) -> Env:
-    """The round may not run, may be cut short by `break` or `continue`, or may run to its end."""
-    machine.loop_exits = []
-    if machine.run(body):
-        machine.loop_exits.append(machine.env)
-    merged = entry
-    for env in machine.loop_exits:
-        merged = merge(merged, env) or entry
-    return merged
-
-
-def leave_loop(machine: Machine, node: ast.Break | ast.Continue) -> None:
-    if not machine.unreached:
-        machine.loop_exits.append(machine.env)
-    machine.ended = True
-
-
 def try_statement(machine: Machine, node: ast.Try) -> None:
     entry = dict(machine.env)
     end = machine.run_to_end(node.orelse) if machine.run(node.body) else None
@@ -132,13 +89,21 @@ def with_statement(machine: Machine, node: ast.With | ast.AsyncWith) -> None:
     was_graphless = machine.graphless
     for item in node.items:
         manager = item.context_expr
-        value = machine.evaluate(manager)
+        value = _entered(machine, machine.evaluate(manager))
         if item.optional_vars:
             assignments.assign(machine, item.optional_vars, value)
         if isinstance(manager, ast.Call) and registry.hooks.disables_grad(machine.value_of(manager.func)):
             machine.graphless = True
     machine.ended = not machine.run(node.body)
     machine.graphless = was_graphless
+
+
+def _entered(machine: Machine, manager: Value) -> Value:
+    if manager.is_sequence:  # A generator under `contextmanager`.
+        return machine.element(manager)
+    if any(isinstance(ref, Instance) and ref.cls.member("__enter__") for ref in manager.refs):
+        return machine.call(machine.attribute(manager, "__enter__"), Call.of())
+    return manager
 
 
 def return_statement(machine: Machine, node: ast.Return) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.domain.objects import Binding, Class, Function, FunctionNode
+from torch_migrate.transforms.domain.objects import Binding, Bound, Call, Class, Function, FunctionNode, Instance
 from torch_migrate.transforms.domain.values import Value, thing
 from torch_migrate.transforms.interpret.functions import positional_names
 from torch_migrate.transforms.interpret.machine import Machine
+from torch_migrate.transforms.models import registry
 
 _BINDINGS = {"staticmethod": Binding.STATIC, "classmethod": Binding.CLASS, "property": Binding.PROPERTY}
 
@@ -28,18 +29,28 @@ def define(machine: Machine, node: FunctionNode) -> Function:
 
 
 def function_statement(machine: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    """Any decorator but Python's own is taken to leave the function as it is."""
-    function = define(machine, node)
+    value = thing(define(machine, node))
     parameters = (child for child in ast.iter_child_nodes(node.args) if isinstance(child, ast.arg))
     for annotation in (node.returns, *(parameter.annotation for parameter in parameters)):
         resolve_annotation(machine, annotation)
-    for decorator in node.decorator_list:
-        machine.evaluate(decorator)
+    for decorator in reversed(node.decorator_list):
+        value = _decorated(machine, machine.evaluate(decorator), value)
         if isinstance(decorator, ast.Name) and decorator.id in _BINDINGS:
-            function.binding = _BINDINGS[decorator.id]
+            for function in value.refs:
+                if isinstance(function, Function):
+                    function.binding = _BINDINGS[decorator.id]
         elif isinstance(decorator, ast.Attribute) and decorator.attr == "setter":
             return  # The name stays with the property's getter.
-    machine.bind(node.name, thing(function))
+    machine.bind(node.name, value)
+
+
+def _decorated(machine: Machine, decorator: Value, defined: Value) -> Value:
+    """One from outside the project is taken to leave the definition as it is. So is one that gives no function."""
+    if not decorator.refs or not all(isinstance(ref, Function | Bound | Class | Instance) for ref in decorator.refs):
+        return defined
+    result = machine.call(decorator, Call.of(defined))
+    is_function = result.is_object and all(isinstance(ref, Function) for ref in result.refs)
+    return result if is_function and result.is_proved else defined
 
 
 def resolve_annotation(machine: Machine, node: ast.AST | None) -> None:
@@ -57,11 +68,15 @@ def class_statement(machine: Machine, node: ast.ClassDef) -> None:
     bases = [machine.evaluate(base) for base in node.bases]
     cls.derive_from([ref for base in bases for ref in base.refs if ref is not cls])
     cls.members = _run_body(machine, cls)
+    decorators = [machine.evaluate(decorator) for decorator in reversed(node.decorator_list)]
+    cls.fields = registry.records.fields_of(cls, is_decorated=bool(decorators))
     if node not in program.classes:
         program.classes[node] = cls
         for name, member in cls.members.items():
             if member.refs and isinstance(member.refs[0], Function):
                 program.methods.setdefault(name, []).append(cls)
+    for decorator in decorators:  # It may put the class into a registry.
+        _decorated(machine, decorator, thing(cls))
     machine.bind(node.name, thing(cls))
     machine.start_sharing()
 

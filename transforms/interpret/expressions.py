@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from torch_migrate.transforms.domain import shapes, volatility
-from torch_migrate.transforms.domain.merging import join_all
+from torch_migrate.transforms.domain.merging import join, join_all
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
-    LONGEST_TUPLE,
     NONE,
+    NOTHING,
     SWITCH,
     TEXT,
     UNKNOWN,
@@ -21,20 +21,25 @@ from torch_migrate.transforms.domain.values import (
     Value,
     boolean,
     inexact,
+    inferred,
     literal,
-    sequence_of,
+    text_of,
     thing,
-    tuple_of,
     unboxed,
 )
-from torch_migrate.transforms.interpret import attributes, calls, containers, definitions, items, narrowing, scopes
+from torch_migrate.transforms.interpret import (
+    attributes,
+    calls,
+    definitions,
+    displays,
+    items,
+    narrowing,
+    scopes,
+)
 from torch_migrate.transforms.interpret.assignments import assign
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
 
-# Strings matter as keys, flags and the names of types. A longer one is a message or a path, and would only make calls
-# with different ones look different. It is known to be some string.
-LONGEST_TEXT = 39
 _GIVE_PLAIN_BOOL = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 
 
@@ -49,7 +54,7 @@ def evaluate_parts(machine: Machine, node: ast.AST) -> Value:
 def _constant(machine: Machine, node: ast.Constant) -> Value:
     const = node.value
     if isinstance(const, str):
-        return literal(const) if len(const) <= LONGEST_TEXT else TEXT
+        return text_of(const)
     if isinstance(const, (int, float)):
         return literal(const)
     if const is None:
@@ -58,12 +63,27 @@ def _constant(machine: Machine, node: ast.Constant) -> Value:
 
 
 def _formatted(machine: Machine, node: ast.JoinedStr) -> Value:
+    parts = [machine.evaluate(part).text for part in node.values]
+    return TEXT if None in parts else text_of("".join(filter(None, parts)))
+
+
+def _field(machine: Machine, node: ast.FormattedValue) -> Value:
     evaluate_parts(machine, node)
-    return TEXT
+    value = machine.value_of(node.value)
+    is_plain = node.conversion == -1 and node.format_spec is None
+    return value if is_plain and value.text is not None else TEXT
 
 
 def _name(machine: Machine, node: ast.Name) -> Value:
-    return machine.env.get(node.id) or scopes.lookup(machine, node.id)
+    name = node.id
+    value = machine.env.get(name)
+    if value is None:
+        value = scopes.lookup(machine, name)
+        if value is UNKNOWN:
+            machine.unbound.add(name)
+    elif name in machine.frame.rebound:
+        value = join(value, machine.frame.rebound[name].read(machine.frame))
+    return value
 
 
 def _attribute(machine: Machine, node: ast.Attribute) -> Value:
@@ -119,13 +139,13 @@ def _arguments(machine: Machine, node: ast.Call) -> Call:
     for arg in node.args:
         if isinstance(arg, ast.Starred):
             packed = machine.evaluate(arg.value)
-            fixed = containers.fixed_items(machine, packed)
+            fixed = machine.fixed_items(packed)
             if fixed is None or spread:
-                spread = items.element(machine, packed)
+                spread = join(spread or NOTHING, items.element(machine, packed))
             else:
                 args += fixed
         elif spread:  # Its position is not known.
-            machine.evaluate(arg)
+            spread = join(spread, machine.evaluate(arg))
         else:
             args.append(machine.evaluate(arg))
     keywords: dict[str, Value] = {}
@@ -136,9 +156,17 @@ def _arguments(machine: Machine, node: ast.Call) -> Call:
             keywords[keyword.arg] = value
         else:
             starred = True  # Even where a `**kwargs` is known, the function may have added to it.
-            if value.keys and value.items:
-                keywords.update(zip(value.keys, value.items, strict=True))
+            keywords |= _named_entries(machine, value)
     return Call(args, keywords, node, starred, spread)
+
+
+def _named_entries(machine: Machine, unpacked: Value) -> dict[str, Value]:
+    """What `**unpacked` passes. What was put into a dict may not be there yet."""
+    found = {}
+    for key, value in machine.entries(unpacked):
+        if key.text is not None:
+            found[key.text] = value if key.text in (unpacked.keys or ()) else inferred(value)
+    return found
 
 
 # Operators.
@@ -151,7 +179,7 @@ def _binary(machine: Machine, node: ast.BinOp) -> Value:
     value = machine.evaluate(left)
     for link in reversed(chain):
         right = machine.evaluate(link.right)
-        value = machine.values[link] = registry.arithmetic(machine, link.op, unboxed(value), right)
+        value = machine.values[link] = machine.arithmetic(link.op, unboxed(value), right)
     return value
 
 
@@ -197,58 +225,6 @@ def _conditional(machine: Machine, node: ast.IfExp) -> Value:
     return volatility.in_one_branch(node.test, if_true, if_false, test.outcome)
 
 
-# Displays and comprehensions.
-
-
-def _tuple(machine: Machine, node: ast.Tuple | ast.List | ast.Set) -> Value:
-    parts = []
-    has_star = False
-    for part in node.elts:
-        if isinstance(part, ast.Starred):
-            has_star = True
-            parts.append(items.element(machine, machine.evaluate(part.value)))
-        else:
-            parts.append(machine.evaluate(part))
-    if has_star or len(parts) > LONGEST_TUPLE:
-        return sequence_of(join_all(parts))
-    return tuple_of(parts)
-
-
-def _list(machine: Machine, node: ast.List | ast.Set) -> Value:
-    return _tuple(machine, node)._replace(cells=containers.cells_at(machine, node))
-
-
-def _dict(machine: Machine, node: ast.Dict) -> Value:
-    made = containers.container(machine, Sort.MAPPING, node)
-    for key, value in zip(node.keys, node.values, strict=True):
-        found = machine.evaluate(value)
-        if key is None:  # `**other`
-            containers.store(machine, made, UNKNOWN)
-        else:
-            containers.store(machine, made, found, machine.evaluate(key).text)
-    return made
-
-
-def _comprehension(machine: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
-    outer, was_sharing = machine.env, machine.sharing
-    machine.env = dict(outer)
-    if machine.frame.function is None:
-        machine.sharing = False  # Its variables are not the module's.
-    for loop in node.generators:
-        assign(machine, loop.target, items.element(machine, machine.evaluate(loop.iter)))
-        for test in loop.ifs:
-            machine.evaluate(test)
-    if isinstance(node, ast.DictComp):
-        machine.evaluate(node.key)
-        value = containers.container(machine, Sort.MAPPING, node)
-        containers.store(machine, value, machine.evaluate(node.value))
-    else:
-        value = sequence_of(machine.evaluate(node.elt))._replace(cells=containers.cells_at(machine, node))
-    machine.env = outer
-    machine.sharing = was_sharing or machine.sharing  # A lambda in it may have started that.
-    return value
-
-
 # The rest.
 
 
@@ -279,21 +255,22 @@ HANDLERS: dict[type[ast.AST], Callable[[Machine, Any], Value]] = {
     ast.Call: _call,
     ast.Compare: _compare,
     ast.Constant: _constant,
-    ast.Dict: _dict,
-    ast.DictComp: _comprehension,
-    ast.GeneratorExp: _comprehension,
+    ast.Dict: displays.dict_display,
+    ast.DictComp: displays.comprehension,
+    ast.FormattedValue: _field,
+    ast.GeneratorExp: displays.comprehension,
     ast.IfExp: _conditional,
     ast.JoinedStr: _formatted,
     ast.Lambda: _lambda,
-    ast.List: _list,
-    ast.ListComp: _comprehension,
+    ast.List: displays.list_display,
+    ast.ListComp: displays.comprehension,
     ast.Name: _name,
     ast.NamedExpr: _walrus,
-    ast.Set: _list,
-    ast.SetComp: _comprehension,
+    ast.Set: displays.list_display,
+    ast.SetComp: displays.comprehension,
     ast.Slice: _slice,
     ast.Subscript: _subscript,
-    ast.Tuple: _tuple,
+    ast.Tuple: displays.tuple_display,
     ast.UnaryOp: _unary,
     ast.Yield: _yield,
     ast.YieldFrom: _yield_from,

@@ -6,8 +6,8 @@ import ast
 from functools import partial
 
 from torch_migrate.transforms.domain import volatility
-from torch_migrate.transforms.domain.merging import join_all
-from torch_migrate.transforms.domain.objects import Call, Frame, Function
+from torch_migrate.transforms.domain.merging import join, join_all
+from torch_migrate.transforms.domain.objects import Bound, Call, Frame, Function
 from torch_migrate.transforms.domain.values import (
     UNKNOWN,
     Value,
@@ -53,6 +53,20 @@ def positional_names(parameters: ast.arguments) -> list[str]:
     return [parameter.arg for parameter in parameters.posonlyargs + parameters.args]
 
 
+def accepts(callee: object, call: Call) -> bool:
+    """False if it is a function of the project that these arguments cannot fit."""
+    if isinstance(callee, Bound):
+        return accepts(callee.target, callee.completed(call))
+    if not isinstance(callee, Function):
+        return True
+    positional = positional_names(callee.node.args)
+    if len(call.args) > len(positional):
+        return callee.node.args.vararg is not None
+    return call.starred or all(
+        name in call.keywords or name in callee.defaults for name in positional[len(call.args) :]
+    )
+
+
 def bind(function: Function, call: Call) -> dict[str, Value]:
     """The value of each parameter."""
     parameters = function.node.args
@@ -78,6 +92,8 @@ def _by_keyword(function: Function, call: Call, name: str) -> Value:
     if name not in function.defaults:
         return inferred(call.spread or UNKNOWN)
     default = function.defaults[name]
+    if call.spread and call.spread.suspicions:
+        return join(possibly(default), call.spread)
     return possibly(default) if call.starred else default
 
 

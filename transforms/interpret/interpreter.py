@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
-from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import NONE, Sort, Value, sequence_of, unboxed
-from torch_migrate.transforms.interpret import attributes, calls, containers, expressions, items, statements
+from torch_migrate.transforms.domain.merging import join
+from torch_migrate.transforms.domain.objects import Call, Instance
+from torch_migrate.transforms.domain.values import NONE, UNKNOWN, Sort, Value, sequence_of, suspected, unboxed
+from torch_migrate.transforms.interpret import attributes, calls, containers, expressions, gaps, items, statements
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
 
@@ -17,15 +19,27 @@ class Interpreter(Machine):
     def execute(self) -> Value:
         """What the frame's function returns."""
         node = self.frame.node
+        if not isinstance(node, ast.Module):
+            self._take_arguments(node.args)
         if isinstance(node, ast.Lambda):
             return self.evaluate(node.body)
         if self.run(node.body):
             self.returns(NONE)
         return self.result if self.yielded.is_nothing else sequence_of(self.yielded)
 
+    def _take_arguments(self, parameters: ast.arguments) -> None:
+        if self.marks_gaps:
+            gaps.mark_parameters(self, parameters)
+        if parameters.kwarg:  # It is a new dict, to which the function may add.
+            name = parameters.kwarg.arg
+            self.env[name] = self.env[name]._replace(cells=containers.cells_at(self, parameters.kwarg))
+
     def evaluate(self, node: ast.expr) -> Value:
         handler = expressions.HANDLERS.get(type(node), expressions.evaluate_parts)
-        value = self.values[node] = handler(self, node)
+        value = handler(self, node)
+        if value.dtype is None and not value.refs:  # Most values are spared the call.
+            value = gaps.marked(self, node, value)
+        self.values[node] = value
         return unboxed(value) if value.sort is _BOXED else value
 
     def run(self, body: list[ast.stmt]) -> bool:
@@ -54,14 +68,50 @@ class Interpreter(Machine):
     def element(self, iterable: Value) -> Value:
         return items.element(self, iterable)
 
+    def cases(self, iterable: Value) -> list[Value]:
+        return items.cases(self, iterable)
+
     def arithmetic(self, operator: ast.operator, left: Value, right: Value) -> Value:
-        return registry.arithmetic(self, operator, left, right)
+        return calls.arithmetic(self, operator, left, right)
 
-    def container(self, sort: Sort, node: ast.AST | None) -> Value:
-        return containers.container(self, sort, node)
+    def namespace(self, owner: Value) -> Value:
+        return attributes.namespace(self, owner)
 
-    def store(self, container: Value, value: Value, key: str | None = None) -> None:
+    def attribute_names(self, owner: Value) -> list[str]:
+        return attributes.attribute_names(self, owner)
+
+    def container(self, sort: Sort, place: object) -> Value:
+        return containers.container(self, sort, place)
+
+    def store(self, container: Value, value: Value, key: Value = UNKNOWN) -> None:
         containers.store(self, container, value, key)
 
-    def was_grown(self, container: Value) -> bool:
-        return containers.was_grown(self, container)
+    def disorder(self, sequence: Value) -> None:
+        containers.disorder(self, sequence)
+
+    def fixed_items(self, sequence: Value) -> tuple[Value, ...] | None:
+        return containers.fixed_items(self, self._as_builtin(sequence))
+
+    def entries(self, mapping: Value) -> list[tuple[Value, Value]]:
+        mapping = self._as_builtin(mapping)
+        if mapping.is_mapping:
+            return containers.entries(self, mapping)
+        return [(UNKNOWN, suspected(self.suspicions([mapping])))]
+
+    def suspicions(self, values: Iterable[Value]) -> int:
+        return containers.suspicions(self, values)
+
+    def _as_builtin(self, value: Value) -> Value:
+        if len(value.refs) == 1 and isinstance(value.refs[0], Instance):
+            return registry.records.as_builtin(self, value.refs[0]) or value
+        return value
+
+
+class DoubtingInterpreter(Interpreter):
+    """For the last run that a frame may have. Whatever it reads may yet change, so no tensor's facts are proved."""
+
+    def evaluate(self, node: ast.expr) -> Value:
+        value = super().evaluate(node)
+        if value.is_tensor and isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call):
+            value = self.values[node] = join(value, gaps.at_limit(self, node, suspicions=0))
+        return value

@@ -9,8 +9,16 @@ from typing import TypeVar
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.merging import join
-from torch_migrate.transforms.domain.objects import BUILDS, TRAINS, Call, Class, Frame, Input, Made, Slot, Super
-from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Value, When, holds_graph, known, thing
+from torch_migrate.transforms.domain.objects import BUILDS, TRAINS, Call, Case, Class, Frame, Input, Made, Slot, Super
+from torch_migrate.transforms.domain.values import (
+    NOTHING,
+    UNKNOWN,
+    Cell,
+    Value,
+    When,
+    blurred,
+    thing,
+)
 from torch_migrate.transforms.interpret.program import Program
 from torch_migrate.transforms.models.protocol import Context
 
@@ -19,6 +27,9 @@ Code = TypeVar("Code")
 
 # The variables at one point of the code. A key such as "self.hidden" is an attribute that was just assigned.
 Env = dict[str, Value]
+
+# Each change of meaning that depends on what a value is was made by this release. In later code no gap is asked for.
+NOTHING_UNDECIDED_SINCE = (1, 6)
 
 
 class Machine(Context):
@@ -33,9 +44,11 @@ class Machine(Context):
         self.frame = frame
         self.module = frame.module
         self.legacy = frame.module.era.legacy
+        self.marks_gaps = frame.module.era.release < NOTHING_UNDECIDED_SINCE
 
         self.env: Env = dict(frame.arguments)
-        self.globals: set[str] = set()  # The names in a `global` statement.
+        self.owners: dict[str, Frame] = {}  # Whose variable each name in a `global` or `nonlocal` statement is.
+        self.unbound: set[str] = set()  # The names that were read while nothing had bound them.
         self.sharing = frame.function is None  # Other functions can see its variables.
         self.defining: Class | None = None  # The class whose body is running.
 
@@ -45,7 +58,9 @@ class Machine(Context):
         self.unreached = False  # It is in a branch that the arguments rule out.
         self.graphless = False  # It is under `no_grad`.
         self.loop_exits: list[Env] = []  # The variables at each `break` and `continue` of the innermost loop.
-        self.loop_depth = 0
+        self.loop_ends: dict[tuple[ast.AST, Case], Env] = {}  # What each loop changed, the last time that it ran.
+        self.case: Case = ()
+        self.entered: set[object] = set()
 
         self.result = NOTHING
         self.yielded = NOTHING
@@ -97,10 +112,18 @@ class Machine(Context):
         self.env[name] = value
         if self.unreached:
             return
-        if name in self.globals:
-            self.write(self.program.module_frame(self.module).shared[name], volatility.stored(value))
+        if name in self.owners:
+            self.rebind(self.owners[name], name, volatility.stored(value))
         elif self.sharing:
             self.write(self.frame.shared[name], volatility.stored(value))
+
+    def rebind(self, owner: Frame, name: str, value: Value) -> None:
+        """Assign to a variable of another frame. From then on that frame, too, looks for it outside its `env`."""
+        if name not in owner.rebound:
+            owner.rebound[name] = Slot()
+            self.program.stale[owner] = None
+        self.write(owner.rebound[name], value)
+        self.write(owner.shared[name], value)
 
     def start_sharing(self) -> None:
         """From here on, inner functions may read this function's variables."""
@@ -112,43 +135,55 @@ class Machine(Context):
     def write(self, slot: Slot, value: Value) -> None:
         slot.write(value, self.program.stale)
 
-    def keep(self, slot: Slot, value: Value) -> None:
+    def keep(self, cell: Cell, key: str | None, value: Value) -> None:
         """Put a value into a container or an attribute."""
         if self.unreached:
             return
         if value.dtype == "bool" and value.const is not None:
             value = value._replace(const=None)  # A flag can be set from anywhere.
-        self.write(slot, volatility.stored(value))
+        contents = self.program.contents[cell]
+        if contents.by_key[key].value is NOTHING:
+            self.program.stale.update(contents.listers)
+        self.write(contents.by_key[key], volatility.stored(value))
+        if key is not None:
+            self.note_name(key, value)
 
-    def keep_in_attribute(self, slot: Slot, value: Value) -> None:
-        """An attribute outlives the call, and so does a graph that is kept in one."""
-        if holds_graph(value):
-            self.leaves_graph()
-        self.keep(slot, value)
+    def kept(self, cell: Cell, key: str | None) -> Value:
+        return self.program.contents[cell].by_key[key].read(self.frame)
+
+    def note_name(self, name: str, value: Value) -> None:
+        if not self.unreached and (value.cells or value.suspicions):
+            self.write(self.program.by_name[name], blurred(value))
+
+    def under_name(self, name: str) -> Value:
+        return self.program.by_name[name].read(self.frame)
 
     # Objects.
 
     def make(self, name: str, call: Call, node: ast.AST | None = None) -> Value:
         node = node or call.node or self.frame.node
-        made = self.frame.made.get((node, name))
+        made = self.frame.made.get((node, name, self.case))
         if made is None:
-            made = self.frame.made[node, name] = Made(name, node, call)
+            made = self.frame.made[node, name, self.case] = Made(name, node, call)
         made.call = call
         return thing(made)
+
+    def inside(self, wrapper: object, operation: Callable[[], Value]) -> Value:
+        """Let an object pass an operation on to what it wraps.
+
+        After `self.net = DataParallel(self.net)` it seems to wrap itself too. That adds nothing, and would never end.
+        """
+        if wrapper in self.entered:
+            return NOTHING
+        self.entered.add(wrapper)
+        result = operation()
+        self.entered.remove(wrapper)
+        return result
 
     def any_object(self, name: str) -> Made:
         if name not in self.program.any_objects:
             self.program.any_objects[name] = Made(name, ast.Pass(), Call.of())
         return self.program.any_objects[name]
-
-    def shared_attribute(self, class_name: str, name: str) -> Value:
-        return known(self.program.shared_attributes[class_name, name].read(self.frame))
-
-    def set_shared_attribute(self, class_name: str, name: str, value: Value) -> None:
-        self.keep_in_attribute(self.program.shared_attributes[class_name, name], value)
-
-    def declare_shared_attribute(self, class_name: str, name: str, value: Value) -> None:
-        self.write(self.program.shared_attributes[class_name, name], value)
 
     def record_input(self, layer: Made, value: Value) -> None:
         layer.inputs.append(Input(self.frame, self.frame.runs, value))

@@ -6,41 +6,30 @@ import ast
 from abc import ABC, abstractmethod
 from collections import defaultdict
 
-from torch_migrate.transforms.domain.objects import Class, Frame, Function, FunctionNode, Made, Slot
+from torch_migrate.transforms.domain.objects import Class, Contents, Frame, Function, FunctionNode, Made, Slot
 from torch_migrate.transforms.domain.values import Cell, Value
 from torch_migrate.transforms.project.modules import Module
 
 Star = Module | str  # What a star import takes its names from: a module of the project, or an outside one's name.
 
 
-class Contents:
-    """What is put into one list or dict after it was made."""
-
-    __slots__ = ("by_key", "everything")
-
-    def __init__(self) -> None:
-        self.everything = Slot()
-        self.by_key: defaultdict[str | None, Slot] = defaultdict(Slot)  # None is any key that is not a known string.
-
-
 class Program(ABC):
     def __init__(self) -> None:
         self.stale: dict[Frame, None] = {}  # The frames that must run again, in order.
-        self.call_depth = 0
 
         # What the project defines.
         self.classes: dict[ast.ClassDef, Class] = {}
         self.functions: dict[FunctionNode, Function] = {}  # An inner function is here as it was first defined.
         self.methods: dict[str, list[Class]] = {}  # The classes that define a method of each name.
         self.exports: dict[Module, set[object]] = {}  # The `__all__` of each module that has one.
-        self.declared_global: set[str] = set()
         self._stars: dict[Module, list[Star]] = {}
         self._all_stars: dict[Module, list[Star]] = {}  # A cache for `stars_of`.
 
         # What its values hold.
         self.contents: defaultdict[Cell, Contents] = defaultdict(Contents)
         self.any_objects: dict[str, Made] = {}
-        self.shared_attributes: defaultdict[tuple[str, str], Slot] = defaultdict(Slot)  # By class and name.
+        # What is known to be under each attribute's or key's name, in any object. It answers for unknown objects.
+        self.by_name: defaultdict[str, Slot] = defaultdict(Slot)
 
     @abstractmethod
     def module_frame(self, module: Module) -> Frame:
@@ -48,7 +37,7 @@ class Program(ABC):
 
     @abstractmethod
     def frame_for(self, function: Function, arguments: dict[str, Value]) -> Frame:
-        """The frame that stands for this call. A new one is run first; one that had to widen is run later."""
+        """The frame that stands for this call. A new one is run first, as a rule; one that had to widen, later."""
 
     def add_star(self, module: Module, star: Star) -> None:
         stars = self._stars.setdefault(module, [])

@@ -19,11 +19,21 @@ def lookup(machine: Machine, name: str) -> Value:
     return global_in(machine, frame, name) or names.builtin(name)
 
 
+def owner_of(machine: Machine, name: str, is_global: bool) -> Frame:
+    """The frame whose variable a `global` or `nonlocal` statement names."""
+    frame = machine.frame
+    while frame.function:
+        frame = frame.function.scope
+        if not is_global and name in frame.shared:
+            break
+    return frame
+
+
 def global_in(machine: Machine, frame: Frame, name: str) -> Value | None:
     """A variable of a module's frame: anything that is ever assigned to it, or else what was imported so."""
     program = machine.program
     # The top level has its own variables in `env`, in order. Only a `global` statement can add to them.
-    if frame is not machine.frame or name in program.declared_global:
+    if frame is not machine.frame or name in frame.rebound:
         value = frame.shared[name].read(machine.frame)
         if value is not NOTHING:
             return value

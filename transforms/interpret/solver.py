@@ -16,7 +16,7 @@ from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import Binding, Call, Frame, Function, Instance, Made
 from torch_migrate.transforms.domain.values import UNKNOWN, Value, thing
 from torch_migrate.transforms.interpret.functions import bind
-from torch_migrate.transforms.interpret.interpreter import Interpreter
+from torch_migrate.transforms.interpret.interpreter import DoubtingInterpreter, Interpreter
 from torch_migrate.transforms.interpret.program import Program
 from torch_migrate.transforms.model import SourceError
 from torch_migrate.transforms.models import registry
@@ -24,8 +24,11 @@ from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module
 
 # A frame runs again whenever something that it read has widened, and nearly all settle in a few runs. One that has had
-# this many is left as its last run found it. Its facts may then be out of date, and nothing marks them so.
-MOST_RUNS = 8
+# this many is left as it is, so the last of them proves nothing of any tensor.
+MOST_RUNS = 12
+# A callee is run in the middle of its caller, so a long chain of calls takes Python's own stack. One that is deeper
+# than this waits its turn with the stale frames, and its caller runs again afterwards.
+DEEPEST_RUN = 30
 # An early run knows little, so a later one's result replaces it. Results can then go back and forth, as those of a
 # recursive function do. From this run on they are merged instead, which settles.
 FIRST_WIDENING_RUN = 4
@@ -76,6 +79,7 @@ class Analysis(Program):
         self.failures: dict[Module, SourceError] = {}
         self.frames: dict[ast.AST, list[Frame]] = {}  # The frames of each module and function that are in use.
         self._focus = focus
+        self._depth = 0  # How many frames are running, each in the middle of the one before.
         self._module_frames: dict[Module, Frame] = {}
         self._function_frames: dict[Function, dict[object, list[Frame]]] = {}  # All that were made, by signature.
         self._called: set[ast.AST] = set()  # The functions that have a frame in use, or have just got one.
@@ -123,15 +127,18 @@ class Analysis(Program):
         if not self.may_run(frame):
             return
         frame.start_run()
+        self._depth += 1
         effects = frame.trains, frame.builds, frame.consumes
         try:
-            result = Interpreter(self, frame).execute()
+            interpreter = Interpreter if frame.runs < MOST_RUNS else DoubtingInterpreter
+            result = interpreter(self, frame).execute()
         except RecursionError:
             line = None if isinstance(frame.node, ast.Module) else frame.node.lineno
             self.failures[frame.module] = SourceError("it is nested too deeply to analyse", line)
             result = UNKNOWN
         finally:
             frame.running = False
+            self._depth -= 1
         if result != frame.result.value or effects != (frame.trains, frame.builds, frame.consumes):
             frame.result.value = result if frame.runs < FIRST_WIDENING_RUN else join(frame.result.value, result)
             self.stale.update(frame.result.readers)
@@ -149,9 +156,9 @@ class Analysis(Program):
             self._module_frames[module] = Frame(module, ast.Module([], []))
             return self._module_frames[module]
         frame = self._module_frames[module] = Frame(module, tree)
-        depth, self.call_depth = self.call_depth, 0  # Its facts must not depend on who imports it first.
+        depth, self._depth = self._depth, 0  # Its facts must not depend on who imports it first.
         self._run(frame)
-        self.call_depth = depth
+        self._depth = depth
         return frame
 
     def frame_for(self, function: Function, arguments: dict[str, Value]) -> Frame:
@@ -171,7 +178,10 @@ class Analysis(Program):
         frame = Frame(function.scope.module, function.node, function)
         frame.arguments = arguments
         frames.append(frame)
-        self._run(frame)
+        if self._depth < DEEPEST_RUN:
+            self._run(frame)
+        else:
+            self.stale[frame] = None
         return frame
 
     def _widen(self, frame: Frame, arguments: dict[str, Value]) -> None:

@@ -6,7 +6,8 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from torch_migrate.transforms.interpret import containers, control, definitions, imports, items
+from torch_migrate.transforms.domain.values import UNKNOWN
+from torch_migrate.transforms.interpret import containers, control, definitions, imports, items, loops, scopes
 from torch_migrate.transforms.interpret.assignments import assign
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
@@ -52,39 +53,53 @@ def _augmented(machine: Machine, node: ast.AugAssign) -> None:
     if before.is_sequence and before.cells:  # A list grows in place.
         containers.store(machine, before, items.element(machine, change))
     elif not before.is_mapping:
-        after = registry.arithmetic(machine, node.op, before, change)
+        after = machine.arithmetic(node.op, before, change)
         assign(machine, node.target, after._replace(const=None))  # It is nearly always a counter, in a loop.
     machine.values[node.target] = before  # The rules ask what it was as an operand.
 
 
-def _global(machine: Machine, node: ast.Global) -> None:
-    machine.globals.update(node.names)
-    machine.program.declared_global.update(node.names)
+def _outer_variables(machine: Machine, node: ast.Global | ast.Nonlocal) -> None:
+    for name in node.names:
+        owner = scopes.owner_of(machine, name, is_global=isinstance(node, ast.Global))
+        if owner is not machine.frame:
+            machine.owners[name] = owner
+            before = scopes.lookup(machine, name)
+            if before is not UNKNOWN:  # It keeps this value on the paths that do not assign to it.
+                machine.env[name] = before
+
+
+def _delete(machine: Machine, node: ast.Delete) -> None:
+    for target in node.targets:
+        machine.evaluate(target)
+        if isinstance(target, ast.Subscript):
+            containers.disorder(machine, machine.value_of(target.value))
 
 
 # By the name of the node's class, since Python 3.10 has no `ast.TryStar`.
 HANDLERS: dict[str, Callable[[Machine, Any], None]] = {
     "AnnAssign": _annotated,
     "Assign": _assign,
-    "AsyncFor": control.loop,
+    "AsyncFor": loops.loop,
     "AsyncFunctionDef": definitions.function_statement,
     "AsyncWith": control.with_statement,
     "AugAssign": _augmented,
-    "Break": control.leave_loop,
+    "Break": loops.leave_loop,
     "ClassDef": definitions.class_statement,
-    "Continue": control.leave_loop,
+    "Continue": loops.leave_loop,
+    "Delete": _delete,
     "Expr": _expression,
-    "For": control.loop,
+    "For": loops.loop,
     "FunctionDef": definitions.function_statement,
-    "Global": _global,
+    "Global": _outer_variables,
     "If": control.if_statement,
     "Import": imports.import_statement,
     "ImportFrom": imports.from_statement,
     "Match": control.match_statement,
+    "Nonlocal": _outer_variables,
     "Raise": control.raise_statement,
     "Return": control.return_statement,
     "Try": control.try_statement,
     "TryStar": control.try_statement,
-    "While": control.loop,
+    "While": loops.loop,
     "With": control.with_statement,
 }

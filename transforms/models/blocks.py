@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from torch_migrate.transforms.domain.values import FLOATS, NUMPY, ORIGIN, UNKNOWN, Sort, Value
+from torch_migrate.transforms.domain.values import FLOATS, NUMPY, OF_DTYPE, ORIGIN, UNKNOWN, Sort, Value
 from torch_migrate.transforms.models.protocol import Context
 
 # A list can hold itself, so the walk into nested lists must stop. Real data is written with fewer levels than this;
@@ -21,15 +21,15 @@ def number_from(x: Value) -> Value:
 def block_from(context: Context, data: Value, levels: int = MOST_LEVELS) -> Value:
     """Nested lists, a tensor or an array, as one block of numbers: its shape, dtype and origin."""
     if data.is_tensor:
-        return data._replace(tags=data.tags & ORIGIN)
+        return data._replace(tags=data.tags & (ORIGIN | OF_DTYPE))
     if data.is_array:
-        return data._replace(tags=data.tags & ORIGIN | NUMPY)
+        return data._replace(tags=data.tags & (ORIGIN | OF_DTYPE) | NUMPY)
     if data.sort is Sort.NUMBER:
         return Value(Sort.ARRAY, evidence=data.evidence, shape=(), dtype=data.dtype)
     if not data.is_sequence or levels == 0:
-        return UNKNOWN
+        return UNKNOWN._replace(gap=data.gap)
     row = block_from(context, context.element(data), levels - 1)
-    length = len(data.items) if data.items and not context.was_grown(data) else None
+    length = len(context.fixed_items(data) or ()) or None
     if row.shape is None:
         return Value(Sort.ARRAY, evidence=data.evidence, dtype=row.dtype, tags=row.tags)
     evidence = min(data.evidence, row.evidence)

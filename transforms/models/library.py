@@ -1,4 +1,4 @@
-"""The tables in which a library is described. Whatever a table leaves out is unknown."""
+"""The tables in which a library is described. Whatever a table leaves out is left to `unknowns`."""
 
 from __future__ import annotations
 

@@ -15,10 +15,10 @@ from torch_migrate.transforms.domain.values import (
     FLOATS,
     INT,
     LOADER,
+    NO_TENSOR,
     NUMBER,
     NUMPY,
     SAMPLED,
-    UNKNOWN,
     Shape,
     Sort,
     Value,
@@ -117,7 +117,7 @@ def _attribute(context: Context, x: Value, name: str) -> Value:
         return x._replace(shape=None if x.shape is None else tuple(reversed(x.shape)))
     if name in ("size", "ndim"):
         return INT
-    return UNKNOWN
+    return NO_TENSOR
 
 
 # Methods.
@@ -142,7 +142,7 @@ def _of_some_shape(x: Value, call: Call) -> Value:
 
 
 def _tolist(x: Value, call: Call) -> Value:
-    return sequence_of(number_from(x) if x.rank == 1 else UNKNOWN)
+    return sequence_of(number_from(x) if x.rank == 1 else NO_TENSOR)
 
 
 # `numpy.name(x, ...)` is `x.name(...)`.
@@ -166,7 +166,7 @@ _METHODS: dict[str, _Method] = {
 
 
 def _method(context: Context, x: Value, name: str, call: Call) -> Value:
-    return _METHODS[name](x, call) if name in _METHODS else UNKNOWN
+    return _METHODS[name](x, call) if name in _METHODS else NO_TENSOR
 
 
 # Functions.
@@ -221,7 +221,7 @@ def _real_function(context: Context, call: Call) -> Value:
     x = _first(call)
     if x.sort is Sort.NUMBER:
         return FLOAT
-    return UNKNOWN if x.is_unknown else _array(x.shape, None)
+    return NO_TENSOR if x.is_unknown else _array(x.shape, None)
 
 
 def _argsort(context: Context, call: Call) -> Value:
@@ -252,7 +252,7 @@ def _sample(context: Context, call: Call, *, size_at: int, dtype: str | None) ->
     if size is not None:
         return _array(shapes.from_sizes([size]), _dtype_named(call.keywords.get("dtype"), dtype), SAMPLED)
     if dtype is None:
-        return UNKNOWN
+        return NO_TENSOR
     return INT if dtype == "long" else FLOAT
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from typing import Protocol
 
 from torch_migrate.transforms.domain.objects import Call, Class, Made
-from torch_migrate.transforms.domain.values import Sort, Value
+from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -37,16 +38,39 @@ class Context(Protocol):
     def parent_class(self) -> Value:
         """`super()`."""
 
+    def namespace(self, owner: Value) -> Value:
+        """`vars(owner)`."""
+
+    def attribute_names(self, owner: Value) -> list[str]:
+        """`dir(owner)`, as far as the project defines or assigns them."""
+
     # Lists and dicts.
 
-    def container(self, sort: Sort, node: ast.AST | None) -> Value:
-        """The list or dict that is made at this node. It is the same one each time that the node runs."""
+    def container(self, sort: Sort, place: object) -> Value:
+        """The list or dict that is made at this node, or other place. It is the same one each time that it runs."""
 
-    def store(self, container: Value, value: Value, key: str | None = None) -> None:
-        """Put a value into a list or a dict. A key of None is one that is not known."""
+    def store(self, container: Value, value: Value, key: Value = UNKNOWN) -> None:
+        """Put a value into a list or a dict."""
 
-    def was_grown(self, container: Value) -> bool:
-        """Something is put into it after it is made, so its `items` are not all that it holds."""
+    def disorder(self, sequence: Value) -> None:
+        """Move or remove items of a list."""
+
+    def fixed_items(self, sequence: Value) -> tuple[Value, ...] | None:
+        """Its items, if it is a sequence and their number and order are known."""
+
+    def cases(self, iterable: Value) -> list[Value]:
+        """What a loop over it gives, told apart as far as it can be."""
+
+    def entries(self, mapping: Value) -> list[tuple[Value, Value]]:
+        """Each key that is a known string, with its value. One more pair stands for all the other keys."""
+
+    # What is not modelled.
+
+    def suspicions(self, values: Iterable[Value]) -> int:
+        """The tags of an unknown that may be any of these values, or anything in them."""
+
+    def under_name(self, name: str) -> Value:
+        """An unknown that may be any tensor or container that the project keeps in an attribute or key of this name."""
 
     # Objects of classes from outside the project.
 
@@ -55,15 +79,6 @@ class Context(Protocol):
 
     def any_object(self, name: str) -> Made:
         """The one object that stands for those of this class of which nothing more is known."""
-
-    def shared_attribute(self, class_name: str, name: str) -> Value:
-        """An attribute that all the objects of this class are taken to have in common."""
-
-    def set_shared_attribute(self, class_name: str, name: str, value: Value) -> None:
-        """Assign to one, as a statement does: in a branch that is ruled out, nothing happens."""
-
-    def declare_shared_attribute(self, class_name: str, name: str, value: Value) -> None:
-        """Say what one may be, whether or not this code is reached."""
 
     def record_input(self, layer: Made, value: Value) -> None:
         """Keep what a layer is applied to, for the rules."""

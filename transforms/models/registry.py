@@ -8,16 +8,17 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar
 
-from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value
-from torch_migrate.transforms.models import fastai, numpy, pandas, sklearn, torchvision, tqdm, unknowns
+from torch_migrate.transforms.domain.values import NO_TENSOR, UNKNOWN, Sort, Value
+from torch_migrate.transforms.models import fastai, foreign, numpy, pandas, sklearn, torchvision, tqdm, unknowns
 from torch_migrate.transforms.models.library import Library, Model, ObjectModel, SortModel, TypeTest, gives
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.python import library as python
+from torch_migrate.transforms.models.python import records
 from torch_migrate.transforms.models.torch import hooks, subclasses
 from torch_migrate.transforms.models.torch import library as torch
 
-# Only torch has anything to say on what `hooks` and `subclasses` answer, so they are passed on as they are.
-__all__ = ["hooks", "subclasses", "unknowns"]
+# Only one library has anything to say on what each of these answers, so they are passed on as they are.
+__all__ = ["hooks", "records", "subclasses", "unknowns"]
 
 T = TypeVar("T")
 
@@ -59,16 +60,30 @@ def function(dotted: str) -> Model:
         return library.functions[dotted]
     found = _first_match(library.families, dotted)
     if found is None:
-        return gives(UNKNOWN)
+        return _unmodelled(dotted)
     family, match = found
     member = match[1]
     return lambda context, call: family(context, member, call)
 
 
+def _unmodelled(dotted: str) -> Model:
+    if foreign.gives_no_tensors(dotted):
+        return gives(NO_TENSOR)
+    if dotted.startswith(("torch.", "torchvision.", "builtins.")):
+        return unknowns.result_of_pure
+    return unknowns.result_of_outside
+
+
 @cache
 def objects_of(class_name: str) -> ObjectModel:
-    found = _first_match(library_of(class_name).objects, class_name)
-    return found[0] if found else ObjectModel()
+    if found := _first_match(library_of(class_name).objects, class_name):
+        return found[0]
+    return foreign.OBJECT if foreign.gives_no_tensors(class_name) else ObjectModel()
+
+
+def part_of_outside(ref: object) -> Value:
+    """An item of something that is known only by its name, such as `sys.argv`."""
+    return NO_TENSOR if isinstance(ref, str) and foreign.gives_no_tensors(ref) else UNKNOWN
 
 
 def _first_match(by_pattern: Mapping[str, T], name: str) -> tuple[T, re.Match[str]] | None:
@@ -82,7 +97,7 @@ def arithmetic(context: Context, operator: ast.operator, left: Value, right: Val
     for model in _ARITHMETIC:
         if result := model(context, operator, left, right):
             return result
-    return UNKNOWN
+    return NO_TENSOR
 
 
 def compare(left: Value, right: Value) -> Value | None:

@@ -6,8 +6,20 @@ Options are passed around whole, and often come from several parsers. So every n
 from __future__ import annotations
 
 from torch_migrate.transforms.domain.objects import Call, Made
-from torch_migrate.transforms.domain.values import BOOL, FLOAT, INT, NONE, TEXT, UNKNOWN, Value, inexact, thing
-from torch_migrate.transforms.models.library import ObjectModel
+from torch_migrate.transforms.domain.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    NO_TENSOR,
+    NONE,
+    TEXT,
+    Value,
+    inexact,
+    sequence_of,
+    thing,
+    tuple_of,
+)
+from torch_migrate.transforms.models.library import ObjectModel, gives
 from torch_migrate.transforms.models.protocol import Context
 
 _NAMESPACE = "argparse.Namespace"
@@ -18,9 +30,21 @@ _BY_TYPE: dict[tuple[object, ...], Value] = {
 }
 
 
+def _options(context: Context) -> Value:
+    return thing(context.any_object(_NAMESPACE))
+
+
+def make_namespace(context: Context, call: Call) -> Value:
+    for name, value in call.keywords.items():
+        context.set_attribute(_options(context), name, value)
+    return _options(context)
+
+
 def _parser_method(context: Context, parser: Made, name: str, call: Call) -> Value:
     if name == "parse_args":
-        return context.make(_NAMESPACE, call)
+        return _options(context)
+    if name == "parse_known_args":
+        return tuple_of([_options(context), sequence_of(TEXT)])
     if name.endswith("_group"):  # A group takes arguments as its parser does.
         return thing(parser)
     if name == "add_argument":
@@ -34,7 +58,7 @@ def _declare(context: Context, call: Call) -> None:
         return
     from_flag = max(flags, key=len).lstrip("-").replace("-", "_")
     name = call.keywords.get("dest", NONE).text or from_flag
-    context.declare_shared_attribute(_NAMESPACE, name, _value_of_option(call))
+    context.set_attribute(_options(context), name, _value_of_option(call))
 
 
 def _value_of_option(call: Call) -> Value:
@@ -42,16 +66,13 @@ def _value_of_option(call: Call) -> Value:
     if converter in _BY_TYPE:
         return _BY_TYPE[converter]
     action = call.keywords.get("action", NONE).text or ""
-    return BOOL if action.startswith("store_") else UNKNOWN
-
-
-def _option(context: Context, namespace: Made, name: str) -> Value:
-    return context.shared_attribute(_NAMESPACE, name)
+    return BOOL if action.startswith("store_") else NO_TENSOR
 
 
 def _set_option(context: Context, namespace: Made, name: str, value: Value) -> None:
-    context.set_shared_attribute(_NAMESPACE, name, inexact(value))  # The command line may give any other.
+    if value.const is not None:  # The command line may give any other.
+        context.set_attribute(thing(namespace), name, inexact(value))
 
 
 PARSER = ObjectModel(method=_parser_method, methods_come_first=True)
-NAMESPACE = ObjectModel(attribute=_option, set_attribute=_set_option)
+NAMESPACE = ObjectModel(attribute=gives(NO_TENSOR), set_attribute=_set_option)

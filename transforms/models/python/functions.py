@@ -5,21 +5,24 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from torch_migrate.transforms.domain.merging import join_all
+from torch_migrate.transforms.domain.merging import join, join_all, sequence_of_any
 from torch_migrate.transforms.domain.objects import Bound, Call
 from torch_migrate.transforms.domain.values import (
     INT,
+    NO_TENSOR,
+    NOTHING,
     NUMBER,
     UNKNOWN,
     Value,
     inexact,
-    possibly,
     sequence_of,
+    thing,
     tuple_of,
     whole_number,
 )
 from torch_migrate.transforms.models.library import Model
 from torch_migrate.transforms.models.protocol import Context
+from torch_migrate.transforms.models.python import sequences
 
 
 def _needs_first(model: Callable[[Context, Value, Call], Value]) -> Model:
@@ -28,17 +31,49 @@ def _needs_first(model: Callable[[Context, Value, Call], Value]) -> Model:
 
 
 def zipped(context: Context, call: Call) -> Value:
-    if not call.starred:
-        return sequence_of(tuple_of(map(context.element, call.args)))
-    row = call.spread or UNKNOWN  # `zip(*rows)` turns rows into columns.
-    if row.items:
-        return tuple_of(map(sequence_of, row.items))
-    return sequence_of(sequence_of(context.element(row)))
+    if call.starred:
+        row = call.spread or UNKNOWN  # `zip(*rows)` turns rows into columns.
+        if items := context.fixed_items(row):
+            return tuple_of(map(sequence_of, items))
+        return sequence_of(sequence_of(context.element(row)))
+    columns = [context.fixed_items(column) or () for column in call.args]
+    if columns and all(columns):
+        return tuple_of(map(tuple_of, zip(*columns, strict=False)))
+    return product(context, call)
+
+
+def product(context: Context, call: Call) -> Value:
+    if call.starred or "repeat" in call.keywords:
+        return sequence_of(chained(context, call))
+    return sequence_of(tuple_of(map(context.element, call.args)))
 
 
 @_needs_first
-def product(context: Context, first: Value, call: Call) -> Value:
-    return zipped(context, call)
+def combinations(context: Context, iterable: Value, call: Call) -> Value:
+    return sequence_of(sequence_of(context.element(iterable)))
+
+
+@_needs_first
+def repeated(context: Context, item: Value, call: Call) -> Value:
+    return sequence_of(item)
+
+
+@_needs_first
+def some_of(context: Context, iterable: Value, call: Call) -> Value:
+    """A part of it, or all of it many times."""
+    return sequence_of_any(context.cases(iterable)) if iterable.is_sequence else iterable
+
+
+@_needs_first
+def next_of(context: Context, iterator: Value, call: Call) -> Value:
+    return join(context.element(iterator), call.get(1) or NOTHING)
+
+
+@_needs_first
+def length(context: Context, sized: Value, call: Call) -> Value:
+    if sized.shape and sized.is_proved:
+        return whole_number(sized.shape[0])
+    return INT
 
 
 @_needs_first
@@ -48,23 +83,42 @@ def one_element(context: Context, iterable: Value, call: Call) -> Value:
 
 @_needs_first
 def enumerated(context: Context, iterable: Value, call: Call) -> Value:
-    return sequence_of(tuple_of([INT, context.element(iterable)]))
+    return sequence_of_any(tuple_of([INT, case]) for case in context.cases(iterable) or [UNKNOWN])
+
+
+def chained(context: Context, call: Call) -> Value:
+    iterables = [*call.args, call.spread] if call.spread else call.args
+    return sequence_of_any(case for iterable in iterables for case in context.cases(iterable))
 
 
 @_needs_first
-def chained(context: Context, first: Value, call: Call) -> Value:
-    return sequence_of(join_all(map(context.element, call.args)))
+def flattened(context: Context, iterables: Value, call: Call) -> Value:
+    return sequence_of(context.element(context.element(iterables)))
 
 
 @_needs_first
 def mapped(context: Context, function: Value, call: Call) -> Value:
+    if len(call.args) == 2 and (items := context.fixed_items(call.args[1])):
+        return tuple_of(context.call(function, Call.of(item)) for item in items)
     elements = [context.element(iterable) for iterable in call.args[1:]]
     return sequence_of(context.call(function, Call.of(*elements)))
 
 
 @_needs_first
 def filtered(context: Context, test: Value, call: Call) -> Value:
-    return sequence_of(context.element(call.args[-1]))
+    item = context.element(call.args[-1])
+    if test.refs:
+        context.call(test, Call.of(item))
+    return sequence_of(item)
+
+
+@_needs_first
+def reduced(context: Context, function: Value, call: Call) -> Value:
+    """Two rounds show what it is given: the start, and then its own result."""
+    item = context.element(call.value(1))
+    start = call.get(2) or item
+    total = join(start, context.call(function, Call.of(start, item)))
+    return join(total, context.call(function, Call.of(total, item)))
 
 
 @_needs_first
@@ -75,9 +129,9 @@ def summed(context: Context, iterable: Value, call: Call) -> Value:
 
 @_needs_first
 def extreme(context: Context, first: Value, call: Call) -> Value:
-    if len(call.args) > 1:
-        return inexact(join_all(call.args))
-    return inexact(context.element(first))
+    chosen = join_all(call.args) if len(call.args) > 1 else context.element(first)
+    sequences.apply_key(context, call, chosen)
+    return chosen._replace(const=None)
 
 
 @_needs_first
@@ -88,14 +142,6 @@ def absolute(context: Context, number: Value, call: Call) -> Value:
 @_needs_first
 def rounded(context: Context, number: Value, call: Call) -> Value:
     return NUMBER if len(call.args) > 1 else INT
-
-
-@_needs_first
-def attribute_by_name(context: Context, owner: Value, call: Call) -> Value:
-    name = call.value(1).text
-    if name is None:
-        return UNKNOWN
-    return possibly(context.attribute(owner, name))  # It may be missing, and the default be given.
 
 
 @_needs_first
@@ -114,3 +160,20 @@ def _is_bound_twice(ref: object) -> bool:
 
 def parent_class(context: Context, call: Call) -> Value:
     return context.parent_class()
+
+
+def decorator_that_keeps(context: Context, call: Call) -> Value:
+    """`functools.wraps(f)`. For all that matters here, it does to a function what `copy` does."""
+    return thing("copy.copy")
+
+
+def thread(context: Context, call: Call) -> Value:
+    """`Thread(target=f, args=...)`, whose call is taken to be made at once."""
+    given = call.keywords.get("args", tuple_of([]))
+    items = context.fixed_items(given)
+    inner = Call([], {}, starred=True, spread=context.element(given)) if items is None else Call.of(*items)
+    if "kwargs" in call.keywords:
+        named = {key.text: value for key, value in context.entries(call.keywords["kwargs"]) if key.text}
+        inner = inner._replace(keywords=named, starred=True)
+    context.call(call.value(1, "target"), inner)
+    return NO_TENSOR

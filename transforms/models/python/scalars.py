@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import TEXT, UNKNOWN, Sort, Value, sequence_of, unboxed
+from torch_migrate.transforms.domain.values import NO_TENSOR, TEXT, UNKNOWN, Sort, Value, sequence_of, text_of, unboxed
 from torch_migrate.transforms.models.library import SortModel, gives
 from torch_migrate.transforms.models.protocol import Context
 
@@ -21,6 +22,7 @@ def arithmetic(context: Context, operator: ast.operator, left: Value, right: Val
         evidence=min(left.evidence, right.evidence),
         dtype=_dtype(context, operator, left, right),
         const=_folded(operator, left.integer, right.integer),
+        gap=left.gap or right.gap,
     )
 
 
@@ -60,7 +62,30 @@ def _number_method(context: Context, number: Value, name: str, call: Call) -> Va
 def _text_method(context: Context, text: Value, name: str, call: Call) -> Value:
     if "split" in name:
         return sequence_of(TEXT)
-    return TEXT if name in ("format", "join", "strip", "lower") else UNKNOWN
+    if name == "format" and text.text and not call.keywords:
+        return _filled(text.text, "{}", call.args)
+    return TEXT if name in ("format", "join", "strip", "lower") else NO_TENSOR
+
+
+def text_arithmetic(operator: ast.operator, left: Value, right: Value) -> Value:
+    """Short strings are worked out because they may be the names of keys and attributes."""
+    if isinstance(operator, ast.Add):
+        return _filled("{}{}", "{}", [left, right])
+    if isinstance(operator, ast.Mod) and left.text:
+        return _filled(left.text, "%s", right.items or [right])
+    return TEXT
+
+
+def _filled(template: str, field: str, fillers: Sequence[Value]) -> Value:
+    """It is some string, unless each field is of this plain form and each filler is a literal string."""
+    result, *rest = template.split(field)
+    if len(rest) != len(fillers) or template.count(field[0]) != len(rest):
+        return TEXT
+    for filler, following in zip(fillers, rest, strict=True):
+        if filler.text is None:
+            return TEXT
+        result += filler.text + following
+    return text_of(result)
 
 
 NUMBER = SortModel(method=_number_method, unary=_unary)

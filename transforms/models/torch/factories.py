@@ -8,10 +8,14 @@ from torch_migrate.transforms.domain import dtypes, shapes, volatility
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
     ELEMENT,
+    FOREIGN,
     NUMPY,
+    OF_DTYPE,
+    OF_KIND,
     PARAMETER,
     SAMPLED,
     SOME_TENSOR,
+    SUSPICIONS,
     WRAPPED,
     Sort,
     Value,
@@ -102,7 +106,7 @@ def from_numpy(context: Context, call: Call) -> Value:
 def _of_data(context: Context, call: Call, tags: int) -> Value:
     block = block_from(context, first_operand(call))
     claims_nothing = block.shape is None and block.dtype is None
-    made = tensors.new(context, block.shape, block.dtype, tags=block.tags | tags)
+    made = tensors.new(context, block.shape, block.dtype, tags=block.tags | tags)._replace(gap=block.gap)
     return made if claims_nothing else as_sure_as(block, made)
 
 
@@ -115,7 +119,7 @@ def like(context: Context, name: str, call: Call) -> Value:
         device=x.device,
         variable=x.variable,
         history=False,
-        tags=tensors.carried(x),
+        tags=tensors.carried(x) | x.tags & (OF_DTYPE | OF_KIND),
     )
     return _with_options(made, call.keywords)
 
@@ -139,7 +143,7 @@ def parameter(context: Context, call: Call) -> Value:
 def variable(context: Context, call: Call) -> Value:
     x = call.value(0, "data")
     if not x.is_tensor:  # `Variable` took nothing else.
-        x = Value(Sort.TENSOR, tags=x.tags)
+        x = Value(Sort.TENSOR, tags=context.suspicions([x]) & OF_DTYPE | x.tags & ~(SUSPICIONS | FOREIGN), gap=x.gap)
     return x._replace(
         variable=True,
         history=call.flag(1, "requires_grad", False),

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from torch_migrate.transforms.domain import shapes, volatility
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import SOME_TENSOR, UNKNOWN, Sort, Value, sequence_of, tuple_of
+from torch_migrate.transforms.domain.values import (
+    FOREIGN,
+    MAYBE_TENSOR,
+    SOME_TENSOR,
+    UNKNOWN,
+    Sort,
+    Value,
+    sequence_of,
+    suspected,
+    tuple_of,
+)
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import operations, tensors
 
@@ -13,17 +23,27 @@ def first_operand(call: Call) -> Value:
     return call.value(0, "input", "data", "tensors", "tensor")
 
 
+def _some_tensor(unknown: Value, tags: int) -> Value:
+    return SOME_TENSOR._replace(volatile=unknown.volatile, tags=tags & ~(MAYBE_TENSOR | FOREIGN), gap=unknown.gap)
+
+
 def method_as_function(context: Context, name: str, call: Call) -> Value:
     """`torch.name(x, ...)`, which is `x.name(...)`."""
     if name not in operations.FUNCTIONS:
-        return UNKNOWN
+        return suspected(context.suspicions(call.values()))
     x = first_operand(call)
     if x.is_number and len(call.args) > 1:  # The old `addmm(beta, x, ...)`.
         call = call.rest()
         x = call.args[0]
     if not x.is_tensor:
-        x = SOME_TENSOR._replace(volatile=x.volatile, tags=x.tags)
+        x = _some_tensor(x, x.tags)
     return operations.method(context, x, name, call.rest())
+
+
+def bound_method(context: Context, name: str, call: Call) -> Value:
+    """`torch.Tensor.name(x, ...)`, which is also what `x.name` stands for until it is called."""
+    x = first_operand(call)
+    return operations.method(context, x if x.is_tensor else _some_tensor(x, x.tags), name, call.rest())
 
 
 def cat(context: Context, call: Call) -> Value:
@@ -38,7 +58,7 @@ def _joined(context: Context, call: Call, adds_dim: bool) -> Value:
     parts = first_operand(call)
     x = context.element(parts)
     if not x.is_tensor:
-        x = SOME_TENSOR._replace(volatile=x.volatile)
+        x = _some_tensor(x, x.suspicions)
     dim = call.integer(1, "dim", default=0)
     shape = shapes.scalar_had_one_dimension(x.shape, context.legacy)
     shape = shapes.inserted(shape, dim, None) if adds_dim else shapes.with_size(shape, dim, None)

@@ -12,7 +12,18 @@ from torch_migrate.transforms.domain import dtypes, shapes
 from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.objects import Call, Function
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import BOOL, UNKNOWN, VERSION, Sort, Value, Volatility, When, as_tensor
+from torch_migrate.transforms.domain.values import (
+    BOOL,
+    FOREIGN,
+    MAYBE_TENSOR,
+    UNKNOWN,
+    VERSION,
+    Sort,
+    Value,
+    Volatility,
+    When,
+    as_tensor,
+)
 from torch_migrate.transforms.models.library import TypeTest
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import operations
@@ -25,7 +36,7 @@ _NO_GRAD = frozenset({"torch.no_grad", "torch.set_grad_enabled", "torch.inferenc
 
 def shows_tensor(context: Context, receiver: Value, name: str, call: Call) -> bool:
     """Calling this method shows that an unknown value is a tensor."""
-    came_from_torch = receiver.variable is not None
+    came_from_torch = receiver.variable is not None or bool(receiver.tags & MAYBE_TENSOR)
     if not came_from_torch and not context.module.mentions_torch:
         return False
     if name == "backward":
@@ -36,14 +47,14 @@ def shows_tensor(context: Context, receiver: Value, name: str, call: Call) -> bo
         return len(call.args) > 1 or call.starred or call.value(0).is_number
     if "dim" in call.keywords or "keepdim" in call.keywords:  # NumPy has `axis` and `keepdims`.
         return True
-    is_shared = name in ("cuda", "to", "split")  # Layers and strings have these too.
+    is_shared = name in ("cuda", "to", "split", "sort")  # Layers, strings and lists have these too.
     return came_from_torch and name in operations.FUNCTIONS and not is_shared
 
 
 def before_method(context: Context, receiver: Value, name: str, call: Call) -> Value | None:
     """What an unknown value must have been, since this method was called on it."""
     if receiver.sort in (Sort.UNKNOWN, Sort.MIXED) and shows_tensor(context, receiver, name, call):
-        return as_tensor(receiver)
+        return as_tensor(receiver._replace(tags=receiver.tags | context.suspicions([receiver])))
     return None
 
 
@@ -98,7 +109,9 @@ def _tensor_test(context: Context, value: Value, for_variable: bool) -> TypeTest
     """In 0.3 a Variable was not a Tensor. Since then, either test passes for both."""
     variable = for_variable if context.legacy else None
     if not value.is_tensor:
-        tensor = Value(Sort.TENSOR, variable=variable, tags=value.tags, volatile=value.volatile)
+        tensor = Value(
+            Sort.TENSOR, variable=variable, tags=value.tags & ~(MAYBE_TENSOR | FOREIGN), volatile=value.volatile
+        )
         return TypeTest(None if value.is_unknown else False, if_true=tensor, if_false=value)
     if_true = value._replace(variable=variable)
     if not context.legacy:

@@ -81,7 +81,10 @@ def _unknown_layer(context: Context, built: Call, call: Call) -> Value:
 def _unknown_sequence(context: Context, built: Call, call: Call) -> Value:
     """The order of the parts is not known, so each may get the output of any other."""
     between = _unknown_layer(context, built, call)
-    context.call(join_all([*built.args, built.spread or NONE]), Call.of(between))
+    named = [part for arg in built.args if arg.is_mapping for _, part in context.entries(arg)]
+    parts = [part for part in (*built.args, *named, built.spread or NONE) if part.refs]
+    if parts:
+        context.call(join_all(parts), Call.of(between))
     return between
 
 
@@ -171,6 +174,8 @@ def _method(forward: Forward, context: Context, layer: Made, name: str, call: Ca
         return forward(context, layer, call)
     if name == "append" and layer.call.args:
         context.store(layer.call.args[0], call.value(0))
+    if name == "extend" and layer.call.args:
+        context.store(layer.call.args[0], context.element(call.value(0)))
     return modules.method(context, thing(layer), name, call) or UNKNOWN
 
 

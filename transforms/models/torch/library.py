@@ -7,7 +7,18 @@ import re
 from torch_migrate.transforms.domain.classes import PACKED, STATE_DICT, VARIABLE
 from torch_migrate.transforms.domain.dtypes import TYPE_NAME
 from torch_migrate.transforms.domain.values import BOOL, FLOAT, INT, SWITCH, Sort
-from torch_migrate.transforms.models.library import FamilyModel, Library, Model, SortModel, gives, makes_object
+from torch_migrate.transforms.models import files
+from torch_migrate.transforms.models.library import (
+    FamilyModel,
+    Library,
+    Model,
+    SortModel,
+    first_argument,
+    gives,
+    makes_object,
+)
+from torch_migrate.transforms.models.python import functions as python_functions
+from torch_migrate.transforms.models.python import sequences
 from torch_migrate.transforms.models.torch import (
     data,
     factories,
@@ -37,6 +48,7 @@ _FUNCTIONS: dict[str, Model] = {
     "torch.gesv": functions.solve,
     "torch.is_tensor": gives(BOOL),
     "torch.linspace": factories.spaced,
+    "torch.load": files.load,
     "torch.logspace": factories.spaced,
     "torch.normal": factories.normal,
     "torch.ones": factories.filled,
@@ -46,6 +58,7 @@ _FUNCTIONS: dict[str, Model] = {
     "torch.randn": factories.random,
     "torch.randperm": factories.randperm,
     "torch.range": factories.spaced,
+    "torch.save": files.save,
     "torch.stack": functions.stack,
     "torch.svd": functions.svd,
     "torch.symeig": functions.symeig,
@@ -57,6 +70,8 @@ _FUNCTIONS: dict[str, Model] = {
     "torch.autograd.grad": functions.differentiate,
     "torch.cuda.device_count": gives(INT._replace(tags=SWITCH)),
     "torch.cuda.is_available": gives(BOOL._replace(tags=SWITCH)),
+    "torch.multiprocessing.Process": python_functions.thread,
+    "torch.multiprocessing.Queue": sequences.make_queue,
     "torch.nn.Parameter": factories.parameter,
     "torch.nn.functional.cosine_similarity": functional.cosine_similarity,
     "torch.nn.functional.embedding": functional.embedding,
@@ -67,12 +82,17 @@ _FUNCTIONS: dict[str, Model] = {
     "torch.nn.utils.rnn.pad_packed_sequence": utilities.unpack,
     PACKED: utilities.pack,
     "torch.nn.utils.weight_norm": utilities.weight_norm,
+    "torch.utils.data.ConcatDataset": data.concatenated,
+    "torch.utils.data.Subset": first_argument,
+    "torch.utils.data.dataloader.default_collate": data.default_collate,
+    "torch.utils.data.random_split": data.random_split,
 }
 
 _FAMILIES: dict[str, FamilyModel] = {
     f"({TYPE_NAME.pattern})": factories.typed,
     r"torch\.(\w*)_like": factories.like,
     r"torch\.(\w+)": functions.method_as_function,
+    r"torch\.Tensor\.(\w+)": functions.bound_method,
     r"torch\.sparse\.(.*)Tensor": factories.sparse,
     r"torch\.nn\.functional\.(.+)": functional.other,
     r"torch\.nn\.init\.(.+)": utilities.initialise,

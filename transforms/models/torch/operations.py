@@ -7,9 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.dtypes import CASTS
-from torch_migrate.transforms.domain.objects import Call
+from torch_migrate.transforms.domain.objects import Bound, Call
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import BOOL, INT, SWITCH, UNKNOWN, Value
+from torch_migrate.transforms.domain.values import BOOL, INT, SWITCH, UNKNOWN, Value, suspected, thing
 from torch_migrate.transforms.models.library import gives
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import arranging, computing, converting
@@ -266,6 +266,8 @@ def attribute(context: Context, x: Value, name: str) -> Value:
     entry = OPERATIONS.get(name)
     if entry and entry.attribute:
         return entry.attribute(context, x)
+    if entry and entry.method:
+        return thing(Bound(f"torch.Tensor.{name}", (x,)))
     return UNKNOWN
 
 
@@ -275,4 +277,4 @@ def method(context: Context, x: Value, name: str, call: Call) -> Value:
         return entry.method(context, x, call)
     if name.endswith("_") and not name.endswith("__"):
         return computing.overwritten(context, x, call)
-    return UNKNOWN
+    return suspected(x.suspicions)

@@ -20,10 +20,12 @@ from torch_migrate.transforms.domain.values import (
     thing,
 )
 from torch_migrate.transforms.models.protocol import Context
-from torch_migrate.transforms.models.torch import converting, layers, modules, tensors
+from torch_migrate.transforms.models.torch import converting, layers, modules, tensors, utilities
 
 
-def attribute(instance: Instance, name: str) -> Value:
+def attribute(context: Context, instance: Instance, name: str) -> Value:
+    if instance.cls.inherits("torch.optim."):
+        return utilities.optimizer_attribute(context, name)
     if name == "training":
         return BOOL
     if name == "saved_tensors":

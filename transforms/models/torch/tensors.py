@@ -12,6 +12,8 @@ from torch_migrate.transforms.domain.values import (
     ELEMENT,
     FLOATS,
     FRESH,
+    OF_DTYPE,
+    OF_KIND,
     ORIGIN,
     PARAMETER,
     REDUCED,
@@ -55,7 +57,9 @@ def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, ta
     """A new tensor computed from these. In 0.3 operands were all Variables or all plain, so one speaks for all."""
     evidence, device, variable, history, volatile = x.evidence, x.device, x.variable, x.history, x.volatile
     tags |= x.tags & ORIGIN
+    suspicions = x.tags
     for other in others:
+        suspicions |= other.tags
         if other.is_tensor:
             evidence = min(evidence, other.evidence)
             device = agreed(device, other.device)
@@ -68,6 +72,10 @@ def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, ta
             history = either(history, None)
         if other.volatile:
             volatile = volatility.stronger(volatile, volatility.of([other]))
+    if dtype is None and not any(other.dtype in FLOATS for other in others):
+        tags |= x.suspicions & OF_DTYPE
+    if variable is None:
+        tags |= suspicions & OF_KIND
     takes_no_gradient = dtype is not None and dtype not in FLOATS
     if variable is False or takes_no_gradient:
         history = False
@@ -81,6 +89,7 @@ def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, ta
         history=history,
         tags=tags,
         volatile=volatile,
+        gap=x.gap,
     )
 
 

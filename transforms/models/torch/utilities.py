@@ -5,7 +5,18 @@ from __future__ import annotations
 from torch_migrate.transforms.domain import shapes
 from torch_migrate.transforms.domain.classes import PACKED
 from torch_migrate.transforms.domain.objects import Call, Made
-from torch_migrate.transforms.domain.values import FLOAT, INT, SOME_TENSOR, UNKNOWN, Sort, Value, sequence_of, tuple_of
+from torch_migrate.transforms.domain.values import (
+    FLOAT,
+    INT,
+    NO_TENSOR,
+    SOME_TENSOR,
+    UNKNOWN,
+    Sort,
+    Value,
+    sequence_of,
+    thing,
+    tuple_of,
+)
 from torch_migrate.transforms.models.library import ObjectModel
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import tensors
@@ -33,6 +44,17 @@ def _packed_attribute(context: Context, packed: Made, name: str) -> Value:
     return Value(Sort.TENSOR, variable=True) if name == "data" else UNKNOWN
 
 
+def optimizer_attribute(context: Context, name: str) -> Value:
+    """All optimizers, and all the parameters in them, share one state."""
+    if name == "param_groups":
+        return sequence_of(NO_TENSOR)
+    if name != "state":
+        return UNKNOWN
+    state = context.namespace(thing(context.any_object("torch.optim.Optimizer.state")))
+    context.store(state, context.namespace(thing(context.any_object("torch.optim.Optimizer.state.item"))))
+    return state
+
+
 def _optimizer_method(context: Context, optimizer: Made, name: str, call: Call) -> Value:
     closure = call.value(0)
     if name == "step" and closure.is_object:
@@ -53,5 +75,5 @@ def _distribution_method(context: Context, distribution: Made, name: str, call: 
 
 
 PACKED_SEQUENCE = ObjectModel(attribute=_packed_attribute)
-OPTIMIZER = ObjectModel(method=_optimizer_method)
+OPTIMIZER = ObjectModel(attribute=lambda context, _, name: optimizer_attribute(context, name), method=_optimizer_method)
 DISTRIBUTION = ObjectModel(method=_distribution_method)
