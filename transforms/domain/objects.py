@@ -81,6 +81,7 @@ class Frame:
         # What other frames see of it.
         self.shared: defaultdict[str, Slot] = defaultdict(Slot)  # Its variables.
         self.rebound: dict[str, Slot] = {}  # What other functions assign to them, through `global` and `nonlocal`.
+        self.wanted: dict[str, None] = {}  # Of a module: the variables that other frames have read.
         self.imported: dict[str, Value] = {}  # Of a module: the names that its top level imports.
         self.result = Slot()
         self.trains = False  # It runs a backward pass.

@@ -104,7 +104,10 @@ class Volatility(NamedTuple):
 class Cell:
     """The identity of one list or dict, or of the attributes of an object. What is put in is filed under it."""
 
-    __slots__ = ()
+    __slots__ = ("is_list",)
+
+    def __init__(self, is_list: bool = False) -> None:
+        self.is_list = is_list  # It is written as one, so it is no set, queue or iterator.
 
 
 class Bounds(NamedTuple):

@@ -123,6 +123,11 @@ def _by_use(node: ast.Subscript, tensor: ast.expr, facts: Facts) -> Reading | No
         if indexes_data and only_use_shows_tensor:
             return Reading(Meaning.ROW, tensor, f"it is a row: {Use.TENSOR.value}")
         return None
+    ranks = {variant.rank for variant in facts.variants(tensor) if variant.is_tensor} - {None}
+    if any(rank not in (0, 1) for rank in ranks):
+        return Reading(Meaning.NUMBER_OR_ROW, tensor) if ranks & {0, 1} else None
+    if 1 in ranks:
+        return Reading(Meaning.FIRST_NUMBER, tensor, "it is a vector in some calls, and no matrix in any")
     if uses.is_named_like_a_loss(tensor):
         evidence = "it is named like a loss, and no tensor's method is called on the result"
         return Reading(Meaning.SCALAR_NUMBER, tensor, evidence)

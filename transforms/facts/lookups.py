@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 
 
 class Lookup(NamedTuple):
@@ -43,3 +43,13 @@ def is_backend_embedding(node: ast.AST, facts: Facts) -> bool:
             return True
     name = facts.name(node)
     return name.startswith(("torch.nn._functions.", "torch.nn.backends.")) and name.endswith(".Embedding")
+
+
+def is_used_as_index(node: ast.AST, facts: Facts) -> bool:
+    """In brackets or in a lookup, here or through the variable that it is assigned to."""
+    for use in flow.aliases(node, facts):
+        call = facts.parents[use]
+        found = lookup(call, facts) if isinstance(call, ast.Call) else None
+        if flow.is_index(use, facts) or (found and found.indices is use):
+            return True
+    return False

@@ -7,8 +7,8 @@ import enum
 import re
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import Facts, flow, operations, syntax
+from torch_migrate.transforms.domain.values import ELEMENT, Sort
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax, words
 
 
 class Use(enum.Enum):
@@ -32,17 +32,21 @@ _WANT_NUMBERS = frozenset(
         "builtins.hash",
         "builtins.chr",
         "builtins.type",
+        "torch.is_tensor",
         "json.dumps",
         "json.dump",
     }
 )
+_CONTAINERS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "dict", "str"))  # Neither is one of these.
 _SHOW = frozenset({"builtins.print", "builtins.str", "builtins.repr"})
 _CONVERT = frozenset({"builtins.float", "builtins.int", "builtins.bool", "builtins.range", "builtins.format"})
 _CHOOSE = frozenset({"builtins.max", "builtins.min"})
 _LOOK_UP = frozenset({"get", "add", "index", "setdefault", "count"})  # Methods of dicts, sets and lists.
 _CONCATENATE = frozenset({"torch.cat", "torch.stack", "torch.hstack"})
 _PERCENT_CODE = re.compile(r"%(?:\([^)]*\))?[-+ #0]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])")
-_LOSS_NAME = re.compile(r"loss|cost|err|criterion|crit\b|acc|penalty|kld?\b|nll|perplexity", re.IGNORECASE)
+_LOSS_WORDS = frozenset(
+    "loss losses cost costs err errs error errors criterion crit acc accuracy penalty kl kld nll perplexity".split()
+)
 _TAKE_INTEGERS = re.compile(
     r"builtins\.range|numpy\.(zeros|ones|empty|reshape)|torch\.(zeros|ones|randn?|(cuda\.)?\w*Tensor)"
     r"|torch\.nn\.(Linear|Conv\w+|BatchNorm\w+|Embedding|LSTM\w*|GRU\w*|RNN\w*|\w+Pool\dd)"
@@ -174,6 +178,8 @@ def _as_argument(node: ast.AST, call: ast.Call, facts: Facts, variables: int) ->
 def _asked_by_callee(node: ast.AST, call: ast.Call, facts: Facts) -> Use:
     name, method = facts.callee(call), syntax.method_name(call)
     is_first = bool(call.args) and call.args[0] is node
+    if name == "builtins.isinstance" and all(facts.name(each) in _CONTAINERS for each in syntax.parts(call.args[-1])):
+        return Use.CONVERTED
     if name in _WANT_NUMBERS:
         return Use.NUMBER
     if name in _SHOW:
@@ -207,7 +213,25 @@ def needs_a_number(asked: set[Use]) -> bool:
 
 def is_named_like_a_loss(node: ast.expr) -> bool:
     """Weak evidence, for use only where a wrong guess would raise."""
-    return bool(_LOSS_NAME.search(ast.unparse(node)))
+    names = (syntax.last_name(part) for part in ast.walk(node))
+    keys = (syntax.string(part.slice) for part in syntax.find(ast.Subscript, node))
+    return any(words.words_of(name) & _LOSS_WORDS for name in (*names, *keys))
+
+
+def is_collected(node: ast.AST, facts: Facts) -> bool:
+    """It is added to a running total, or appended to a list that is not seen to be joined into a tensor."""
+    for use in flow.aliases(node, facts):
+        user = facts.parents[use]
+        if isinstance(user, ast.AugAssign) and use is user.value:
+            return not facts[user.target].is_tensor or bool(facts[user.target].tags & ELEMENT)
+        if isinstance(user, ast.Call) and syntax.method_name(user) == "append":
+            return not _is_joined(syntax.receiver(user), facts)
+    return False
+
+
+def _is_joined(listing: ast.expr, facts: Facts) -> bool:
+    mentions = facts.mentions.get(syntax.variable_name(listing), [])
+    return any(facts.callee(facts.parents[mention]) in _CONCATENATE for mention in mentions)
 
 
 def sign_of_a_number(node: ast.AST, facts: Facts) -> str | None:

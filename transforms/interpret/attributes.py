@@ -75,6 +75,8 @@ def _of_class(machine: Machine, cls: Class, name: str) -> Value:
 
 
 def _of_module(machine: Machine, module: Module, name: str) -> Value:
+    if machine.frame.function is None and module is machine.module and name in machine.env:
+        return machine.env[name]
     if module.source and (found := scopes.global_in(machine, machine.program.module_frame(module), name)):
         return found
     child = module.project.child(module, name)
@@ -118,6 +120,8 @@ def call_special(machine: Machine, instance: Instance, name: str, *args: Value) 
 def _bound(machine: Machine, member: Value, cls: Class, instance: Value | None) -> Value:
     """A member of a class, as it is read from an instance or from the class itself."""
     function = member.refs[-1] if member.refs else None
+    if instance and isinstance(function, Made) and function.name == "builtins.property":
+        return machine.call(function.call.value(0, "fget"), Call.of(instance))
     if not isinstance(function, Function) or function.binding is Binding.STATIC:
         return member
     if function.binding is Binding.CLASS:
@@ -189,10 +193,10 @@ def attribute_names(machine: Machine, owner: Value) -> list[str]:
                 if isinstance(module, Module):
                     frame = machine.program.module_frame(module)
                     found += [name for name, slot in frame.shared.items() if slot.value is not NOTHING]
-                    found += frame.imported
+                    found += machine.env if frame is machine.frame else frame.imported
         elif isinstance(ref, Class | Instance):
             for cls in (ref.cls if isinstance(ref, Instance) else ref).lineage:
                 found += cls.members
     for cell in namespace(machine, owner, for_writing=True).cells:
         found += (name for name, _ in containers.all_stored(machine, cell))
-    return [name for name in dict.fromkeys(found) if name and not name.startswith("__")]
+    return [name for name in dict.fromkeys(found) if name and not name.startswith("__") and "." not in name]

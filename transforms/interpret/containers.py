@@ -6,6 +6,7 @@ program and without regard to order.
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Iterator
 
 from torch_migrate.transforms.domain import shapes, volatility
@@ -33,7 +34,7 @@ def cells_at(machine: Machine, place: object) -> tuple[Cell, ...]:
     """The `cells` of the list or dict that is made at this place. One that has no place takes the statement's."""
     key = (place or machine.statement, machine.case)
     if key not in machine.frame.cells:
-        machine.frame.cells[key] = Cell()
+        machine.frame.cells[key] = Cell(is_list=isinstance(place, ast.List | ast.ListComp))
     return (machine.frame.cells[key],)
 
 

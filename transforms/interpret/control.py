@@ -7,10 +7,12 @@ import ast
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import Call, Instance
-from torch_migrate.transforms.domain.values import NONE, UNKNOWN, VERSION, Value
+from torch_migrate.transforms.domain.values import NONE, VERSION, Value
 from torch_migrate.transforms.interpret import assignments, expressions, narrowing
 from torch_migrate.transforms.interpret.machine import Env, Machine
 from torch_migrate.transforms.models import registry
+
+_RAISED = "<raised>"  # Every exception is kept as if under this name.
 
 
 def merge(a: Env | None, b: Env | None, test: ast.expr | None = None) -> Env | None:
@@ -79,7 +81,7 @@ def _run_handler(machine: Machine, handler: ast.ExceptHandler) -> Env | None:
     if handler.type:
         machine.evaluate(handler.type)
     if handler.name:
-        machine.bind(handler.name, UNKNOWN)
+        machine.bind(handler.name, registry.unknowns.named(machine, _RAISED))
     end = machine.run_to_end(handler.body)
     machine.frame.imported.update(imported)  # An import in a handler is a fallback, so the body's counts.
     return end
@@ -113,4 +115,6 @@ def return_statement(machine: Machine, node: ast.Return) -> None:
 
 def raise_statement(machine: Machine, node: ast.Raise) -> None:
     expressions.evaluate_parts(machine, node)
+    if node.exc:
+        machine.note_name(_RAISED, machine.value_of(node.exc))
     machine.ended = True

@@ -8,7 +8,7 @@ from typing import Any
 
 from torch_migrate.transforms.domain import shapes, volatility
 from torch_migrate.transforms.domain.merging import join, join_all
-from torch_migrate.transforms.domain.objects import Call
+from torch_migrate.transforms.domain.objects import Call, Function
 from torch_migrate.transforms.domain.values import (
     NONE,
     NOTHING,
@@ -157,7 +157,10 @@ def _arguments(machine: Machine, node: ast.Call) -> Call:
         else:
             starred = True  # Even where a `**kwargs` is known, the function may have added to it.
             keywords |= _named_entries(machine, value)
-    return Call(args, keywords, node, starred, spread)
+    call = Call(args, keywords, node, starred, spread)
+    if machine.frame.function is None and any(isinstance(ref, Function) for arg in call.values() for ref in arg.refs):
+        machine.publish(list(machine.env))  # A function that is passed on may be called out of sight.
+    return call
 
 
 def _named_entries(machine: Machine, unpacked: Value) -> dict[str, Value]:
@@ -234,7 +237,7 @@ def _lambda(machine: Machine, node: ast.Lambda) -> Value:
 
 def _yield(machine: Machine, node: ast.Yield) -> Value:
     machine.yields(machine.evaluate(node.value) if node.value else NONE)
-    return UNKNOWN
+    return registry.unknowns.named(machine, registry.sequences.SENT)
 
 
 def _yield_from(machine: Machine, node: ast.YieldFrom) -> Value:

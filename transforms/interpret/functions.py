@@ -26,6 +26,8 @@ def invoke(machine: Machine, function: Function, call: Call, hidden: int = 0) ->
     """The first `hidden` arguments are not written in the call, like the `self` of a method."""
     if machine.unreached:
         return UNKNOWN
+    if machine.frame.function is None:
+        machine.publish(machine.frame.wanted)
     inherited = volatility.of(call.values())
     arguments = bind(function, call)
     if inherited:

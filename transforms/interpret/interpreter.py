@@ -19,13 +19,21 @@ class Interpreter(Machine):
     def execute(self) -> Value:
         """What the frame's function returns."""
         node = self.frame.node
-        if not isinstance(node, ast.Module):
-            self._take_arguments(node.args)
+        if isinstance(node, ast.Module):
+            self._run_module(node)
+            return NONE
+        self._take_arguments(node.args)
         if isinstance(node, ast.Lambda):
             return self.evaluate(node.body)
         if self.run(node.body):
             self.returns(NONE)
         return self.result if self.yielded.is_nothing else sequence_of(self.yielded)
+
+    def _run_module(self, node: ast.Module) -> None:
+        self.program.publishers[self.frame] = self.publish
+        self.run(node.body)
+        self.publish(list(self.env))
+        del self.program.publishers[self.frame]
 
     def _take_arguments(self, parameters: ast.arguments) -> None:
         if self.marks_gaps:

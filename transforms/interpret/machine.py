@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from torch_migrate.transforms.domain import volatility
@@ -114,8 +114,19 @@ class Machine(Context):
             return
         if name in self.owners:
             self.rebind(self.owners[name], name, volatility.stored(value))
-        elif self.sharing:
+        elif self.sharing and (self.frame.function or value.refs):
             self.write(self.frame.shared[name], volatility.stored(value))
+
+    def publish(self, names: Iterable[str]) -> None:
+        """Let functions see what these variables of the top level hold now.
+
+        Scripts turn a list into an array and then into a tensor under one name. So a function sees a global that holds
+        data only as it is when the function may run: during a call from the top level, and after the end.
+        """
+        for name in names:
+            value = self.env.get(name)
+            if value and "." not in name and value is not self.frame.imported.get(name):
+                self.write(self.frame.shared[name], volatility.stored(value))
 
     def rebind(self, owner: Frame, name: str, value: Value) -> None:
         """Assign to a variable of another frame. From then on that frame, too, looks for it outside its `env`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 from torch_migrate.transforms.domain.objects import Class, Contents, Frame, Function, FunctionNode, Made, Slot
 from torch_migrate.transforms.domain.values import Cell, Value
@@ -16,6 +17,8 @@ Star = Module | str  # What a star import takes its names from: a module of the 
 class Program(ABC):
     def __init__(self) -> None:
         self.stale: dict[Frame, None] = {}  # The frames that must run again, in order.
+
+        self.publishers: dict[Frame, Callable[[Iterable[str]], None]] = {}  # `Machine.publish` of each running module.
 
         # What the project defines.
         self.classes: dict[ast.ClassDef, Class] = {}

@@ -30,10 +30,11 @@ def owner_of(machine: Machine, name: str, is_global: bool) -> Frame:
 
 
 def global_in(machine: Machine, frame: Frame, name: str) -> Value | None:
-    """A variable of a module's frame: anything that is ever assigned to it, or else what was imported so."""
+    """A variable of a module's frame: what it holds when others may read it, or else what was imported so."""
     program = machine.program
     # The top level has its own variables in `env`, in order. Only a `global` statement can add to them.
     if frame is not machine.frame or name in frame.rebound:
+        _ask_for(machine, frame, name)
         value = frame.shared[name].read(machine.frame)
         if value is not NOTHING:
             return value
@@ -51,8 +52,16 @@ def global_in(machine: Machine, frame: Frame, name: str) -> Value | None:
     return None
 
 
+def _ask_for(machine: Machine, frame: Frame, name: str) -> None:
+    if name not in frame.wanted:
+        frame.wanted[name] = None
+        if publish := machine.program.publishers.get(frame):
+            publish([name])
+
+
 def _bound_in(machine: Machine, module: Module, name: str) -> Value | None:
     frame = machine.program.module_frame(module)
+    _ask_for(machine, frame, name)
     slot = frame.shared.get(name)
     if slot and slot.value is not NOTHING:
         return slot.read(machine.frame)

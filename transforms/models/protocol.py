@@ -14,6 +14,7 @@ from torch_migrate.transforms.project.modules import Module
 class Context(Protocol):
     module: Module  # The file that the running code stands in.
     legacy: bool  # That file is read as written for torch 0.3.
+    env: dict[str, Value]  # The variables at this point of the code.
 
     # Python's own operations, on a value of any sort. They may run the project's code.
 
@@ -68,6 +69,9 @@ class Context(Protocol):
 
     def suspicions(self, values: Iterable[Value]) -> int:
         """The tags of an unknown that may be any of these values, or anything in them."""
+
+    def note_name(self, name: str, value: Value) -> None:
+        """Say that the value is kept under this name, in an object that is not known."""
 
     def under_name(self, name: str) -> Value:
         """An unknown that may be any tensor or container that the project keeps in an attribute or key of this name."""

@@ -13,12 +13,12 @@ from torch_migrate.transforms.models import fastai, foreign, numpy, pandas, skle
 from torch_migrate.transforms.models.library import Library, Model, ObjectModel, SortModel, TypeTest, gives
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.python import library as python
-from torch_migrate.transforms.models.python import records
+from torch_migrate.transforms.models.python import records, sequences
 from torch_migrate.transforms.models.torch import hooks, subclasses
 from torch_migrate.transforms.models.torch import library as torch
 
 # Only one library has anything to say on what each of these answers, so they are passed on as they are.
-__all__ = ["hooks", "records", "subclasses", "unknowns"]
+__all__ = ["hooks", "records", "sequences", "subclasses", "unknowns"]
 
 T = TypeVar("T")
 

@@ -23,6 +23,7 @@ from torch_migrate.transforms.domain.values import (
     PARAMETER,
     SOME_TENSOR,
     SWITCH,
+    TEXT,
     UNKNOWN,
     Sort,
     Value,
@@ -105,6 +106,8 @@ def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
         return NO_TENSOR
     if hooks.shows_tensor(context, receiver, name, call):
         return operations.method(context, as_tensor(_part(context, receiver)), name, call)
+    if name == "split" and all(argument.sort is Sort.TEXT for argument in call.values()):
+        return sequence_of(inferred(TEXT))
     if name in _MOVES:
         return receiver
     if name in _ONLY_ON_LAYERS:
@@ -197,6 +200,7 @@ def _arithmetic(context: Context, operator: ast.operator, left: Value, right: Va
         variable=left.variable if right.variable is None else right.variable,
         volatile=volatility.of([left, right]),
         tags=_tags_of_result(left, right),
+        gap=left.gap or right.gap,
     )
 
 

@@ -14,7 +14,6 @@ from torch_migrate.transforms.domain.values import (
     NONE,
     TEXT,
     Value,
-    inexact,
     sequence_of,
     thing,
     tuple_of,
@@ -69,10 +68,5 @@ def _value_of_option(call: Call) -> Value:
     return BOOL if action.startswith("store_") else NO_TENSOR
 
 
-def _set_option(context: Context, namespace: Made, name: str, value: Value) -> None:
-    if value.const is not None:  # The command line may give any other.
-        context.set_attribute(thing(namespace), name, inexact(value))
-
-
 PARSER = ObjectModel(method=_parser_method, methods_come_first=True)
-NAMESPACE = ObjectModel(attribute=gives(NO_TENSOR), set_attribute=_set_option)
+NAMESPACE = ObjectModel(attribute=gives(NO_TENSOR))

@@ -40,6 +40,7 @@ _FUNCTIONS: dict[str, Model] = {
     "builtins.iter": first_argument,
     "builtins.len": functions.length,
     "builtins.list": sequences.make_list,
+    "builtins.locals": reflection.local_variables,
     "builtins.map": functions.mapped,
     "builtins.max": functions.extreme,
     "builtins.min": functions.extreme,
@@ -126,7 +127,7 @@ LIBRARY = Library(
     packages=tuple({name.partition(".")[0] for name in _FUNCTIONS}),
     constants=dict.fromkeys(("math.pi", "math.e", "math.inf"), FLOAT),
     functions=_FUNCTIONS,
-    families={r"math\b(.*)": gives(FLOAT), r"(argparse\.ArgumentParser|builtins\.open)": makes_object},
+    families={r"math\b(.*)": gives(FLOAT), r"(argparse\.ArgumentParser|builtins\.(?:open|property))": makes_object},
     sorts={
         Sort.NUMBER: scalars.NUMBER,
         Sort.BOXED: scalars.NUMBER,

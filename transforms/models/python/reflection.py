@@ -12,6 +12,7 @@ from torch_migrate.transforms.domain.values import (
     NOTHING,
     TEXT,
     UNKNOWN,
+    Sort,
     Value,
     inferred,
     known,
@@ -85,6 +86,13 @@ def variables(context: Context, call: Call) -> Value:
 
 def global_variables(context: Context, call: Call) -> Value:
     return context.namespace(thing(context.module))
+
+
+def local_variables(context: Context, call: Call) -> Value:
+    copy = context.container(Sort.MAPPING, call.node)
+    for name, value in context.env.items():
+        context.store(copy, value, literal(name))
+    return copy
 
 
 def evaluated(context: Context, call: Call) -> Value:

@@ -26,6 +26,7 @@ from torch_migrate.transforms.domain.values import (
 from torch_migrate.transforms.models.library import Model, SortModel, TypeTest
 from torch_migrate.transforms.models.protocol import Context
 
+SENT = "<sent>"  # What is sent into any generator is kept as if under this name.
 _TYPES = frozenset({"builtins.list", "builtins.tuple"})
 _ABSTRACT_TYPES = frozenset({"collections.Sequence", "collections.abc.Sequence"})
 _PUT_FIRST = frozenset({"append", "add", "appendleft", "put", "put_nowait"})
@@ -86,6 +87,8 @@ def method(context: Context, sequence: Value, name: str, call: Call) -> Value:
 def _result(context: Context, sequence: Value, name: str, call: Call) -> Value:
     if name in _TAKE:
         context.disorder(sequence)
+    if name == "send":
+        context.note_name(SENT, call.value(0))
     if name in _TAKE or name in _READ:
         return context.element(sequence)
     if name in ("index", "count", "qsize"):
@@ -135,13 +138,20 @@ def _of_elements(context: Context, parts: list[Value]) -> Value:
 def type_test(context: Context, variable: ast.Name, value: Value, types: list[object]) -> TypeTest | None:
     if not types or not (_TYPES | _ABSTRACT_TYPES).issuperset(types):
         return None
-    if value.is_sequence:  # Lists and tuples are not told apart, so only a test for both is sure to pass.
-        takes_both = len(types) > 1 or types[0] in _ABSTRACT_TYPES
-        return TypeTest(True if takes_both else None, if_true=value, if_false=value)
+    if value.is_sequence:
+        return TypeTest(_is_of_type(value, types), if_true=value, if_false=value)
     if value.is_object:  # Its class may derive from one of them.
         return None
     sequence = sequence_of(context.element(value) if value.is_unknown else UNKNOWN)
     return TypeTest(None if value.is_unknown else False, if_true=sequence, if_false=value)
+
+
+def _is_of_type(sequence: Value, types: list[object]) -> bool | None:
+    if len(types) > 1 or types[0] in _ABSTRACT_TYPES:
+        return True
+    if sequence.cells and all(cell.is_list for cell in sequence.cells):
+        return types[0] == "builtins.list"
+    return None
 
 
 MODEL = SortModel(attribute=attribute, method=method)

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from torch_migrate.transforms.domain import shapes
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import LOADER, NUMPY, REDUCED, SAMPLED, UNKNOWN, Shape, Value, tuple_of
+from torch_migrate.transforms.domain.values import (
+    INFERRED,
+    LOADER,
+    NUMPY,
+    REDUCED,
+    SAMPLED,
+    UNKNOWN,
+    Shape,
+    Value,
+    tuple_of,
+)
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch.tensors import carried, derived, pointwise, scalar
 
@@ -123,7 +133,7 @@ def sort(context: Context, x: Value, call: Call) -> Value:
 
 def _with_indices(x: Value, shape: Shape | None, tags: int = 0) -> Value:
     values = derived(x, shape, x.dtype, tags=tags)
-    indices = derived(x, shape, "long", tags=tags)
+    indices = derived(x, shape, "long", tags=tags)._replace(evidence=max(x.evidence, INFERRED))
     # The indices are torch's own longs, whatever a loader or NumPy made of the data.
     return tuple_of([values, indices._replace(tags=indices.tags & ~(LOADER | NUMPY))])
 

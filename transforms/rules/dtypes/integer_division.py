@@ -1,14 +1,15 @@
 """`/` on integer tensors truncated; now it gives floats.
 
 It becomes `torch.div(..., rounding_mode="trunc")`. `//` would not do: it rounds negative numbers the other way.
-Where the dtype is unknown, the rewrite is made if the result is used as an index.
+Where the dtype is unknown, the rewrite is made if the result is used as an index. Where the value is an integer tensor
+only in some calls or rounds, or may be one, the choice is made at run time.
 """
 
 import ast
 
-from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, Value
-from torch_migrate.transforms.facts import Facts, flow, lookups, operations, syntax
-from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace
+from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, MAYBE_INTEGER, POSSIBLE, Value
+from torch_migrate.transforms.facts import Facts, lookups, operations, syntax
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, fix, manual, unless_sure
 
 rule = Rule(
@@ -30,30 +31,70 @@ rule = Rule(
 
 MESSAGE = "dividing an integer tensor truncated, and now gives floats"
 TRUNCATE = 'rounding_mode="trunc"'
+BY_DTYPE = 'rounding_mode=None if $0.is_floating_point() else "trunc"'
+DOUBT = "it may be one of the project's integer tensors"
+_DIVIDE = "_divide"
 
 
 @rule.on(ast.BinOp)
 def operator(node: ast.BinOp, facts: Facts) -> Report | None:
     if not isinstance(node.op, ast.Div):
         return None
-    if _differs_between_calls(node.left, facts):
-        if not facts.era.legacy:
-            return None
-        message = f"{MESSAGE}; this is given integer tensors, and other values too"
-        return manual(node, message, f"use `torch.div(..., {TRUNCATE})` for those")
     edit = Replace(node, f"${{torch.div}}($0, $1, {TRUNCATE})", node.left, node.right)
-    return _divide(node, facts[node.left], facts[node.right], edit, facts)
+    if not _is_in_doubt(node.left, node.right, facts):
+        return _divide(node, facts[node.left], facts[node.right], edit, facts)
+    if facts.function_name(node).startswith(_DIVIDE):
+        return None
+    if facts[node.left].is_tensor and (report := _if_used_as_index(node, edit, facts)):
+        return report
+    return assumed(node, MESSAGE, DOUBT, Replace(node, "${_divide}($0, $1)", node.left, node.right, _helper(facts)))
 
 
-def _differs_between_calls(dividend: ast.expr, facts: Facts) -> bool:
-    variants = facts.variants(dividend)
-    truncated = any(value.is_tensor and value.rank != 0 and value.dtype in INTEGERS for value in variants)
-    return truncated and any(value.is_number or value.dtype in FLOATS for value in variants)
+def _is_in_doubt(dividend: ast.expr, divisor: ast.expr, facts: Facts) -> bool:
+    """It is an integer tensor on some paths, and may be something else on others."""
+    value = facts[dividend]
+    if not value.may_be(MAYBE_INTEGER) or facts[divisor].dtype in FLOATS:
+        return False
+    if facts.era.legacy and value.is_scalar:
+        return False
+    if (
+        facts.era.legacy and value.tags & ELEMENT
+    ):  # A number or a row. A sum of a mask's items is nearly always a count.
+        return value.dtype != "uint8"
+    return value.dtype is None or value.evidence <= POSSIBLE
+
+
+def _helper(facts: Facts) -> Helper:
+    has_dimensions = " and a.dim() > 0" if facts.era.legacy else ""  # What is 0-d today was a Python number.
+    source = f'''
+def $name(a, b):
+    """`a / b` as old torch had it: the elements of an integer tensor are truncated."""
+    if ${{torch.is_tensor}}(a){has_dimensions} and not a.is_floating_point():
+        return ${{torch.div}}(a, b, {TRUNCATE})
+    return a / b
+'''
+    return Helper(_DIVIDE, source)
+
+
+def _by_dtype(node: ast.AST, dividend: ast.expr, edit: Edit) -> Report:
+    """`edit` names the dividend a second time."""
+    if syntax.is_repeatable(dividend):
+        return assumed(node, MESSAGE, DOUBT, edit)
+    return manual(node, f"{MESSAGE}; {DOUBT}", f"pass `{TRUNCATE}` where it is one")
 
 
 @rule.on(ast.AugAssign)
 def in_place(node: ast.AugAssign, facts: Facts) -> Report | None:
-    if not isinstance(node.op, ast.Div) or not facts[node.target].is_tensor:
+    if not isinstance(node.op, ast.Div):
+        return None
+    value = facts[node.target]
+    if _is_in_doubt(node.target, node.value, facts):
+        if value.is_tensor and value.evidence > POSSIBLE and not value.tags & ELEMENT:
+            edit = Replace(node, f"$0.div_($1, {BY_DTYPE})", node.target, node.value)
+        else:
+            edit = Replace(node, "$0 = ${_divide}($0, $1)", node.target, node.value, _helper(facts))
+        return _by_dtype(node, node.target, edit)
+    if not value.is_tensor:
         return None
     edit = Replace(node, f"$0.div_($1, {TRUNCATE})", node.target, node.value)
     return _divide(node, facts[node.target], facts[node.value], edit, facts)
@@ -65,6 +106,8 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
     operands = operations.operands(node, facts)
     if len(operands) != 2 or syntax.has_stars(node) or syntax.argument(node, None, "rounding_mode"):
         return None
+    if _is_in_doubt(operands[0], operands[1], facts):
+        return _by_dtype(node, operands[0], Arguments(node, add=[Code(BY_DTYPE, operands[0])]))
     return _divide(node, facts[operands[0]], facts[operands[1]], Arguments(node, add=[TRUNCATE]), facts)
 
 
@@ -98,13 +141,6 @@ def _by_float(node: ast.AST, tensor: Value, divisor: Value, facts: Facts) -> Rep
 
 
 def _if_used_as_index(node: ast.AST, edit: Edit, facts: Facts) -> Report | None:
-    if any(_is_index(use, facts) for use in flow.aliases(node, facts)):
+    if lookups.is_used_as_index(node, facts):
         return assumed(node, MESSAGE, "the result is used as an index", edit)
     return None
-
-
-def _is_index(use: ast.AST, facts: Facts) -> bool:
-    call = facts.parents[use]
-    if isinstance(call, ast.Call) and (found := lookups.lookup(call, facts)):
-        return found.indices is use
-    return flow.is_index(use, facts)

@@ -2,17 +2,18 @@
 
 `1 - mask` raises and becomes `~mask`. Adding masks used to count, and is now a logical or; subtracting them raises:
 both get `.byte()`. A uint8 tensor that is used as a mask gets `.bool()`, and `~` on one, which would now give 254 and
-255, becomes a comparison with 0.
+255, becomes a comparison with 0. Where a value is a mask only in some calls, or may be one, a small function decides at
+run time.
 """
 
 import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import Value
+from torch_migrate.transforms.domain.values import MAYBE_MASK, POSSIBLE, Value
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax, tensors
-from torch_migrate.transforms.ruleset.edits import Edit, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, note, safe, unless_sure
+from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, note, safe, unless_sure
 
 rule = Rule(
     "masks",
@@ -33,6 +34,14 @@ rule = Rule(
 BOOL_SINCE = (1, 2)
 SUBTRACTED = "a bool mask cannot be subtracted"
 ADDED = "adding masks counted, and is now a logical or"
+_AS_BYTES = Helper(
+    "_as_bytes",
+    '''
+def $name(x):
+    """A mask as the zeros and ones that it used to be; anything else as it is."""
+    return x.byte() if ${torch.is_tensor}(x) and x.dtype == ${torch.bool} else x
+''',
+)
 # These give the same answer for an array of bools.
 _SAME_ON_BOOL_ARRAY = ("sum", "mean", "astype", "any", "all")
 
@@ -45,6 +54,19 @@ def _had_byte_masks(facts: Facts) -> bool:
     return facts.era.release < BOOL_SINCE
 
 
+def _is_in_doubt(node: ast.expr, facts: Facts) -> bool:
+    """It is a mask on some paths, and may be something else on others."""
+    value = facts[node]
+    if not value.may_be(MAYBE_MASK) or syntax.variable_name(getattr(node, "func", None)).startswith(_AS_BYTES.name):
+        return False
+    return not value.is_mask or value.evidence <= POSSIBLE
+
+
+def _as_bytes_if_masks(node: ast.AST, message: str, operands: list[ast.expr]) -> Report:
+    edits = (Replace(operand, "${_as_bytes}($0)", operand, _AS_BYTES) for operand in operands)
+    return assumed(node, message, "it may be one of the project's masks", *edits)
+
+
 @rule.on(ast.BinOp)
 def arithmetic(node: ast.BinOp, facts: Facts) -> Report | None:
     if isinstance(node.op, ast.Sub):
@@ -55,18 +77,24 @@ def arithmetic(node: ast.BinOp, facts: Facts) -> Report | None:
 
 
 def _added(node: ast.BinOp, facts: Facts) -> Report | None:
-    if not facts[node.left].is_mask or not facts[node.right].is_mask or not _had_byte_masks(facts):
+    left, right = facts[node.left], facts[node.right]
+    if not left.may_be(MAYBE_MASK) or not right.may_be(MAYBE_MASK) or not _had_byte_masks(facts):
         return None
+    if _is_in_doubt(node.left, facts):
+        return _as_bytes_if_masks(node, ADDED, [node.left])
     return _report(node, ADDED, facts[node.left], append(node.left, ".byte()"))
 
 
 def _subtracted(node: ast.BinOp, facts: Facts) -> Report | None:
     right, is_from_one = facts[node.right], syntax.is_constant(node.left, 1)
-    if is_from_one and right.is_mask:
+    doubtful = [side for side in (node.left, node.right) if _is_in_doubt(side, facts)]
+    if doubtful and _had_byte_masks(facts) and not (is_from_one and _is_used_as_mask(node, facts)):
+        return _as_bytes_if_masks(node, SUBTRACTED, doubtful)
+    if is_from_one and right.is_mask and not doubtful:
         return _report(node, SUBTRACTED, right, Replace(node, "~$0", node.right))
-    if masks := [side for side in (node.left, node.right) if facts[side].is_mask]:
+    if masks := [side for side in (node.left, node.right) if facts[side].is_mask and side not in doubtful]:
         return _report(node, SUBTRACTED, facts[masks[0]], *(append(mask, ".byte()") for mask in masks))
-    if is_from_one and right.may_be_tensor and right.dtype is None and _is_used_as_mask(node, facts):
+    if is_from_one and right.may_be_tensor and (right.dtype is None or doubtful) and _is_used_as_mask(node, facts):
         return safe(node, SUBTRACTED, Replace(node, "$0 == 0", node.right))  # This is right for any dtype.
     return None
 

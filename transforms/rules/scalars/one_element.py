@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import REDUCED, SQUEEZED, Value
+from torch_migrate.transforms.domain.values import POSSIBLE, REDUCED, SQUEEZED, Value
 from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_sure
@@ -35,6 +35,7 @@ rule = Rule(
 MESSAGE = "this had shape (1,), and now has no dimensions"
 _SIGNS: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _GRADIENTS_AT = {"torch.autograd.backward": 1, "torch.autograd.grad": 2}
+_READ_SHAPES = ("builtins.tuple", "builtins.list", "builtins.print", "builtins.str")
 _REDUCING_METHODS = operations.having(Trait.REDUCES) | {"max", "min"}
 _REDUCING_FUNCTIONS = {
     "math.fsum",
@@ -54,9 +55,11 @@ def _at_least_vector(node: ast.expr) -> Report:
 def _restore(node: ast.expr, facts: Facts) -> Report | None:
     """Give the dimension back to something that is, or may be, a scalar."""
     value = facts[node]
-    if value.is_scalar:
+    if value.is_scalar and value.evidence > POSSIBLE:
         return _report(node, value, append(node, ".view(1)"))
-    if tensors.may_be_squeezed_to_scalar(value):
+    variants = facts.variants(node)
+    is_scalar_in_some_call = any(each.is_scalar for each in variants) and all(each.may_be_tensor for each in variants)
+    if is_scalar_in_some_call or tensors.may_be_squeezed_to_scalar(value):
         return _at_least_vector(node)
     return None
 
@@ -67,13 +70,13 @@ def concatenate(node: ast.Call, facts: Facts) -> Iterator[Report]:
     if parts is None:
         return
     part = facts.element(parts)
-    if part.is_scalar:
+    if part.is_scalar and part.evidence > POSSIBLE:
         yield _report(node, part, _to_stack(node.func))
     elif isinstance(parts, ast.List | ast.Tuple):
         for item in parts.elts:
             if facts[item].is_scalar:
                 yield _report(item, facts[item], append(item, ".view(1)"))
-    elif facts.era.legacy and tensors.may_be_squeezed_to_scalar(part):
+    elif part.is_scalar or (facts.era.legacy and tensors.may_be_squeezed_to_scalar(part)):
         edit = Replace(parts, "[${torch.atleast_1d}(part) for part in $0]", parts)
         yield safe(parts, "some of these may now have no dimensions", edit)
 
@@ -143,9 +146,34 @@ def method(node: ast.Attribute, facts: Facts) -> Report | None:
     return _restore(node.value, facts)
 
 
+@rule.on_attribute("size", "shape", "dim", "ndimension")
+def described(node: ast.Attribute, facts: Facts) -> Report | None:
+    """Its whole shape or its rank is looked at, and is not just handed to something that makes a tensor."""
+    description = node if node.attr == "shape" else flow.call_of(node, facts)
+    if not facts.era.legacy or not facts[node.value].is_scalar or description is None:
+        return None
+    if isinstance(description, ast.Call) and description.args:
+        return None
+    user = facts.parents[description]
+    if node.attr in ("dim", "ndimension"):
+        is_looked_at = isinstance(user, ast.Compare) and syntax.is_constant(user.comparators[0], 1)
+    else:
+        is_looked_at = isinstance(user, ast.Subscript) or facts.callee(user) in _READ_SHAPES or _is_compared(user)
+    return _restore(node.value, facts) if is_looked_at else None
+
+
+def _is_compared(user: ast.AST) -> bool:
+    """With a shape that is written out. Another scalar's has changed in the same way."""
+    if not isinstance(user, ast.Compare):
+        return False
+    return any(syntax.contains(side, ast.Tuple, ast.List) for side in (user.left, *user.comparators))
+
+
 @rule.on_method("squeeze")
+@rule.on_call("torch.squeeze")
 def squeeze_column(node: ast.Call, facts: Facts) -> Report | None:
-    if facts.era.legacy and not syntax.argument_count(node) and facts[syntax.receiver(node)].is_column:
+    operands = operations.operands(node, facts)
+    if facts.era.legacy and len(operands) == 1 and not node.keywords and facts[operands[0]].is_column:
         return safe(node, "with one row, this would now give a scalar", Arguments(node, add=["1"]))
     return None
 
@@ -160,8 +188,10 @@ def indexing(node: ast.Subscript, facts: Facts) -> Report | None:
         if picks_one_element or index.variable is None:
             return None
         return _restore(node.slice, facts)
-    if not syntax.is_constant(node.slice, 0) or not syntax.is_read(node):
+    if not syntax.is_constant(node.slice, 0):
         return None
+    if not syntax.is_read(node):
+        return _restore(node.value, facts)
     if syntax.attribute_name(node.value) == "data":
         return None  # That is for the rule `data-index`.
     if indexed.tags & (REDUCED | SQUEEZED) and indexed.rank in (None, 1):

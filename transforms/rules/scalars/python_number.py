@@ -2,17 +2,25 @@
 
 Those are wrong as dictionary keys and set members, in `round`, JSON and printing, in swaps (they are views), and in
 running totals. `.item()` or `.tolist()` is added, except where a 0-d tensor does just as well, as in `x / x.sum()`
-or `if x.max() > 1`. Where the rank is unknown, a small function decides at run time.
+or `if x.max() > 1`. Where the rank is unknown or differs between calls, or the value may be no tensor at all, a small
+function decides at run time.
 """
 
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.domain.values import ELEMENT, Sort, Value
-from torch_migrate.transforms.facts import Facts, syntax, tensors, uses
+from torch_migrate.transforms.domain.values import (
+    MAYBE_INTEGER,
+    MAYBE_PLAIN,
+    MAYBE_VARIABLE,
+    POSSIBLE,
+    Sort,
+)
+from torch_migrate.transforms.facts import Facts, flow, iteration, numbers, syntax, tensors, uses
+from torch_migrate.transforms.facts.numbers import Was
 from torch_migrate.transforms.facts.uses import Use
-from torch_migrate.transforms.ruleset.edits import Helper, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, safe, unless_sure
+from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, unless_sure
 
 rule = Rule(
     "python-number",
@@ -32,59 +40,40 @@ rule = Rule(
 
 MESSAGE = "this was a Python number, and is now a 0-d tensor"
 ITERATED = "iterating over this gave Python numbers, and now gives 0-d tensors"
+IF_ONE_ELEMENT = "this was a Python number if it is one element, and is now a 0-d tensor"
 RANK_CLAIM = "it is a plain tensor of this rank"
 _UNBOX = Helper(
     "_unbox",
     '''
 def $name(x):
-    """One element as a Python number; anything larger as it is."""
-    return x.item() if x.dim() == 0 else x
+    """One element as a Python number; anything else as it is."""
+    return x.item() if ${torch.is_tensor}(x) and x.dim() == 0 else x
 ''',
 )
-_ITERATE = frozenset(
-    f"{package}.{name}"
-    for package, names in {
-        "builtins": "list tuple set frozenset sorted enumerate zip sum max min iter reversed map filter dict.fromkeys",
-        "collections": "Counter deque",
-        "heapq": "nlargest nsmallest",
-        "itertools": "chain combinations cycle groupby islice permutations product zip_longest",
-        "random": "choice sample",
-        "tqdm": "tqdm",
-    }.items()
-    for name in names.split()
-)
-_ITERATING_METHODS = ("extend", "update", "subtract", "union", "intersection", "difference", "issubset", "writerow")
 
 
 @rule.on(ast.Call, ast.Subscript, ast.BinOp)
 def add_item(node: ast.expr, facts: Facts) -> Report | None:
-    if not any(value.sort is Sort.BOXED or value.is_scalar or value.tags & ELEMENT for value in facts.variants(node)):
-        return None
-    if not _makes_scalar(node, facts):
+    was = numbers.was(node, facts)
+    if was is None or was is Was.UNKNOWN or flow.is_given_to_helper(node, _UNBOX.name, facts):
         return None
     asked = uses.uses(node, facts)
-    if facts[node].sort is Sort.BOXED:
+    if was is Was.NUMBER:
         return _was_number(node, asked, facts)
-    if uses.needs_a_number(asked):
-        return _may_have_been_number(node, asked, facts)
+    if not uses.needs_a_number(asked) or facts[node].only_wrapped:
+        return None
+    if Use.NUMBER in asked:
+        return assumed(node, MESSAGE, Use.NUMBER.value, _as_number(node, facts))
+    if Use.OPERAND in asked:
+        return None
+    if was is Was.NUMBER_IF_SCALAR:
+        return _was_number_if_scalar(node, asked, facts)
+    if numbers.has_no_gradient(node, facts):
+        evidence = "it is one value with no gradient, and no tensor's method is called on it"
+        return assumed(node, MESSAGE, evidence, append(node, ".item()"))
+    if was is Was.NUMBER_OR_VARIABLE:
+        return _was_either(node, asked, facts)
     return None
-
-
-def _makes_scalar(node: ast.AST, facts: Facts) -> bool:
-    """It is the reduction or the indexing itself, not a call that passes a result on."""
-    if isinstance(node, ast.Subscript):
-        if syntax.attribute_name(node.value) == "data" and syntax.is_constant(node.slice, 0):
-            return False  # That is for the rule `data-index`.
-        return syntax.is_read(node) and _has_dimensions(facts[node.value])
-    if isinstance(node, ast.Call):
-        if facts.callee(node).startswith("torch."):
-            return True
-        return bool(syntax.method_name(node)) and _has_dimensions(facts[syntax.receiver(node)])
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult)
-
-
-def _has_dimensions(value: Value) -> bool:
-    return value.is_tensor and not value.is_scalar
 
 
 def _was_number(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
@@ -111,113 +100,97 @@ def _is_flag(node: ast.expr, facts: Facts) -> bool:
     return tensors.can_mask(facts[source]) and not is_test and not is_converted
 
 
-def _may_have_been_number(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
-    value = facts[node]
-    if value.only_wrapped:
-        return None
-    if value.variable is not True and Use.NUMBER in asked:
-        return assumed(node, MESSAGE, Use.NUMBER.value, append(node, ".item()"))
-    if Use.OPERAND in asked:
-        return None
-    if _is_id_or_printed(node, asked, facts):
-        message = "this was a Python number if it is one element, and is now a 0-d tensor"
-        return safe(node, message, Replace(node, "${_unbox}($0)", node, _UNBOX))
-    if all(map(_has_no_gradient, facts.variants(node))):
-        evidence = "it is one value with no gradient, and no tensor's method is called on it"
-        return assumed(node, MESSAGE, evidence, append(node, ".item()"))
+def _as_number(node: ast.expr, facts: Facts) -> Edit:
+    """Whatever is reduced has `.item()`, even an array. An item of what may be a list does not."""
+    if isinstance(node, ast.Subscript) and facts[node.value].evidence <= POSSIBLE:
+        return _unboxed(node)
+    return append(node, ".item()")
+
+
+def _unboxed(node: ast.expr) -> Edit:
+    return Replace(node, "${_unbox}($0)", node, _UNBOX)
+
+
+def _was_number_if_scalar(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
+    if not isinstance(node, ast.Subscript):
+        return assumed(node, MESSAGE, "it may be one of the project's plain tensors", append(node, ".item()"))
+    is_seen_as_number = any(value.sort is Sort.BOXED for value in facts.variants(node))
+    if is_seen_as_number or Use.SHOWN in asked or _is_kept_as_number(node, facts):
+        return fix(node, IF_ONE_ELEMENT, _doubt(node.value, facts), _unboxed(node))
     return None
 
 
-def _is_id_or_printed(node: ast.expr, asked: set[Use], facts: Facts) -> bool:
-    """It is taken from a plain tensor of unknown rank, and it would matter if it were one element."""
-    value, user = facts[node], facts.parents[node]
-    if not isinstance(node, ast.Subscript) or not value.tags & ELEMENT or value.variable is not False:
-        return False
-    if isinstance(user, ast.Call) and syntax.variable_name(user.func).startswith(_UNBOX.name):
-        return False
+def _doubt(source: ast.expr, facts: Facts) -> str | None:
+    return None if facts[source].is_tensor else "it may be one of the project's plain tensors"
+
+
+def _is_kept_as_number(node: ast.Subscript, facts: Facts) -> bool:
+    """Most items that are passed on are rows. An id, or one that is picked by several indices, is likely to be none."""
     if facts.function_name(node) == "__getitem__":
         return False  # A dataset's items are collated.
-    return value.dtype == "long" or Use.SHOWN in asked
+    if facts[node].is_unknown:
+        return uses.is_collected(node, facts)
+    if facts[node].may_be(MAYBE_INTEGER):
+        return True
+    return isinstance(node.value, ast.Subscript) or len(syntax.indices(node)) > 1 or uses.is_collected(node, facts)
 
 
-def _has_no_gradient(value: Value) -> bool:
-    return value.sort is Sort.BOXED or (value.is_scalar and value.variable is None and value.history is False)
+def _was_either(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
+    """A Variable must keep its gradient, unless it is only printed."""
+    if asked == {Use.SHOWN}:
+        return assumed(node, IF_ONE_ELEMENT, Use.SHOWN.value, _unboxed(node))
+    if numbers.is_seen_as_either(node, facts):
+        message = "this was a Python number when given a plain tensor, and a Variable when given a Variable"
+        return manual(node, message, "add `.item()` in the callers that pass plain tensors")
+    return None
 
 
-@rule.on(ast.For, ast.comprehension, ast.Assign, ast.Starred, ast.YieldFrom)
-@rule.on_call(*_ITERATE)
-@rule.on_method(*_ITERATING_METHODS)
+@rule.on(*iteration.NODES)
+@rule.on_call(*iteration.FUNCTIONS)
+@rule.on_method(*iteration.METHODS)
 def add_tolist(node: ast.AST, facts: Facts) -> Iterator[Report]:
-    for source in _iterated(node, facts):
-        if facts[source].is_tensor and (report := _as_list(source, facts)):
+    for source in iteration.sources(node, facts):
+        if report := _as_list(source, facts) or _as_numbers_where_scalar(source, facts):
             yield report
-
-
-def _iterated(node: ast.AST, facts: Facts) -> list[ast.expr]:
-    """The expressions that this node goes through item by item."""
-    match node:
-        case ast.Assign([ast.Tuple() | ast.List(), *_]) | ast.Starred(ctx=ast.Load()) | ast.YieldFrom():
-            return [node.value]
-        case ast.For() | ast.comprehension():
-            return [node.iter]
-        case ast.Call() if _iterates_over_arguments(node, facts):
-            return node.args
-    return []
-
-
-def _iterates_over_arguments(call: ast.Call, facts: Facts) -> bool:
-    name = facts.callee(call)
-    if name in ("builtins.max", "builtins.min", "builtins.sum"):
-        return len(call.args) == 1
-    if name in _ITERATE:
-        return True
-    owner = facts[syntax.receiver(call)]
-    if owner.sort in (Sort.SEQUENCE, Sort.MAPPING):
-        return True
-    # The other names are not distinctive: a meter's `update` takes its argument whole.
-    return syntax.method_name(call) in ("extend", "writerow") and not owner.refs
 
 
 def _as_list(source: ast.expr, facts: Facts) -> Report | None:
     value = facts[source]
-    if value.variable is True:
+    if not value.is_tensor or value.variable is True or value.evidence is POSSIBLE:
         return None
     edit = append(source, ".byte().tolist()" if value.is_mask else ".tolist()")
     if value.rank == 1 and value.variable is False:
         return fix(source, ITERATED, unless_sure(value, "it is a plain vector"), edit)
-    if value.rank in (None, 1) and _items_are_numbers(source, facts):
+    if any(variant.rank not in (None, 1) for variant in facts.variants(source)):
+        return None
+    if iteration.items_are_numbers(source, facts):
         return assumed(source, ITERATED, "its items are used as keys or as Python numbers", edit)
     return None
 
 
-def _items_are_numbers(source: ast.expr, facts: Facts) -> bool:
-    """They are hashed or sorted, or the loop's variable is used as only a number can be."""
-    if facts.callee(facts.parents[source]) in ("builtins.set", "builtins.sorted", "collections.Counter"):
-        return True
-    target = _loop_target(source, facts)
-    if not isinstance(target, ast.Name):
-        return False
-    loop = next(outer for outer in facts.ancestors(target) if isinstance(outer, ast.For | ast.comprehension))
-    body = loop if isinstance(loop, ast.For) else facts.parents[loop]
-    asked: set[Use] = set()
-    for mention in facts.mentions[target.id]:
-        if mention is not target and body in facts.ancestors(mention):
-            asked |= uses.uses(mention, facts)
-    return Use.NUMBER in asked and Use.TENSOR not in asked
-
-
-def _loop_target(source: ast.expr, facts: Facts) -> ast.expr | None:
-    """What gets each of its items, directly or through `zip` and `enumerate`."""
-    user = facts.parents[source]
-    if isinstance(user, ast.For | ast.comprehension):
-        return user.target
-    if not isinstance(user, ast.Call) or facts.callee(user) not in ("builtins.zip", "builtins.enumerate"):
+def _as_numbers_where_scalar(source: ast.expr, facts: Facts) -> Report | None:
+    """It is a plain vector in some calls, or may be one."""
+    vectors = [value for value in facts.variants(source) if value.may_be(MAYBE_PLAIN) and value.rank in (None, 1)]
+    if not vectors or _is_unboxed_already(source, facts):
         return None
-    position = 1 if facts.callee(user) == "builtins.enumerate" else user.args.index(source)
-    targets = _loop_target(user, facts)
-    if isinstance(targets, ast.Tuple) and position < len(targets.elts):
-        return targets.elts[position]
-    return None
+    asked = iteration.asked_of_items(source, facts)
+    if Use.NUMBER not in asked and facts[source].may_be(MAYBE_VARIABLE):
+        return None
+    if Use.TENSOR in asked:  # Only code that tells numbers from rows can want both.
+        matters = Use.NUMBER in asked and any(value.rank == 1 for value in vectors)
+    else:
+        keeps_ids = Use.KEPT in asked and any(value.may_be(MAYBE_INTEGER) for value in vectors)
+        matters = keeps_ids or Use.NUMBER in asked or Use.SHOWN in asked
+    if not matters:
+        return None
+    needs_list = facts.callee(facts.parents[source]).startswith(("random.", "builtins.reversed", "tqdm."))
+    template = "list(map(${_unbox}, $0))" if needs_list else "map(${_unbox}, $0)"
+    return assumed(source, ITERATED, "it may be a plain vector", Replace(source, template, source, _UNBOX))
+
+
+def _is_unboxed_already(source: ast.expr, facts: Facts) -> bool:
+    user = facts.parents[source]
+    return isinstance(user, ast.Call) and syntax.variable_name(user.args[0]).startswith(_UNBOX.name)
 
 
 @rule.on_call("random.shuffle", "numpy.random.shuffle")

@@ -1,0 +1,90 @@
+"""The places that go through a value item by item, and what they ask of the items."""
+
+from __future__ import annotations
+
+import ast
+
+from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.facts import Facts, syntax, uses
+from torch_migrate.transforms.facts.uses import Use
+
+NODES = (ast.For, ast.comprehension, ast.Assign, ast.Starred, ast.YieldFrom)
+FUNCTIONS = frozenset(
+    f"{package}.{name}"
+    for package, names in {
+        "builtins": "list tuple set frozenset sorted enumerate zip sum max min iter reversed map filter dict.fromkeys",
+        "collections": "Counter deque",
+        "heapq": "nlargest nsmallest",
+        "itertools": "chain combinations cycle groupby islice permutations product zip_longest",
+        "random": "choice sample",
+        "tqdm": "tqdm",
+    }.items()
+    for name in names.split()
+)
+METHODS = ("extend", "update", "subtract", "union", "intersection", "difference", "issubset", "writerow")
+
+
+def sources(node: ast.AST, facts: Facts) -> list[ast.expr]:
+    """The expressions that this node goes through item by item."""
+    match node:
+        case ast.Assign([ast.Tuple() | ast.List(), *_]) | ast.Starred(ctx=ast.Load()) | ast.YieldFrom():
+            return [node.value]
+        case ast.For() | ast.comprehension():
+            return [node.iter]
+        case ast.Call() if _iterates_over_arguments(node, facts):
+            return node.args
+    return []
+
+
+def _iterates_over_arguments(call: ast.Call, facts: Facts) -> bool:
+    name = facts.callee(call)
+    if name in ("builtins.max", "builtins.min", "builtins.sum"):
+        return len(call.args) == 1
+    if name in FUNCTIONS:
+        return True
+    owner = facts[syntax.receiver(call)]
+    if owner.sort in (Sort.SEQUENCE, Sort.MAPPING):
+        return True
+    # The other names are not distinctive: a meter's `update` takes its argument whole.
+    return syntax.method_name(call) in ("extend", "writerow") and not owner.refs
+
+
+def asked_of_items(source: ast.expr, facts: Facts) -> set[Use]:
+    """All that is asked of each item. Items that are hashed or sorted are used as numbers."""
+    user = facts.parents[source]
+    if facts.callee(user) in ("builtins.set", "builtins.frozenset", "builtins.sorted", "collections.Counter"):
+        return {Use.NUMBER}
+    if facts.callee(user) in ("builtins.list", "builtins.tuple"):
+        return uses.uses(user, facts) & {Use.SHOWN, Use.NUMBER}
+    if facts.callee(user) in ("builtins.max", "builtins.min", "builtins.sum"):
+        return uses.uses(user, facts)
+    target = _loop_target(source, facts)
+    if not isinstance(target, ast.Name):
+        return set()
+    loop = next(outer for outer in facts.ancestors(target) if isinstance(outer, ast.For | ast.comprehension))
+    body = loop if isinstance(loop, ast.For) else facts.parents[loop]
+    asked: set[Use] = set()
+    for mention in facts.mentions[target.id]:
+        if isinstance(mention.ctx, ast.Load) and body in facts.ancestors(mention):
+            asked |= uses.uses(mention, facts)
+    return asked
+
+
+def items_are_numbers(source: ast.expr, facts: Facts) -> bool:
+    """They are used as only numbers can be."""
+    asked = asked_of_items(source, facts)
+    return Use.NUMBER in asked and Use.TENSOR not in asked
+
+
+def _loop_target(source: ast.expr, facts: Facts) -> ast.expr | None:
+    """What gets each of its items, directly or through `zip` and `enumerate`."""
+    user = facts.parents[source]
+    if isinstance(user, ast.For | ast.comprehension):
+        return user.target
+    if not isinstance(user, ast.Call) or facts.callee(user) not in ("builtins.zip", "builtins.enumerate"):
+        return None
+    position = 1 if facts.callee(user) == "builtins.enumerate" else user.args.index(source)
+    targets = _loop_target(user, facts)
+    if isinstance(targets, ast.Tuple) and position < len(targets.elts):
+        return targets.elts[position]
+    return None
