@@ -48,7 +48,7 @@ def with_detour(site, names, folder):
     (work / "detour.py").write_text(source)
     lines = (work / "main.py").read_text().split("\n")
     line = lines[site.line - 1]
-    call = template.replace("carry", "detour.carry").format(line[site.start : site.end])
+    call = template.replace("carry", "detour.carry").format(f"({line[site.start : site.end]})")
     lines[site.line - 1] = line[: site.start] + call + line[site.end :]
     first_import = next(at for at, line in enumerate(lines) if line.startswith(("import ", "from torch")))
     lines.insert(first_import, "import detour")

@@ -39,7 +39,7 @@ FOLLOWED = {
     "dict_update": "kept = {'a': 1}\nkept.update({'it': x}, b=2)\nreturn kept['it']",
     "dict_merged": "return {**{'it': x}, 'a': 1}.get('it')",
     "dict_comprehension": "return {key: value for key, value in {'a': 1, 'it': x}.items()}['it']",
-    "dict_copied_in_a_loop": "old, new = {'a': 1, 'it': x}, {}\nfor key in old:\n    new[key] = old[key]\nreturn new['it']",
+    "dict_copied_in_a_loop": "a, b = {'n': 1, 'it': x}, {}\nfor key in a:\n    b[key] = a[key]\nreturn b['it']",
     "dict_values": "return list({'it': x}.values())[0]",
     "dict_computed_key": "part = 'train'\nreturn {'train_ids': x, 'size': 1}['%s_ids' % part]",
     "setdefault": "kept = {}\nkept.setdefault('it', []).append(x)\nreturn kept['it'][0]",
@@ -57,7 +57,11 @@ FOLLOWED = {
     "namespace": "return argparse.Namespace(it@=x).it@",
     "simple_namespace": "kept = types.SimpleNamespace(a=1)\nkept.it = x\nreturn vars(kept)['it']",
     "named_tuple": "|Pair@ = collections.namedtuple('Pair', 'a it')\nreturn Pair@(1, 2)._replace(it=x).it",
-    "named_tuple_subclass": "|class Pair@(collections.namedtuple('Pair', 'a it')):\n|    pass\n_, it = Pair@(1, x)\nreturn it",
+    "named_tuple_subclass": """
+        |class Pair@(collections.namedtuple('Pair', 'a it')):
+        |    pass
+        _, it = Pair@(1, x)
+        return it""",
     "typed_tuple": "|class Pair@(typing.NamedTuple):\n|    a: int\n|    it: object\nreturn Pair@(1, x)[1]",
     "data_class": "|@dataclasses.dataclass\n|class Box@:\n|    a: int\n|    it: object = None\nreturn Box@(1, it=x).it",
     "attribute": "|class Box@:\n|    pass\nbox = Box@()\nbox.it = x\nreturn box.it",
