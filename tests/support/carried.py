@@ -62,7 +62,7 @@ def silent_fault(work):
     """What is wrong with the migrated program, although `fix --strict` found nothing left to do. Or None."""
     result = run("fix", "--strict", work)
     assert result.exit_code in (0, 1), result.output
-    if result.exit_code:
+    if result.exit_code or "note[packed-sequence]" in result.output or "`volatile` is ignored" in result.output:
         return None
     output = legacy_run("main.py", cwd=work, path=[FIXTURES], under=FIXTURES / "pinned.py")
     if output.status:

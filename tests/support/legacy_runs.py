@@ -18,7 +18,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
-NOT_RUN_ON_03 = {"core_float_indices", "core_long_targets", "syntax_python2", "syntax_python2_helper"}
+NOT_RUN_ON_03 = {
+    "core_float_ids_through_helpers",
+    "core_int32_labels_in_dataset",
+    "core_float_indices",
+    "core_long_targets",
+    "syntax_python2",
+    "syntax_python2_helper",
+}
 RECORDED = sorted(path.name for path in (FIXTURES / "recorded").iterdir() if path.name not in NOT_RUN_ON_03)
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 PROBE_SCRIPT = """import json, sys

@@ -7,6 +7,7 @@ sorts that disagree become MIXED; either way, the suspicions among the tags reme
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import TypeVar
 
 from torch_migrate.transforms.domain.values import (
@@ -23,8 +24,8 @@ from torch_migrate.transforms.domain.values import (
     NUMPY,
     OF_DTYPE,
     OF_KIND,
+    OF_RANK,
     POSSIBLE,
-    SQUEEZED,
     Shape,
     Sort,
     Value,
@@ -32,6 +33,7 @@ from torch_migrate.transforms.domain.values import (
     When,
     blurred,
     inexact,
+    leaves,
     possibly,
     sequence_of,
     tuple_of,
@@ -149,6 +151,8 @@ def _with_unknown(value: Value, unknown: Value) -> Value:
     news = unknown.suspicions & ~value.suspicions
     if news & OF_DTYPE:
         merged = merged._replace(dtype=None, tags=merged.tags | (news | value.suspicions) & OF_DTYPE)
+    if news & OF_RANK:
+        merged = merged._replace(shape=None, tags=merged.tags | value.suspicions & OF_RANK)
     if news & OF_KIND:
         merged = merged._replace(variable=None, tags=merged.tags | (news | value.suspicions) & OF_KIND)
     return merged._replace(tags=merged.tags & ~MAYBE_TENSOR)
@@ -159,8 +163,11 @@ def _conflict(a: Value, b: Value) -> Value:
     tags = a.suspicions | b.suspicions | (a.tags | b.tags) & (LOADER | NUMPY | ELEMENT)
     if not tags & MAYBE_TENSOR and _gives_no_tensor(a) and _gives_no_tensor(b):
         tags |= FOREIGN
+    held = [*leaves(a), *leaves(b)]  # A helper often gives one tensor or a list of them, all made in the same way.
     return MIXED._replace(
         tags=tags,
+        variable=reduce(agreed, (leaf.variable for leaf in held)),
+        volatile=reduce(_join_volatility, (leaf.volatile for leaf in held)),
         refs=_union(a.refs, b.refs)[:MOST_REFERENTS],
         cells=_union(blurred(a).cells, blurred(b).cells)[:MOST_REFERENTS],
         gap=a.gap or b.gap,
@@ -190,8 +197,8 @@ def _join_dtypes(a: Value, b: Value) -> str | None:
 
 def _join_tags(a: Value, b: Value) -> int:
     tags = (a.tags | b.tags) & ~FOREIGN | a.tags & b.tags
-    if a.shape is not None and b.shape is not None and a.is_scalar != b.is_scalar:
-        tags |= SQUEEZED
+    if a.rank != b.rank and a.sort is _TENSOR:
+        tags |= (a.suspicions | b.suspicions) & OF_RANK
     if a.sort is _ARRAY and a.dtype != b.dtype and (a.dtype in INTEGERS or b.dtype in INTEGERS):
         return tags | MAYBE_INTEGER  # For the tensor that may be made of it.
     if a.sort is not _TENSOR and not tags & MAYBE_TENSOR:
@@ -218,5 +225,5 @@ def _join_volatility(a: Volatility | None, b: Volatility | None) -> Volatility |
         return a
     sources = tuple(dict.fromkeys(source for each in (a, b) if each for source in each.sources))
     if a and b and (a.when, a.test, a.negated) == (b.when, b.test, b.negated):
-        return a._replace(sources=sources, holds=agreed(a.holds, b.holds))
+        return a._replace(sources=sources, holds=agreed(a.holds, b.holds), presumed=a.presumed or b.presumed)
     return Volatility(When.SOMETIMES, sources)

@@ -243,7 +243,8 @@ class Call(NamedTuple):
         return None if self.starred else default
 
     def values(self) -> list[Value]:
-        return [*self.args, *self.keywords.values()]
+        written = [*self.args, *self.keywords.values()]
+        return [*written, self.spread] if self.spread else written
 
     def after(self, *first: Value) -> Call:
         """The call with these arguments put before its own."""

@@ -73,6 +73,7 @@ class Tag(enum.IntFlag):
     MAYBE_MASK = enum.auto()  # Its dtype is not known, and may be bool.
     MAYBE_PLAIN = enum.auto()  # It is not known whether 0.3 had it as a Variable, and on some path it did not.
     MAYBE_VARIABLE = enum.auto()  # Likewise, and on some path it did.
+    MAYBE_VECTOR = enum.auto()  # Its rank is not known, and on some path it has one dimension.
     # Unlike the others, this holds of a merged value only if it holds of both.
     FOREIGN = enum.auto()  # It is unknown, but comes from a library that gives no tensors.
 
@@ -80,9 +81,9 @@ class Tag(enum.IntFlag):
 # Plain ints: arithmetic on enum members is too slow for the interpreter's inner loop.
 _TAGS = list(map(int, Tag))
 LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, REDUCED, VERSION = _TAGS[:12]
-WRAPPED, MAYBE_TENSOR, MAYBE_INTEGER, MAYBE_MASK, MAYBE_PLAIN, MAYBE_VARIABLE, FOREIGN = _TAGS[12:]
+WRAPPED, MAYBE_TENSOR, MAYBE_INTEGER, MAYBE_MASK, MAYBE_PLAIN, MAYBE_VARIABLE, MAYBE_VECTOR, FOREIGN = _TAGS[12:]
 OF_DTYPE, OF_KIND = MAYBE_INTEGER | MAYBE_MASK, MAYBE_PLAIN | MAYBE_VARIABLE
-SUSPICIONS = MAYBE_TENSOR | OF_DTYPE | OF_KIND
+OF_RANK = SQUEEZED | MAYBE_VECTOR
 ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED  # The tags that pass to whatever is computed from a tensor.
 
 
@@ -99,6 +100,7 @@ class Volatility(NamedTuple):
     test: ast.expr | None = None
     negated: bool = False  # It is volatile when `test` fails.
     holds: bool | None = None  # What the condition is in this calling context, if that is known.
+    presumed: bool = False  # Data that was a Variable already was let through as it was.
 
 
 class Cell:
@@ -221,7 +223,11 @@ class Value(NamedTuple):
         return found
 
     def _own_suspicions(self) -> int:
-        found = MAYBE_TENSOR
+        found = MAYBE_TENSOR | self.tags & (STRIDED | CARRIED)
+        if self.shape is None:
+            found |= self.tags & OF_RANK
+        elif len(self.shape) < 2:
+            found |= MAYBE_VECTOR | self.tags & SQUEEZED if self.shape else SQUEEZED
         if self.dtype is None:
             found |= self.tags & OF_DTYPE
         elif self.dtype in INTEGERS:

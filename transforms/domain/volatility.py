@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterable
 
 from torch_migrate.transforms.domain.merging import join
-from torch_migrate.transforms.domain.values import Sort, Value, Volatility, When, deeply, leaves
+from torch_migrate.transforms.domain.values import WRAPPED, Sort, Value, Volatility, When, deeply, leaves
 
 INHERITED = Volatility(When.INHERITED)
 _STRENGTH = {When.ALWAYS: 3, When.INHERITED: 2, When.IF: 1, When.SOMETIMES: 0}
@@ -80,6 +80,13 @@ def in_one_branch(test: ast.expr, if_true: Value, if_false: Value, decided: bool
     return actual._replace(volatile=condition._replace(holds=actual.volatile is not None))
 
 
+def wrapped_unless_variable(merged: Value, wrapped: Value) -> Value:
+    """After `if not isinstance(x, Variable): x = Variable(x, volatile=True)`, x is presumed to be volatile."""
+    if wrapped.volatile is None or not wrapped.tags & WRAPPED:
+        return merged
+    return merged._replace(volatile=wrapped.volatile._replace(presumed=True))
+
+
 def entering(value: Value) -> Value:
     """An argument as the callee sees it. The caller will do the wrapping."""
     return deeply(value, _as_inherited) if of([value]) else value
@@ -108,7 +115,7 @@ def leaving(
             return leaf if own.sources else leaf._replace(volatile=None)
         if isinstance(own.test, ast.Name) and own.test.id in written:
             restated = on_condition(own.sources, written[own.test.id], holds=own.holds, negated=own.negated)
-            return leaf._replace(volatile=restated)
+            return leaf._replace(volatile=restated and restated._replace(presumed=own.presumed))
         if all(is_shared(node.id) for node in ast.walk(own.test) if isinstance(node, ast.Name)):
             return leaf
         return leaf._replace(volatile=_without_test(own))
@@ -120,7 +127,7 @@ def _without_test(volatile: Volatility) -> Volatility | None:
     """What is left of a condition that cannot be written down: its outcome in this call, if that is known."""
     if volatile.holds is None:
         return Volatility(When.SOMETIMES, volatile.sources)
-    return Volatility(When.ALWAYS, volatile.sources) if volatile.holds else None
+    return Volatility(When.ALWAYS, volatile.sources, presumed=volatile.presumed) if volatile.holds else None
 
 
 def stored(value: Value) -> Value:

@@ -9,14 +9,17 @@ from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import (
     ELEMENT,
     FOREIGN,
+    LOADER,
+    MAYBE_INTEGER,
     MAYBE_PLAIN,
     MAYBE_VARIABLE,
+    MAYBE_VECTOR,
     OF_KIND,
     POSSIBLE,
     Sort,
     Value,
 )
-from torch_migrate.transforms.facts import Facts, operations, syntax
+from torch_migrate.transforms.facts import Facts, operations, syntax, uses
 
 _REDUCTIONS = operations.having(Trait.REDUCES) - {"all", "any"} | {"max", "min", "median"}
 
@@ -105,3 +108,16 @@ def has_no_gradient(node: ast.expr, facts: Facts) -> bool:
     """In every call it is one value that needs no gradient, and in none is it seen to be a Variable."""
     others = (value for value in facts.variants(node) if value.sort is not Sort.BOXED)
     return all(value.is_scalar and value.history is False and not value.may_be(MAYBE_VARIABLE) for value in others)
+
+
+def is_likely_number(node: ast.Subscript, facts: Facts) -> bool:
+    """For an item of unknown rank that is only stored or passed on. Most such items are rows."""
+    if facts.function_name(node) == "__getitem__":
+        return False  # A dataset's items are collated.
+    if facts[node.value].may_be(MAYBE_VECTOR) and not facts[node.value].tags & LOADER:
+        return True
+    if facts[node].is_unknown:
+        return uses.is_collected(node, facts)
+    if facts[node].may_be(MAYBE_INTEGER):
+        return True
+    return isinstance(node.value, ast.Subscript) or len(syntax.indices(node)) > 1 or uses.is_collected(node, facts)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Parsed, SourceError
+from torch_migrate.transforms.models.torch.factories import TYPED_BY_DATA
 from torch_migrate.transforms.project.modules import Module
 
 # A name that more files than this call is shared by many functions, so a call of it says nothing of any one of them.
@@ -31,6 +32,10 @@ class ProjectFacts:
 
     def classes_with_method(self, name: str) -> list[Class]:
         return self._analysis.methods.get(name, [])
+
+    def types_tensors_by_data(self) -> bool:
+        """Somewhere it makes a Variable that is long or float, as a NumPy array happens to be."""
+        return not self._analysis.by_name[TYPED_BY_DATA].value.is_nothing
 
     def sets_attribute(self, name: str) -> bool:
         """It is set on an instance of some class of the project."""

@@ -115,7 +115,9 @@ def _as_index(indexing: ast.Subscript, facts: Facts) -> Use:
 
 def _as_increment(node: ast.AST, target: ast.expr, facts: Facts, variables: int) -> set[Use]:
     total = facts[target.value if isinstance(target, ast.Subscript) else target]
-    if total.is_tensor:
+    # A total that is one number, with no sign of a Variable, may be a tensor only through what is added here.
+    is_one_number = (total.is_scalar or total.tags & ELEMENT) and not total.variable
+    if total.is_tensor and (not is_one_number or isinstance(target, ast.Subscript)):
         # An element of the very tensor that is being changed would change with it.
         return {Use.KEPT if isinstance(node, ast.Subscript) else Use.OPERAND}
     if isinstance(target, ast.Name):

@@ -41,11 +41,22 @@ def if_statement(machine: Machine, node: ast.If) -> None:
     if_true = machine.in_branch(machine.run_to_end, node.body, test.if_true, ruled_out=test.outcome is False)
     if_false = machine.in_branch(machine.run_to_end, node.orelse, test.if_false, ruled_out=test.outcome is True)
     if test.outcome is None:
-        machine.go_on(merge(if_true, if_false, node.test))
+        merged = merge(if_true, if_false, node.test)
+        if merged and if_true and if_false:
+            _presume_wrapped(merged, test.if_true, if_true, if_false)
+            _presume_wrapped(merged, test.if_false, if_false, if_true)
+        machine.go_on(merged)
         return
     if if_true and if_false and not condition.tags & VERSION:
         _note_volatile_on(node.test, if_true, if_false, test.outcome)
     machine.go_on(if_true if test.outcome else if_false)
+
+
+def _presume_wrapped(merged: Env, shown: Env, after: Env, after_other: Env) -> None:
+    """For a branch in which the test showed a value to be a Variable, and which leaves it alone."""
+    for name, value in shown.items():
+        if value.variable and not value.history and after.get(name) is value and name in after_other:
+            merged[name] = volatility.wrapped_unless_variable(merged[name], after_other[name])
 
 
 def _note_volatile_on(test: ast.expr, if_true: Env, if_false: Env, outcome: bool) -> None:

@@ -18,10 +18,12 @@ from torch_migrate.transforms.domain.values import (
     MAYBE_PLAIN,
     MAYBE_TENSOR,
     MAYBE_VARIABLE,
+    MAYBE_VECTOR,
     NO_TENSOR,
     OF_KIND,
     PARAMETER,
     SOME_TENSOR,
+    SQUEEZED,
     SWITCH,
     TEXT,
     UNKNOWN,
@@ -60,30 +62,25 @@ def result_of(context: Context, call: Call, callee: Value = UNKNOWN) -> Value:
     """Call something of which nothing is known. Given a Variable, it is most likely a layer or a loss."""
     if callee.tags & FOREIGN:
         return NO_TENSOR
-    arguments = _arguments(call)
+    arguments = call.values()
     volatile = volatility.of(arguments)
     if not volatile and not any(argument.variable for argument in arguments):
         return _passed_through(context, [callee, *arguments])
     context.uses_parameters(call)
-    modules.note_input(context, arguments)
     return UNKNOWN._replace(variable=True, volatile=volatile)
 
 
 def result_of_pure(context: Context, call: Call) -> Value:
     """Call a function from outside the project that is not modelled, and that keeps nothing."""
-    return _passed_through(context, _arguments(call))
+    return _passed_through(context, call.values())
 
 
 def result_of_outside(context: Context, call: Call) -> Value:
     """Call any other. It may put one argument into another, and what it gives may keep what it is given later."""
-    arguments = _arguments(call)
+    arguments = call.values()
     if call.args and call.args[0].cells:
         _put(context, call.args[0], arguments[1:])
     return _passed_through(context, arguments)._replace(cells=context.container(Sort.UNKNOWN, call.node).cells)
-
-
-def _arguments(call: Call) -> list[Value]:
-    return [*call.values(), call.spread] if call.spread else call.values()
 
 
 def _passed_through(context: Context, values: list[Value]) -> Value:
@@ -93,7 +90,7 @@ def _passed_through(context: Context, values: list[Value]) -> Value:
         return result
     callbacks = (value for value in values if any(isinstance(ref, Function | Bound) for ref in value.refs))
     returned = [context.call(callback, Call([], {}, starred=True, spread=result)) for callback in callbacks]
-    return suspected(context.suspicions([result, *returned]))
+    return suspected(context.suspicions([result, *returned]))._replace(volatile=volatility.of(values))
 
 
 def _put(context: Context, box: Value, values: list[Value]) -> None:
@@ -117,7 +114,7 @@ def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
     if result := _project_method(context, name, call):
         return result
     if receiver.cells:
-        _put(context, receiver, _arguments(call))
+        _put(context, receiver, call.values())
     if name in _TAKE_ANYTHING:
         return UNKNOWN
     if name in ("get", "pop") and call.value(0).text:
@@ -155,7 +152,7 @@ def _part(context: Context, whole: Value) -> Value:
     tags = whole.tags & ~MAYBE_TENSOR | context.suspicions([whole])
     if tags & MAYBE_TENSOR:
         tags &= ~FOREIGN
-    return UNKNOWN._replace(tags=tags, gap=whole.gap)
+    return UNKNOWN._replace(tags=tags, variable=whole.variable, volatile=whole.volatile, gap=whole.gap)
 
 
 def _attribute(context: Context, owner: Value, name: str) -> Value:
@@ -175,6 +172,8 @@ def _item(context: Context, whole: Value, index: Value, several: bool) -> Value:
     if index.const == "params":  # An optimizer's parameter group.
         return sequence_of(inferred(tensors.parameter()))
     part = _part(context, whole)
+    if index.is_number and part.tags & MAYBE_VECTOR and part.may_be(MAYBE_VARIABLE):
+        return part._replace(tags=part.tags | SQUEEZED)
     if index.text is None or part.tags & FOREIGN:
         return part
     return part._replace(tags=part.tags | named(context, index.text).tags)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.objects import Call, Class, Instance, Made, Super
-from torch_migrate.transforms.domain.values import NONE, NOTHING, UNKNOWN, Sort, Value, suspected, thing, tuple_of
+from torch_migrate.transforms.domain.values import NONE, UNKNOWN, Sort, Value, suspected, thing, tuple_of
 from torch_migrate.transforms.models.library import ObjectModel
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.python import mappings, sequences
@@ -22,7 +22,7 @@ def make_named_tuple_class(context: Context, call: Call) -> Value:
 def _make_named_tuple(context: Context, cls: Made, call: Call) -> Value:
     fields = _listed_fields(cls.node)
     if not fields:
-        return suspected(context.suspicions([*call.values(), call.spread or NOTHING]))
+        return suspected(context.suspicions(call.values()))
     return tuple_of(call.value(position, name) for position, name in enumerate(fields))._replace(fields=fields)
 
 

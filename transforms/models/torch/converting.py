@@ -12,6 +12,7 @@ from torch_migrate.transforms.domain.values import (
     FRESH,
     INT,
     NONE,
+    OF_RANK,
     PARAMETER,
     PROVED,
     SQUEEZED,
@@ -134,7 +135,7 @@ def grad(context: Context, x: Value) -> Value:
 def detach(context: Context, x: Value, call: Call) -> Value:
     """Only Variables had it in 0.3. In a file that is partly migrated, it may stand for what was `.data`."""
     variable = True if context.legacy and not context.module.idioms.new else None
-    return viewed(x, x.shape, x.tags & SQUEEZED)._replace(variable=variable, history=False)
+    return viewed(x, x.shape, x.tags & OF_RANK)._replace(variable=variable, history=False)
 
 
 def require_grad(context: Context, x: Value, call: Call) -> Value:

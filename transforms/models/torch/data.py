@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from torch_migrate.transforms.domain import shapes
+from torch_migrate.transforms.domain.merging import sequence_of_any
 from torch_migrate.transforms.domain.objects import Call, Made
 from torch_migrate.transforms.domain.values import (
     INT,
@@ -80,7 +81,8 @@ def random_split(context: Context, call: Call) -> Value:
 
 
 def _rows(context: Context, dataset: Made) -> Value:
-    return tuple_of(_row(context, whole) for whole in dataset.call.values())
+    rows = [_row(context, whole) for whole in dataset.call.values()]
+    return sequence_of_any(rows) if dataset.call.starred else tuple_of(rows)
 
 
 def _row(context: Context, whole: Value) -> Value:

@@ -9,13 +9,14 @@ from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
     ELEMENT,
     FOREIGN,
+    MAYBE_INTEGER,
+    MAYBE_TENSOR,
     NUMPY,
     OF_DTYPE,
     OF_KIND,
     PARAMETER,
     SAMPLED,
     SOME_TENSOR,
-    SUSPICIONS,
     WRAPPED,
     Sort,
     Value,
@@ -29,6 +30,9 @@ from torch_migrate.transforms.models.library import Model
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import tensors
 from torch_migrate.transforms.models.torch.functions import first_operand
+
+# A Variable that is long or float as a NumPy array happens to be is kept as if under this name.
+TYPED_BY_DATA = "<typed by data>"
 
 
 def _factory(model: Model) -> Model:
@@ -143,7 +147,9 @@ def parameter(context: Context, call: Call) -> Value:
 def variable(context: Context, call: Call) -> Value:
     x = call.value(0, "data")
     if not x.is_tensor:  # `Variable` took nothing else.
-        x = Value(Sort.TENSOR, tags=context.suspicions([x]) & OF_DTYPE | x.tags & ~(SUSPICIONS | FOREIGN), gap=x.gap)
+        x = Value(Sort.TENSOR, tags=(x.tags | context.suspicions([x])) & ~(MAYBE_TENSOR | OF_KIND | FOREIGN), gap=x.gap)
+    if x.tags & NUMPY and x.dtype is None and x.tags & MAYBE_INTEGER:
+        context.note_name(TYPED_BY_DATA, x)
     return x._replace(
         variable=True,
         history=call.flag(1, "requires_grad", False),

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 from torch_migrate.transforms.domain.classes import ANY_LAYER, STATE_DICT
 from torch_migrate.transforms.domain.objects import Call, Instance, Made
-from torch_migrate.transforms.domain.values import NONE, NUMPY, TEXT, UNKNOWN, Value, sequence_of, thing, tuple_of
+from torch_migrate.transforms.domain.values import NONE, TEXT, UNKNOWN, Value, sequence_of, thing, tuple_of
 from torch_migrate.transforms.models.library import ObjectModel, gives
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import tensors
 
 _GIVE_ITSELF = frozenset("cuda cpu to train eval float double half apply type share_memory".split())
-UNSEEN_INPUT = "<input>"  # The attribute of `any_layer` that keeps where the inputs of unknown layers come from.
 _REGISTER = frozenset({"register_buffer", "register_parameter", "add_module"})
 
 
 def any_layer(context: Context) -> Value:
     return thing(context.any_object(ANY_LAYER))
-
-
-def note_input(context: Context, arguments: list[Value]) -> None:
-    """These are given to a layer that is not known, which may be any whose `forward` has no caller in sight."""
-    if any(argument.tags & NUMPY and argument.dtype is None for argument in arguments):
-        context.set_attribute(any_layer(context), UNSEEN_INPUT, UNKNOWN._replace(tags=NUMPY))
 
 
 def method(context: Context, module: Value, name: str, call: Call) -> Value | None:

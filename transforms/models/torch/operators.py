@@ -7,7 +7,18 @@ import ast
 from torch_migrate.transforms.domain import shapes
 from torch_migrate.transforms.domain.dtypes import MASKS
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INT, PARAMETER, SOME_TENSOR, Sort, Value, unboxed
+from torch_migrate.transforms.domain.values import (
+    ELEMENT,
+    FLOATS,
+    INT,
+    MAYBE_VECTOR,
+    PARAMETER,
+    SOME_TENSOR,
+    SQUEEZED,
+    Sort,
+    Value,
+    unboxed,
+)
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import computing, tensors
 
@@ -84,8 +95,11 @@ def item(context: Context, x: Value, index: Value = INT, several: bool = False) 
     was_plain = context.legacy and x.variable is False
     if shape == () and was_plain and not index.is_tensor:
         return tensors.boxed_number(x)
-    if shape is None and not x.variable and _may_be_all_numbers(index, several):
-        return tensors.viewed(x, None, ELEMENT)
+    if shape is None and _may_be_all_numbers(index, several):
+        if not x.variable:
+            return tensors.viewed(x, None, ELEMENT)
+        if x.tags & MAYBE_VECTOR:
+            return tensors.viewed(x, None, SQUEEZED)
     return tensors.viewed(x, shape)
 
 

@@ -12,8 +12,10 @@ from torch_migrate.transforms.domain.values import (
     ELEMENT,
     FLOATS,
     FRESH,
+    MAYBE_VECTOR,
     OF_DTYPE,
     OF_KIND,
+    OF_RANK,
     ORIGIN,
     PARAMETER,
     REDUCED,
@@ -95,7 +97,7 @@ def derived(x: Value, shape: Shape | None, dtype: str | None, *others: Value, ta
 
 def viewed(x: Value, shape: Shape | None, tags: int = 0) -> Value:
     """The same elements in another shape. What was only suspected of the old shape is dropped."""
-    kept = x.tags & ~(PARAMETER | SQUEEZED | REDUCED | ELEMENT)
+    kept = x.tags & ~(PARAMETER | OF_RANK | REDUCED | ELEMENT)
     return x._replace(shape=shape, tags=kept | tags)
 
 
@@ -129,9 +131,11 @@ def pointwise(x: Value, dtype: str | None, *others: Value) -> Value:
         elif other.is_unknown:
             # A value that has dimensions keeps its rank in nearly all code; a scalar takes the other side's.
             shape = shapes.of_rank(len(shape)) if shape else None
+            if x.is_scalar:
+                doubts |= other.tags & OF_RANK
             x = inferred(x)
     if shape is None:
-        doubts |= x.tags & (ELEMENT | REDUCED)
+        doubts |= x.tags & (ELEMENT | REDUCED | MAYBE_VECTOR)
     return derived(x, shape, dtype, *others, tags=tags | doubts)
 
 

@@ -53,7 +53,9 @@ def wrap_consumers(scope: ast.AST, facts: Facts) -> Iterator[Report]:
         run = _run_from(first, consumers, training | building, facts)
         done.update(run)
         edit = Enclose(first, run[-1], _header(consumers[first]))
-        yield safe(first, "this ran without a graph, because its input was volatile", edit)
+        is_presumed = any(consumers[each].presumed for each in run if each in consumers)
+        doubt = "the input was not a Variable already, which would have been let through" if is_presumed else None
+        yield fix(first, "this ran without a graph, because its input was volatile", doubt, edit)
 
 
 def _in_every_call(in_each_call: list[Volatility | None]) -> Volatility | None:

@@ -31,7 +31,9 @@ def clone(node: ast.Call, facts: Facts) -> Report | None:
     if facts.callee(node) != "torch.nn.functional.dropout" and not facts.is_a(node.func, "torch.nn.Dropout"):
         return None
     is_always_on = syntax.is_constant(syntax.argument(node, 2, "training"), True)
-    if is_always_on or not _may_be_parameter(node.args[0], facts):
+    is_set_by_name = any(facts.callee(user) == "builtins.setattr" for user in flow.consumers(node, facts))
+    may_be_parameter = _may_be_parameter(node.args[0], facts) or (is_set_by_name and facts[node.args[0]].is_unknown)
+    if is_always_on or not may_be_parameter:
         return None
     if not any(_is_set_on_layer(use, facts) for use in flow.aliases(node, facts)):
         return None

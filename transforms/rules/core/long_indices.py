@@ -2,12 +2,14 @@
 
 NumPy gives int32 on Windows and float64 for a list that holds an empty one, and loaders pass that on. `.long()` is
 added where such a value comes from a loader or from NumPy and is not known to be long; it does nothing to a tensor
-that is. Regression targets are never cast, and nor is anything that could be the soft labels that
+that is. In a project that makes long or float tensors as the data happens to be, the input of a layer whose caller is
+out of sight counts too. Regression targets are never cast, and nor is anything that could be the soft labels that
 `cross_entropy` has taken since 1.10.
 """
 
 import ast
 
+from torch_migrate.transforms.domain.evidence import Cause
 from torch_migrate.transforms.domain.values import FLOATS, INTEGERS, LOADER, NUMPY, Value
 from torch_migrate.transforms.facts import Facts, lookups, losses, syntax
 from torch_migrate.transforms.ruleset.edits import append
@@ -48,7 +50,7 @@ def cast(node: ast.Call, facts: Facts) -> Report | None:
 
 
 def _cast_indices(indices: ast.expr, facts: Facts) -> Report | None:
-    if not _may_not_be_long(facts[indices], facts):
+    if not _may_not_be_long(facts[indices], facts) and not _is_unseen_input(facts[indices], facts):
         return None
     if facts[indices].dtype == "int" and facts.era.release >= INT_INDICES_SINCE:
         return None
@@ -66,6 +68,13 @@ def _may_not_be_long(value: Value, facts: Facts) -> bool:
     if not value.may_be_tensor or value.dtype == "long" or not value.tags & (LOADER | NUMPY):
         return False
     return value.dtype is not None or facts.era.release < CURRENT_SINCE
+
+
+def _is_unseen_input(value: Value, facts: Facts) -> bool:
+    """It is given to a layer that no code in sight calls, in a project whose tensors take their dtype from the data."""
+    if value.dtype is not None or not value.variable or value.gap is None or value.gap.cause is not Cause.PARAMETER:
+        return False
+    return facts.project.types_tensors_by_data()
 
 
 def _may_be_soft(call: ast.Call, target: Value, facts: Facts) -> bool:

@@ -65,15 +65,32 @@ def _is_in_doubt(dividend: ast.expr, divisor: ast.expr, facts: Facts) -> bool:
 
 
 def _helper(facts: Facts) -> Helper:
-    has_dimensions = " and a.dim() > 0" if facts.era.legacy else ""  # What is 0-d today was a Python number.
     source = f'''
 def $name(a, b):
     """`a / b` as old torch had it: the elements of an integer tensor are truncated."""
-    if ${{torch.is_tensor}}(a){has_dimensions} and not a.is_floating_point():
+    if {_was_truncated(facts)}:
         return ${{torch.div}}(a, b, {TRUNCATE})
     return a / b
 '''
     return Helper(_DIVIDE, source)
+
+
+def _in_place_helper(facts: Facts) -> Helper:
+    source = f'''
+def $name(a, b):
+    """`a /= b` as old torch had it: the elements of an integer tensor are truncated."""
+    if {_was_truncated(facts)}:
+        return a.div_(b, {TRUNCATE})
+    a /= b
+    return a
+'''
+    return Helper(f"{_DIVIDE}_", source)
+
+
+def _was_truncated(facts: Facts) -> str:
+    if facts.era.legacy:  # What is 0-d today was a Python number.
+        return "${torch.is_tensor}(a) and a.dim() > 0 and not a.is_floating_point()"
+    return "${torch.is_tensor}(a) and not a.is_floating_point()"
 
 
 def _by_dtype(node: ast.AST, dividend: ast.expr, edit: Edit) -> Report:
@@ -85,14 +102,14 @@ def _by_dtype(node: ast.AST, dividend: ast.expr, edit: Edit) -> Report:
 
 @rule.on(ast.AugAssign)
 def in_place(node: ast.AugAssign, facts: Facts) -> Report | None:
-    if not isinstance(node.op, ast.Div):
+    if not isinstance(node.op, ast.Div) or facts.function_name(node).startswith(_DIVIDE):
         return None
     value = facts[node.target]
     if _is_in_doubt(node.target, node.value, facts):
         if value.is_tensor and value.evidence > POSSIBLE and not value.tags & ELEMENT:
             edit = Replace(node, f"$0.div_($1, {BY_DTYPE})", node.target, node.value)
         else:
-            edit = Replace(node, "$0 = ${_divide}($0, $1)", node.target, node.value, _helper(facts))
+            edit = Replace(node, "$0 = ${_divide_}($0, $1)", node.target, node.value, _in_place_helper(facts))
         return _by_dtype(node, node.target, edit)
     if not value.is_tensor:
         return None

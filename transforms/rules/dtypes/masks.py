@@ -10,7 +10,7 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import MAYBE_MASK, POSSIBLE, Value
+from torch_migrate.transforms.domain.values import FOREIGN, MAYBE_MASK, POSSIBLE, Value
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, note, safe, unless_sure
@@ -62,8 +62,18 @@ def _is_in_doubt(node: ast.expr, facts: Facts) -> bool:
     return not value.is_mask or value.evidence <= POSSIBLE
 
 
-def _as_bytes_if_masks(node: ast.AST, message: str, operands: list[ast.expr]) -> Report:
-    edits = (Replace(operand, "${_as_bytes}($0)", operand, _AS_BYTES) for operand in operands)
+def _is_unknown(value: Value) -> bool:
+    """Beside a mask it may be another, since 0.3 wanted two tensors to be of one dtype."""
+    return value.is_unknown and value.dtype in (None, "bool") and not value.tags & FOREIGN
+
+
+def _as_bytes_if_masks(node: ast.AST, message: str, operands: list[ast.expr], facts: Facts) -> Report:
+    edits = []
+    for operand in operands:
+        if facts[operand].is_mask and not _is_in_doubt(operand, facts):
+            edits.append(append(operand, ".byte()"))
+        else:
+            edits.append(Replace(operand, "${_as_bytes}($0)", operand, _AS_BYTES))
     return assumed(node, message, "it may be one of the project's masks", *edits)
 
 
@@ -78,18 +88,26 @@ def arithmetic(node: ast.BinOp, facts: Facts) -> Report | None:
 
 def _added(node: ast.BinOp, facts: Facts) -> Report | None:
     left, right = facts[node.left], facts[node.right]
-    if not left.may_be(MAYBE_MASK) or not right.may_be(MAYBE_MASK) or not _had_byte_masks(facts):
+    if not _had_byte_masks(facts):
+        return None
+    for side, other in ((node.left, right), (node.right, left)):
+        if facts[side].is_mask and not _is_in_doubt(side, facts) and _is_unknown(other):
+            return _report(node, ADDED, facts[side], append(side, ".byte()"))
+    if not left.may_be(MAYBE_MASK) or not right.may_be(MAYBE_MASK):
         return None
     if _is_in_doubt(node.left, facts):
-        return _as_bytes_if_masks(node, ADDED, [node.left])
+        return _as_bytes_if_masks(node, ADDED, [node.left], facts)
     return _report(node, ADDED, facts[node.left], append(node.left, ".byte()"))
 
 
 def _subtracted(node: ast.BinOp, facts: Facts) -> Report | None:
     right, is_from_one = facts[node.right], syntax.is_constant(node.left, 1)
     doubtful = [side for side in (node.left, node.right) if _is_in_doubt(side, facts)]
-    if doubtful and _had_byte_masks(facts) and not (is_from_one and _is_used_as_mask(node, facts)):
-        return _as_bytes_if_masks(node, SUBTRACTED, doubtful)
+    sides = [node.left, node.right]
+    meets_unknown = any(facts[side].is_mask for side in sides) and any(_is_unknown(facts[side]) for side in sides)
+    if (doubtful or meets_unknown) and _had_byte_masks(facts) and not (is_from_one and _is_used_as_mask(node, facts)):
+        maybe_masks = [side for side in sides if facts[side].may_be(MAYBE_MASK) or _is_unknown(facts[side])]
+        return _as_bytes_if_masks(node, SUBTRACTED, maybe_masks, facts)
     if is_from_one and right.is_mask and not doubtful:
         return _report(node, SUBTRACTED, right, Replace(node, "~$0", node.right))
     if masks := [side for side in (node.left, node.right) if facts[side].is_mask and side not in doubtful]:
@@ -175,11 +193,13 @@ def indexing(node: ast.Subscript, facts: Facts) -> Iterator[Report]:
 @rule.on_method(*operations.having(Trait.NEEDS_NUMBERS))
 def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
     mask = syntax.receiver(node)
-    if not facts.era.legacy or not facts[mask].is_mask:
+    if not facts.era.legacy or not facts[mask].may_be(MAYBE_MASK):
         return None
     if syntax.method_name(node) == "numpy" and flow.next_method(node, facts) in _SAME_ON_BOOL_ARRAY:
         return None
     message = "this mask held the numbers 0 and 1, and now holds bools"
+    if not facts[mask].is_mask or facts[mask].evidence is POSSIBLE:
+        return _as_bytes_if_masks(mask, message, [mask], facts) if _is_in_doubt(mask, facts) else None
     return _report(mask, message, facts[mask], append(mask, ".byte()"))
 
 

@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, note, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_sure
 
 rule = Rule(
     "round-half",
@@ -57,6 +57,4 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
         if in_place:
             return safe(node, MESSAGE, Replace(node, "$1($0)", tensor, ROUND_IN_PLACE))
         return fix(node, MESSAGE, unless_sure(facts[tensor], "it is a tensor"), Replace(node, "$1($0)", tensor, ROUND))
-    if facts[tensor].is_unknown and facts.mentions_torch:
-        return note(node, f"if this is a tensor: {MESSAGE}", "write `torch.round(x)` and run again")
     return None

@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import POSSIBLE, REDUCED, SQUEEZED, Value
+from torch_migrate.transforms.domain.values import MAYBE_TENSOR, POSSIBLE, REDUCED, SQUEEZED, Value
 from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_sure
@@ -74,9 +74,11 @@ def concatenate(node: ast.Call, facts: Facts) -> Iterator[Report]:
         yield _report(node, part, _to_stack(node.func))
     elif isinstance(parts, ast.List | ast.Tuple):
         for item in parts.elts:
-            if facts[item].is_scalar:
-                yield _report(item, facts[item], append(item, ".view(1)"))
-    elif part.is_scalar or (facts.era.legacy and tensors.may_be_squeezed_to_scalar(part)):
+            if facts[item].is_scalar and (report := _restore(item, facts)):
+                yield report
+            elif facts.era.legacy and facts[item].may_be(SQUEEZED) and not facts[item].tags & REDUCED:
+                yield _at_least_vector(item)
+    elif part.is_scalar or (facts.era.legacy and (part.may_be(SQUEEZED) or facts[parts].may_be(SQUEEZED))):
         edit = Replace(parts, "[${torch.atleast_1d}(part) for part in $0]", parts)
         yield safe(parts, "some of these may now have no dimensions", edit)
 
@@ -245,9 +247,9 @@ def _outputs_and_gradients(call: ast.Call, facts: Facts) -> tuple[ast.expr | Non
 
 def _fit_gradient(output: ast.expr, gradient: ast.expr, facts: Facts) -> Report | None:
     value, given = facts[output], facts[gradient]
-    if not given.is_tensor or given.is_scalar:
+    if not given.may_be(MAYBE_TENSOR) or given.is_scalar:
         return None
-    if given.tags & SQUEEZED or syntax.method_name(gradient) == "view_as":
+    if (given.is_tensor and given.tags & SQUEEZED) or syntax.method_name(gradient) == "view_as":
         return None  # An earlier run has fitted it.
     has_one_element = given.shape == (1,)
     if value.is_scalar:

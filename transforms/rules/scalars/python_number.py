@@ -115,24 +115,13 @@ def _was_number_if_scalar(node: ast.expr, asked: set[Use], facts: Facts) -> Repo
     if not isinstance(node, ast.Subscript):
         return assumed(node, MESSAGE, "it may be one of the project's plain tensors", append(node, ".item()"))
     is_seen_as_number = any(value.sort is Sort.BOXED for value in facts.variants(node))
-    if is_seen_as_number or Use.SHOWN in asked or _is_kept_as_number(node, facts):
+    if is_seen_as_number or Use.SHOWN in asked or numbers.is_likely_number(node, facts):
         return fix(node, IF_ONE_ELEMENT, _doubt(node.value, facts), _unboxed(node))
     return None
 
 
 def _doubt(source: ast.expr, facts: Facts) -> str | None:
     return None if facts[source].is_tensor else "it may be one of the project's plain tensors"
-
-
-def _is_kept_as_number(node: ast.Subscript, facts: Facts) -> bool:
-    """Most items that are passed on are rows. An id, or one that is picked by several indices, is likely to be none."""
-    if facts.function_name(node) == "__getitem__":
-        return False  # A dataset's items are collated.
-    if facts[node].is_unknown:
-        return uses.is_collected(node, facts)
-    if facts[node].may_be(MAYBE_INTEGER):
-        return True
-    return isinstance(node.value, ast.Subscript) or len(syntax.indices(node)) > 1 or uses.is_collected(node, facts)
 
 
 def _was_either(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:

@@ -1,16 +1,35 @@
 """The meaning of this changed if the value is a tensor, and nothing shows whether it is.
 
-The places are a division of what may hold integers, an element or a reduction that is printed or used as a Python
-number, a loop whose items are so used, and `~` on what may hold bytes. The code is left as it is. The notes are grouped
-by where the value comes from, since one look there settles them all.
+The places are a division of what may hold integers; an element or a reduction that is printed or used as a Python
+number, and a loop whose items are; `[0]` on what may be a loss; `round`; and `~` on what may hold bytes. So is every
+edit that would be made if the file were older than can be shown. The code is left as it is. The notes are grouped by
+where the value comes from, since one look there settles them all.
 """
 
 import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.evidence import Cause
-from torch_migrate.transforms.domain.values import FLOATS, FOREIGN, MAYBE_INTEGER, MAYBE_TENSOR, OF_KIND, Value
-from torch_migrate.transforms.facts import Facts, iteration, lookups, numbers, origins, uses
+from torch_migrate.transforms.domain.values import (
+    FLOATS,
+    FOREIGN,
+    MAYBE_INTEGER,
+    MAYBE_TENSOR,
+    OF_KIND,
+    SQUEEZED,
+    Value,
+)
+from torch_migrate.transforms.facts import (
+    Facts,
+    elements,
+    iteration,
+    lookups,
+    numbers,
+    operations,
+    origins,
+    syntax,
+    uses,
+)
 from torch_migrate.transforms.facts.numbers import Was
 from torch_migrate.transforms.facts.uses import Use
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, undecided
@@ -101,17 +120,18 @@ def _is_left_open(node: ast.expr, was: Was | None, asked: set[Use], facts: Facts
         return was is Was.UNKNOWN
     if Use.OPERAND in asked or numbers.has_no_gradient(node, facts):
         return False
-    if was is Was.NUMBER_IF_SCALAR:  # What is left is an item of something unknown that is passed on.
-        is_passed_on = Use.SHOWN not in asked and not uses.is_collected(node, facts)
-        return (
-            is_passed_on
-            and facts[node].is_unknown
-            and facts[node].may_be(MAYBE_INTEGER)
-            and isinstance(node, ast.Subscript)
-        )
+    if was is Was.NUMBER_IF_SCALAR:
+        return Use.SHOWN not in asked and _is_id_passed_on(node, facts)
     if was is Was.NUMBER_OR_VARIABLE and (asked == {Use.SHOWN} or numbers.is_seen_as_either(node, facts)):
         return False
     return Use.SHOWN in asked or isinstance(node, ast.Call)
+
+
+def _is_id_passed_on(node: ast.expr, facts: Facts) -> bool:
+    """It is an item of an unknown that may hold integer tensors, and may as well be a whole one of those."""
+    if not isinstance(node, ast.Subscript) or not facts[node].is_unknown or not facts[node].may_be(MAYBE_INTEGER):
+        return False
+    return not numbers.is_likely_number(node, facts)
 
 
 @rule.on(*iteration.NODES)
@@ -126,3 +146,24 @@ def loop(node: ast.AST, facts: Facts) -> Iterator[Report]:
         if iteration.items_are_numbers(source, facts):
             message = "the items were Python numbers if this is a plain vector, and are now 0-d tensors"
             yield undecided(source, message, "if it is, add `.tolist()`", origins.of(source, facts))
+
+
+@rule.on(ast.Subscript)
+def first_of_scalar(node: ast.Subscript, facts: Facts) -> Report | None:
+    if not facts.era.legacy or not syntax.is_constant(node.slice, 0) or not facts[node.value].is_unknown:
+        return None
+    if not facts[node.value].may_be(SQUEEZED) or elements.first(node, facts) or element(node, facts):
+        return None
+    message = "if this is a loss or another scalar, it has no dimension to index now"
+    return undecided(node, message, "if it is, use `.item()`", origins.of(node.value, facts))
+
+
+@rule.on_method("round")
+def rounding(node: ast.Call, facts: Facts) -> Report | None:
+    if not facts.era.legacy or syntax.argument_count(node) or facts.callee(node):
+        return None
+    rounded = syntax.receiver(node)
+    if not _is_unknown(facts[rounded], facts) or operations.is_tensor_method(node, facts):
+        return None
+    message = "if this is a tensor, `round` took halves away from zero, and now takes them to the even neighbour"
+    return undecided(node, message, "if it is, write `torch.round(x)` and run again", origins.of(rounded, facts))
