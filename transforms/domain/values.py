@@ -198,6 +198,10 @@ class Value(NamedTuple):
         return bool(self.refs or self.cells)
 
     @property
+    def is_empty_tuple(self) -> bool:
+        return self.sort is _SEQUENCE and self.items == () and not self.cells and self.is_proved
+
+    @property
     def is_scalar(self) -> bool:
         """It is 0-d today. In 0.3 it had shape (1,)."""
         return self.sort is _TENSOR and self.shape == ()

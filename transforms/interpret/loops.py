@@ -19,9 +19,18 @@ MOST_ROUNDS = 5
 
 
 def loop(machine: Machine, node: Loop) -> None:
-    each = [UNKNOWN]
-    if not isinstance(node, ast.While):
-        each = cases.distinct(machine, node, items.cases(machine, machine.evaluate(node.iter)))
+    if isinstance(node, ast.While):
+        _run_rounds(machine, node, [UNKNOWN])
+        return
+    iterable = machine.evaluate(node.iter)
+    if iterable.is_empty_tuple:  # Such as an `*args`, or a default. Other calls may give it items.
+        machine.in_branch(partial(_run_rounds, machine, node), [UNKNOWN], refinements={}, ruled_out=True)
+        machine.ended = not machine.run(node.orelse)
+    else:
+        _run_rounds(machine, node, cases.distinct(machine, node, items.cases(machine, iterable)))
+
+
+def _run_rounds(machine: Machine, node: Loop, each: list[Value]) -> None:
     outer_exits, entry = machine.loop_exits, dict(machine.env)
     # An inner loop starts where it last ended. Otherwise the rounds of nested loops would multiply.
     for name, value in machine.loop_ends.get((node, machine.case), {}).items():

@@ -62,8 +62,11 @@ def _predicate(machine: Machine, node: ast.Call) -> Test:
 
 
 def _comparison(machine: Machine, node: ast.Compare) -> Test:
-    """`type(x) == T`."""
+    """`x is None`, and `type(x) == T`."""
     match node:
+        case ast.Compare(left=variable, ops=[ast.Is() | ast.IsNot() as operator], comparators=[ast.Constant(None)]):
+            if _is_flag(machine, variable) and machine.value_of(variable).is_none:
+                return Test(isinstance(operator, ast.Is))
         case ast.Compare(left=ast.Call(func=func, args=[ast.Name() as variable]), ops=[operator], comparators=[types]):
             if machine.value_of(func).refs != ("builtins.type",):
                 return _SHOWS_NOTHING

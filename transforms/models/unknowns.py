@@ -37,7 +37,7 @@ from torch_migrate.transforms.domain.values import (
 )
 from torch_migrate.transforms.models.library import Library, SortModel
 from torch_migrate.transforms.models.protocol import Context
-from torch_migrate.transforms.models.torch import hooks, modules, operations, tensors
+from torch_migrate.transforms.models.torch import hooks, modules, operations, operators, tensors
 
 _MOVES = frozenset({"cuda", "cpu", "to"})  # Tensors and layers both have these.
 _ONLY_ON_LAYERS = frozenset({"parameters", "named_parameters", "modules", "children", "state_dict"})
@@ -198,7 +198,7 @@ def _arithmetic(context: Context, operator: ast.operator, left: Value, right: Va
         dtype="float" if "float" in (left.dtype, right.dtype) else None,
         variable=left.variable if right.variable is None else right.variable,
         volatile=volatility.of([left, right]),
-        tags=_tags_of_result(left, right),
+        tags=operators.tags_after(operator, left, _tags_of_result(left, right)),
         gap=left.gap or right.gap,
     )
 

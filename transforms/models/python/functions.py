@@ -37,7 +37,7 @@ def zipped(context: Context, call: Call) -> Value:
             return tuple_of(map(sequence_of, items))
         return sequence_of(sequence_of(context.element(row)))
     columns = [context.fixed_items(column) or () for column in call.args]
-    if columns and all(columns):
+    if (columns and all(columns)) or any(column.is_empty_tuple for column in call.args):
         return tuple_of(map(tuple_of, zip(*columns, strict=False)))
     return product(context, call)
 

@@ -11,6 +11,7 @@ from torch_migrate.transforms.domain.values import (
     ELEMENT,
     FLOATS,
     INT,
+    MAYBE_MASK,
     MAYBE_VECTOR,
     PARAMETER,
     SOME_TENSOR,
@@ -32,10 +33,21 @@ def arithmetic(context: Context, operator: ast.operator, left: Value, right: Val
     if isinstance(operator, ast.MatMult):
         return computing.matmul(context, left if left.is_tensor else SOME_TENSOR, Call.of(right))
     x, other = (left, right) if left.is_tensor else (right, left)
-    inverts = isinstance(operator, ast.Sub) and left.const == 1  # `1 - mask`
-    if isinstance(operator, ast.Add | ast.Sub) and _leading_dtype(x, other) == "bool" and not inverts:
-        return tensors.pointwise(x, "uint8" if context.legacy else None, other)  # Masks were bytes, which add up.
-    return tensors.pointwise(x, _dtype(context, operator, x, other), other)
+    if _counts(operator, left) and _leading_dtype(x, other) == "bool":
+        result = tensors.pointwise(x, "uint8" if context.legacy else None, other)
+    else:
+        result = tensors.pointwise(x, _dtype(context, operator, x, other), other)
+    return result._replace(tags=tags_after(operator, left, result.tags)) if result.tags & MAYBE_MASK else result
+
+
+def _counts(operator: ast.operator, left: Value) -> bool:
+    """Masks were bytes, which add up. `1 - mask` is a mask again."""
+    return isinstance(operator, ast.Add) or (isinstance(operator, ast.Sub) and left.const != 1)
+
+
+def tags_after(operator: ast.operator, left: Value, tags: int) -> int:
+    """What is suspected of the result, where the operands have these tags."""
+    return tags & ~MAYBE_MASK if _counts(operator, left) else tags
 
 
 def _note_graph(context: Context, left: Value, right: Value) -> None:

@@ -34,6 +34,15 @@ rule = Rule(
 BOOL_SINCE = (1, 2)
 SUBTRACTED = "a bool mask cannot be subtracted"
 ADDED = "adding masks counted, and is now a logical or"
+DOUBT = "it may be one of the project's masks"
+_ONE_MINUS = Helper(
+    "_one_minus",
+    '''
+def $name(x):
+    """`1 - x`, for a mask too."""
+    return ~x if ${torch.is_tensor}(x) and x.dtype == ${torch.bool} else 1 - x
+''',
+)
 _AS_BYTES = Helper(
     "_as_bytes",
     '''
@@ -74,7 +83,7 @@ def _as_bytes_if_masks(node: ast.AST, message: str, operands: list[ast.expr], fa
             edits.append(append(operand, ".byte()"))
         else:
             edits.append(Replace(operand, "${_as_bytes}($0)", operand, _AS_BYTES))
-    return assumed(node, message, "it may be one of the project's masks", *edits)
+    return assumed(node, message, DOUBT, *edits)
 
 
 @rule.on(ast.BinOp)
@@ -105,16 +114,26 @@ def _subtracted(node: ast.BinOp, facts: Facts) -> Report | None:
     doubtful = [side for side in (node.left, node.right) if _is_in_doubt(side, facts)]
     sides = [node.left, node.right]
     meets_unknown = any(facts[side].is_mask for side in sides) and any(_is_unknown(facts[side]) for side in sides)
-    if (doubtful or meets_unknown) and _had_byte_masks(facts) and not (is_from_one and _is_used_as_mask(node, facts)):
+    if is_from_one and doubtful:
+        return _inverted_if_mask(node, facts)
+    if (doubtful or meets_unknown) and _had_byte_masks(facts):
         maybe_masks = [side for side in sides if facts[side].may_be(MAYBE_MASK) or _is_unknown(facts[side])]
         return _as_bytes_if_masks(node, SUBTRACTED, maybe_masks, facts)
-    if is_from_one and right.is_mask and not doubtful:
+    if is_from_one and right.is_mask:
         return _report(node, SUBTRACTED, right, Replace(node, "~$0", node.right))
     if masks := [side for side in (node.left, node.right) if facts[side].is_mask and side not in doubtful]:
         return _report(node, SUBTRACTED, facts[masks[0]], *(append(mask, ".byte()") for mask in masks))
-    if is_from_one and right.may_be_tensor and (right.dtype is None or doubtful) and _is_used_as_mask(node, facts):
+    if is_from_one and right.may_be_tensor and right.dtype is None and _is_used_as_mask(node, facts):
         return safe(node, SUBTRACTED, Replace(node, "$0 == 0", node.right))  # This is right for any dtype.
     return None
+
+
+def _inverted_if_mask(node: ast.BinOp, facts: Facts) -> Report | None:
+    if _is_used_as_mask(node, facts):
+        return safe(node, SUBTRACTED, Replace(node, "$0 == 0", node.right))
+    if not _had_byte_masks(facts) or facts.function_name(node).startswith(_ONE_MINUS.name):
+        return None
+    return assumed(node, SUBTRACTED, DOUBT, Replace(node, "${_one_minus}($0)", node.right, _ONE_MINUS))
 
 
 @rule.on(ast.AugAssign)
