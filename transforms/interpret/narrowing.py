@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.objects import Function
-from torch_migrate.transforms.domain.values import VERSION
+from torch_migrate.transforms.domain.values import UNKNOWN, VERSION
 from torch_migrate.transforms.interpret.machine import Env, Machine
 from torch_migrate.transforms.models import registry
 
@@ -100,8 +100,9 @@ def _has_type(machine: Machine, variable: ast.Name, types: list[object]) -> Test
     shown = registry.type_test(machine, variable, value, types)
     if shown is None:
         return _SHOWS_NOTHING
-    return Test(
-        shown.outcome if value.is_proved else None,
-        if_true={variable.id: shown.if_true},
-        if_false={variable.id: shown.if_false} if shown.if_false else {},
-    )
+    if_false = {variable.id: shown.if_false} if shown.if_false else {}
+    if value.is_proved:
+        return Test(shown.outcome, if_true={variable.id: shown.if_true}, if_false=if_false)
+    if shown.outcome:  # It fails the test only where it is not what it is believed to be.
+        if_false = {variable.id: UNKNOWN._replace(gap=value.gap, volatile=value.volatile)}
+    return Test(None, if_true={variable.id: shown.if_true}, if_false=if_false)
