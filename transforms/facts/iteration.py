@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import Facts, syntax, uses
+from torch_migrate.transforms.facts import Facts, flow, syntax, uses
 from torch_migrate.transforms.facts.uses import Use
 
 NODES = (ast.For, ast.comprehension, ast.Assign, ast.Starred, ast.YieldFrom)
 FUNCTIONS = frozenset(
     f"{package}.{name}"
     for package, names in {
-        "builtins": "list tuple set frozenset sorted enumerate zip sum max min iter reversed map filter dict.fromkeys",
+        "builtins": "list tuple set frozenset sorted enumerate zip sum max min iter reversed map filter dict",
+        "builtins.dict": "fromkeys",
         "collections": "Counter deque",
         "heapq": "nlargest nsmallest",
-        "itertools": "chain combinations cycle groupby islice permutations product zip_longest",
+        "itertools": "chain chain.from_iterable combinations cycle groupby islice permutations product zip_longest",
         "random": "choice sample",
         "tqdm": "tqdm",
     }.items()
@@ -49,6 +50,35 @@ def _iterates_over_arguments(call: ast.Call, facts: Facts) -> bool:
     return syntax.method_name(call) in ("extend", "writerow") and not owner.refs
 
 
+def sources_of_rows(node: ast.AST, facts: Facts) -> list[ast.expr]:
+    """The expressions whose items this node goes through or unpacks in their turn."""
+    found = []
+    for source in sources(node, facts):
+        if isinstance(source, ast.Starred):  # `zip(*rows)`
+            found.append(source.value)
+        elif _items_are_iterated(source, facts):
+            found.append(source)
+    return found
+
+
+def _items_are_iterated(source: ast.expr, facts: Facts) -> bool:
+    user = facts.parents[source]
+    if facts.callee(user) in ("itertools.chain.from_iterable", "builtins.dict"):
+        return True
+    if isinstance(user, ast.Call) and facts.callee(user) == "builtins.map":
+        return source is not user.args[0] and facts.name(user.args[0]) in FUNCTIONS
+    return isinstance(_loop_target(source, facts), ast.Tuple | ast.List)
+
+
+def is_unpacked_from_source(target: ast.Tuple | ast.List, facts: Facts) -> bool:
+    """It takes the items of one of the `sources`, or of `sources_of_rows`, and does not stand deeper."""
+    outer = next(node for node in facts.ancestors(target) if not isinstance(node, ast.Tuple | ast.List))
+    if isinstance(outer, ast.For | ast.comprehension):
+        written = (part for part in ast.walk(outer.iter) if isinstance(part, ast.expr) and part in facts.parents)
+        return any(_loop_target(part, facts) is target for part in written)
+    return facts.parents[target] is outer
+
+
 def asked_of_items(source: ast.expr, facts: Facts) -> set[Use]:
     """All that is asked of each item. Items that are hashed or sorted are used as numbers."""
     user = facts.parents[source]
@@ -61,13 +91,18 @@ def asked_of_items(source: ast.expr, facts: Facts) -> set[Use]:
     target = _loop_target(source, facts)
     if not isinstance(target, ast.Name):
         return set()
-    loop = next(outer for outer in facts.ancestors(target) if isinstance(outer, ast.For | ast.comprehension))
-    body = loop if isinstance(loop, ast.For) else facts.parents[loop]
-    asked: set[Use] = set()
-    for mention in facts.mentions[target.id]:
-        if isinstance(mention.ctx, ast.Load) and body in facts.ancestors(mention):
-            asked |= uses.uses(mention, facts)
-    return asked
+    return {use for read in reads_of(target, facts) for use in uses.uses(read, facts)}
+
+
+def reads_of(target: ast.Name, facts: Facts) -> list[ast.Name]:
+    """Those of a variable that a loop or an assignment binds."""
+    binder = next(outer for outer in facts.ancestors(target) if isinstance(outer, ast.stmt | ast.comprehension))
+    if isinstance(binder, ast.For | ast.comprehension):
+        body = binder if isinstance(binder, ast.For) else facts.parents[binder]
+        found = [mention for mention in facts.mentions[target.id] if body in facts.ancestors(mention)]
+    else:
+        found = flow.reads(target, facts)
+    return [mention for mention in found if isinstance(mention.ctx, ast.Load)]
 
 
 def items_are_numbers(source: ast.expr, facts: Facts) -> bool:
@@ -82,6 +117,8 @@ def _loop_target(source: ast.expr, facts: Facts) -> ast.expr | None:
     if isinstance(user, ast.For | ast.comprehension):
         return user.target
     if not isinstance(user, ast.Call) or facts.callee(user) not in ("builtins.zip", "builtins.enumerate"):
+        return None
+    if source not in user.args:
         return None
     position = 1 if facts.callee(user) == "builtins.enumerate" else user.args.index(source)
     targets = _loop_target(user, facts)

@@ -208,6 +208,18 @@ def _takes_tensor(function: str) -> bool:
     return function.startswith("torch.") and operations.is_modelled(function.removeprefix("torch."))
 
 
+def is_made_a_float(node: ast.expr, facts: Facts) -> bool:
+    """By `float`, a function of `math`, or `%f`."""
+    user = facts.parents[node]
+    if facts.callee(user) == "builtins.float" or facts.callee(user).startswith("math."):
+        return True
+    operation = facts.parents[user] if isinstance(user, ast.Tuple) else user
+    if not isinstance(operation, ast.BinOp) or not isinstance(operation.op, ast.Mod):
+        return False
+    fillers = syntax.parts(operation.right)
+    return node in fillers and _as_formatted(operation, fillers.index(node)) is Use.CONVERTED
+
+
 def needs_a_number(asked: set[Use]) -> bool:
     """For these uses a Python number will do, and a 0-d tensor will not."""
     return Use.TENSOR not in asked and not asked.isdisjoint((Use.NUMBER, Use.SHOWN, Use.KEPT))

@@ -3,15 +3,17 @@
 It becomes `x.item()`, `x[0].item()` or `x.detach()[0]`, by the rank of `x`. Where the rank is unknown, how the result
 is used decides: a loss gets `.item()`, which raises if the guess is wrong, and any other number gets
 `.flatten()[0].item()`, which suits a scalar and a vector alike. The same goes for `[0]` on a loss that has been through
-`.numpy()` or `.tolist()`, or added to a running total.
+`.numpy()` or `.tolist()`, or added to a running total. `float(loss)`, which warns now, becomes `loss.item()` too.
 """
 
 import ast
+from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import Facts, elements
+from torch_migrate.transforms.domain.values import POSSIBLE, holds_graph
+from torch_migrate.transforms.facts import Facts, elements, syntax, uses
 from torch_migrate.transforms.facts.elements import Meaning
-from torch_migrate.transforms.ruleset.edits import Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual
+from torch_migrate.transforms.ruleset.edits import Replace, append
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, fix, manual, safe
 
 rule = Rule(
     "data-index",
@@ -53,3 +55,21 @@ def first_element(node: ast.Subscript, facts: Facts) -> Report | None:
         return fix(node, NO_DIMENSION, evidence, Replace(node, "$0[()]", node.value))
     message, template = REWRITES[meaning]
     return fix(node, message, evidence, Replace(node, template, tensor))
+
+
+@rule.on(ast.Call, ast.BinOp)
+@rule.only_for(Releases(before=(0, 4)))
+def converted(node: ast.Call | ast.BinOp, facts: Facts) -> Iterator[Report]:
+    operands = node.args if isinstance(node, ast.Call) else syntax.parts(node.right)
+    for operand in operands:
+        value = facts[operand]
+        if not value.is_tensor or not holds_graph(value) or not uses.is_made_a_float(operand, facts):
+            continue
+        if value.evidence is POSSIBLE or facts.effects.is_graphless(node):
+            continue
+        edit = (
+            Replace(node, "$0.item()", operand)
+            if facts.callee(node) == "builtins.float"
+            else append(operand, ".item()")
+        )
+        yield safe(operand, "making a float of a tensor with history now warns", edit)

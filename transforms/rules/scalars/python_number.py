@@ -15,6 +15,7 @@ from torch_migrate.transforms.domain.values import (
     MAYBE_VARIABLE,
     POSSIBLE,
     Sort,
+    Value,
 )
 from torch_migrate.transforms.facts import Facts, flow, iteration, numbers, syntax, tensors, uses
 from torch_migrate.transforms.facts.numbers import Was
@@ -141,14 +142,64 @@ def add_tolist(node: ast.AST, facts: Facts) -> Iterator[Report]:
     for source in iteration.sources(node, facts):
         if report := _as_list(source, facts) or _as_numbers_where_scalar(source, facts):
             yield report
+    for source in iteration.sources_of_rows(node, facts):
+        if report := _as_lists(source, facts):
+            yield report
+
+
+def _as_lists(rows: ast.expr, facts: Facts) -> Report | None:
+    """A matrix, or a list of vectors, whose rows are taken apart."""
+    value = facts[rows]
+    if value.is_tensor and value.variable is False and value.rank == 2:
+        return fix(rows, ITERATED, unless_sure(value, "it is a plain matrix"), append(rows, _to_list(value)))
+    row = facts.element(rows)
+    if value.is_sequence and _is_plain_vector(row):
+        edit = Replace(rows, f"[row{_to_list(row)} for row in $0]", rows)
+        return fix(rows, ITERATED, unless_sure(row, "it holds plain vectors"), edit)
+    return None
+
+
+def _is_plain_vector(value: Value) -> bool:
+    return value.is_tensor and value.variable is False and value.rank == 1
+
+
+def _to_list(tensor: Value) -> str:
+    return ".byte().tolist()" if tensor.is_mask else ".tolist()"
+
+
+@rule.on(ast.Tuple, ast.List)
+def unpacked(node: ast.Tuple | ast.List, facts: Facts) -> Iterator[Report]:
+    """A target that takes a vector apart where no `.tolist()` fits, or takes apart a row of unknown rank."""
+    if not isinstance(node.ctx, ast.Store) or not facts[node].may_be(MAYBE_PLAIN):
+        return
+    if facts[node].rank not in (None, 1):
+        return
+    if _is_plain_vector(facts[node]) and iteration.is_unpacked_from_source(node, facts):
+        return
+    for target in node.elts:
+        if isinstance(target, ast.Name):
+            yield from _unbox_reads(target, _is_plain_vector(facts[node]), facts)
+
+
+def _unbox_reads(target: ast.Name, was_number: bool, facts: Facts) -> Iterator[Report]:
+    reads = {read: uses.uses(read, facts) for read in iteration.reads_of(target, facts)}
+    if any(Use.TENSOR in asked for asked in reads.values()):
+        return
+    for read, asked in reads.items():
+        if flow.is_given_to_helper(read, _UNBOX.name, facts):
+            continue
+        if was_number and uses.needs_a_number(asked):
+            yield fix(read, MESSAGE, unless_sure(facts[target], RANK_CLAIM), append(read, ".item()"))
+        elif _matters(asked, is_id=facts[target].is_tensor and facts[target].may_be(MAYBE_INTEGER)):
+            yield assumed(read, IF_ONE_ELEMENT, "it may be taken from a plain vector", _unboxed(read))
 
 
 def _as_list(source: ast.expr, facts: Facts) -> Report | None:
     value = facts[source]
     if not value.is_tensor or value.variable is True or value.evidence is POSSIBLE:
         return None
-    edit = append(source, ".byte().tolist()" if value.is_mask else ".tolist()")
-    if value.rank == 1 and value.variable is False:
+    edit = append(source, _to_list(value))
+    if _is_plain_vector(value):
         return fix(source, ITERATED, unless_sure(value, "it is a plain vector"), edit)
     if any(variant.rank not in (None, 1) for variant in facts.variants(source)):
         return None
@@ -168,13 +219,17 @@ def _as_numbers_where_scalar(source: ast.expr, facts: Facts) -> Report | None:
     if Use.TENSOR in asked:  # Only code that tells numbers from rows can want both.
         matters = Use.NUMBER in asked and any(value.rank == 1 for value in vectors)
     else:
-        keeps_ids = Use.KEPT in asked and any(value.may_be(MAYBE_INTEGER) for value in vectors)
-        matters = keeps_ids or Use.NUMBER in asked or Use.SHOWN in asked
+        matters = _matters(asked, is_id=any(value.may_be(MAYBE_INTEGER) for value in vectors))
     if not matters:
         return None
     needs_list = facts.callee(facts.parents[source]).startswith(("random.", "builtins.reversed", "tqdm."))
     template = "list(map(${_unbox}, $0))" if needs_list else "map(${_unbox}, $0)"
     return assumed(source, ITERATED, "it may be a plain vector", Replace(source, template, source, _UNBOX))
+
+
+def _matters(asked: set[Use], is_id: bool) -> bool:
+    """For what may as well be a row. An id that is stored or passed on is likely to end as a key."""
+    return Use.NUMBER in asked or Use.SHOWN in asked or (is_id and Use.KEPT in asked)
 
 
 def _is_unboxed_already(source: ast.expr, facts: Facts) -> bool:
