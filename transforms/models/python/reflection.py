@@ -25,6 +25,8 @@ from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.project import loading
 from torch_migrate.transforms.project.modules import Module
 
+# A name that may be any of more than this many, as in a large library's namespace, gives an unknown value.
+_MOST_NAMES = 200
 _FIELD = re.compile(r"%[-#0 +\d.]*[a-z]|\{[^{}]*\}")
 
 
@@ -61,7 +63,9 @@ def _any_attribute(context: Context, owner: Value, parts: list[str]) -> Value:
     if not any(isinstance(ref, Module) for ref in owner.refs):
         found = [value for key, value in context.entries(context.namespace(owner)) if key.text is None]
     if parts or not found:
-        fitting = (name for name in context.attribute_names(owner) if all(part in name for part in parts))
+        fitting = [name for name in context.attribute_names(owner) if all(part in name for part in parts)]
+        if len(fitting) > _MOST_NAMES:
+            return UNKNOWN
         found += (context.attribute(owner, name) for name in fitting)
     return known(join_all(value for value in found if not _is_outside_name(value)))
 
