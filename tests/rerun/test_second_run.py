@@ -97,12 +97,7 @@ def meddle(monkeypatch):
     return install
 
 
-TAKEN_FOR_A_TENSOR = pytest.mark.xfail(reason="an ImageFolder with no transform is modelled as giving tensors")
-
-
-@pytest.mark.parametrize(
-    "size", ["(100, 32)", pytest.param('saved["size"], saved["method"]', marks=TAKEN_FOR_A_TENSOR)]
-)
+@pytest.mark.parametrize("size", ["(100, 32)", 'saved["size"], saved["method"]'])
 def test_an_image_is_not_reshaped(size):
     after = fix_twice(PIN | {"pages.py": TRANSFORM.replace("SIZE", size), "main.py": LOADING})
     assert "next(batches)" in after["main.py"]

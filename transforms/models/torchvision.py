@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from torch_migrate.transforms.domain.objects import Call, Made
-from torch_migrate.transforms.domain.values import INT, Value, tuple_of
+from torch_migrate.transforms.domain.values import INT, NO_TENSOR, Value, tuple_of
 from torch_migrate.transforms.models.library import Library, ObjectModel, makes_object
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import layers, tensors
@@ -24,6 +24,10 @@ def _classify(context: Context, model: Made, call: Call) -> Value:
 
 
 def _labelled_image(context: Context, dataset: Made) -> Value:
+    """Without a transform, the image is PIL's."""
+    call = dataset.call
+    if call.get(1 if dataset.name.endswith("ImageFolder") else 2, "transform") is None and not call.starred:
+        return tuple_of([NO_TENSOR, INT])
     return tuple_of([tensors.new(context, (None, None, None), "float"), INT])
 
 

@@ -22,6 +22,7 @@ from torch_migrate.transforms.domain.values import (
 from torch_migrate.transforms.facts import (
     Facts,
     elements,
+    flow,
     iteration,
     lookups,
     numbers,
@@ -151,6 +152,8 @@ def loop(node: ast.AST, facts: Facts) -> Iterator[Report]:
 @rule.on(ast.Subscript)
 def first_of_scalar(node: ast.Subscript, facts: Facts) -> Report | None:
     if not facts.era.legacy or not syntax.is_constant(node.slice, 0) or not facts[node.value].is_unknown:
+        return None
+    if flow.next_method(node, facts) == "item":
         return None
     if not facts[node.value].may_be(SQUEEZED) or elements.first(node, facts) or element(node, facts):
         return None
