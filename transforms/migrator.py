@@ -87,7 +87,7 @@ class Migrator:
                 continue
             value = plan.facts[node]
             only_names_something = value.sort is Sort.OBJECT and not isinstance(node, ast.Call)
-            if not value.is_unknown and not only_names_something:
+            if (not value.is_unknown or value.suspicions) and not only_names_something:
                 code = " ".join(plan.text.of(node).split())
                 rows.append((node.lineno, plan.text.column(node.lineno, node.col_offset), code, describe(value)))
         return sorted(rows, key=lambda row: row[:2])

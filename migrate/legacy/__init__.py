@@ -10,7 +10,7 @@ import functools
 
 import torch
 
-from torch_migrate.legacy import importing, namespace, old_stack, serialization, settings
+from torch_migrate.legacy import importing, namespace, old_numpy, old_stack, serialization, settings
 from torch_migrate.legacy.compiler import compile_source
 from torch_migrate.legacy.errors import NotModelled
 from torch_migrate.legacy.importing import run_path
@@ -48,6 +48,7 @@ def install(*, exact: bool = True) -> None:
 def _install_once() -> None:
     serialization.accept_saved_names()
     old_stack.install()
+    old_numpy.install()
     importing.install()
 
 

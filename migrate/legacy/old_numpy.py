@@ -1,6 +1,7 @@
 """What NumPy 1.14 accepted and today's refuses: ragged lists, and an array of one element where a number is wanted.
 
-Old losses had shape (1,), so code of the time depends on both. Only calls that would raise today are changed.
+Old losses had shape (1,), so code of the time depends on both. Only calls that would raise today are changed,
+and the way that scalars print.
 """
 
 from __future__ import annotations
@@ -62,6 +63,10 @@ class _Lenient:
             if "inhomogeneous" not in str(error):
                 raise
         return function(*map(_from_ragged, args), **named)
+
+
+def install() -> None:
+    np.set_printoptions(legacy="1.21")  # A scalar in a list printed as `0.5`, and not as `np.float64(0.5)`.
 
 
 class _Package(types.ModuleType):

@@ -28,6 +28,8 @@ def sites():
 
 def _sites_of(program):
     text = (FIXTURES / "recorded" / program / "main.py").read_text()
+    if "volatile" in text and ".requires_grad" in text:  # It prints what a lost flag costs: a graph, and no number.
+        return []
     try:
         tree = ast.parse(text)
     except SyntaxError:
@@ -62,7 +64,7 @@ def silent_fault(work):
     """What is wrong with the migrated program, although `fix --strict` found nothing left to do. Or None."""
     result = run("fix", "--strict", work)
     assert result.exit_code in (0, 1), result.output
-    if result.exit_code or "note[packed-sequence]" in result.output or "`volatile` is ignored" in result.output:
+    if result.exit_code or "note[packed-sequence]" in result.output:
         return None
     output = legacy_run("main.py", cwd=work, path=[FIXTURES], under=FIXTURES / "pinned.py")
     if output.status:

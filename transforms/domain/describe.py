@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.objects import Bound, Class, Function, Instance, Made
-from torch_migrate.transforms.domain.values import Shape, Tag, Value, Volatility, When
+from torch_migrate.transforms.domain.values import INFERRED, POSSIBLE, Shape, Tag, Value, Volatility, When
 
+_HEDGES = {INFERRED: "probably ", POSSIBLE: "possibly "}
 _TENSORS = {True: "Variable", False: "plain tensor", None: "tensor"}
 
 
@@ -24,7 +25,7 @@ def describe(value: Value) -> str:
     if value.volatile:
         words.append(_volatility(value.volatile))
     text = ", ".join(words)
-    return text if value.is_proved or value.is_unknown else f"probably {text}"
+    return f"{_HEDGES.get(value.evidence, '')}{text}"
 
 
 def _sort(value: Value) -> str:

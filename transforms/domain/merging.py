@@ -160,7 +160,10 @@ def _with_unknown(value: Value, unknown: Value) -> Value:
 
 def _conflict(a: Value, b: Value) -> Value:
     """It can still be called, and what is put into it later can still be found."""
-    tags = a.suspicions | b.suspicions | (a.tags | b.tags) & (LOADER | NUMPY | ELEMENT)
+    tags = a.suspicions | b.suspicions
+    for side in (a, b):
+        if not side.is_number:
+            tags |= side.tags & (LOADER | NUMPY | ELEMENT)
     if not tags & MAYBE_TENSOR and _gives_no_tensor(a) and _gives_no_tensor(b):
         tags |= FOREIGN
     held = [*leaves(a), *leaves(b)]  # A helper often gives one tensor or a list of them, all made in the same way.

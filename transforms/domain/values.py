@@ -55,7 +55,7 @@ class Tag(enum.IntFlag):
     """Things that may be so of a value. They add up when values merge."""
 
     LOADER = enum.auto()  # It came out of a data loader.
-    NUMPY = enum.auto()  # It was made from a NumPy array.
+    NUMPY = enum.auto()  # It was made from a NumPy array. Of a number: it is one of NumPy's scalars.
     SAMPLED = enum.auto()  # It was drawn at random.
     FRESH = enum.auto()  # It was made since the enclosing layer was called.
     STRIDED = enum.auto()  # A transposed view, on every release.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Class, Frame, Instance, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value, known
+from torch_migrate.transforms.domain.values import UNKNOWN, Cell, Sort, Value, known
 from torch_migrate.transforms.facts.tree import SCOPES, Tree
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.project.modules import Module
@@ -51,6 +52,20 @@ class Beliefs(Tree):
         if value.is_sequence:
             held += [self._analysis.contents[cell].by_key[None].value for cell in value.cells]
         return known(join_all(held))
+
+    def held(self, node: ast.AST) -> Iterator[Value]:
+        """All that a list, tuple or dict holds, at any depth."""
+        waiting = [self[node]]
+        seen: set[Cell] = set()
+        while waiting:
+            value = waiting.pop()
+            parts = [*(value.items or ()), *filter(None, [value.element])]
+            for cell in set(value.cells) - seen:
+                seen.add(cell)
+                contents = self._analysis.contents[cell]
+                parts += (slot.value for slot in (*contents.by_key.values(), contents.other_keys))
+            yield from parts
+            waiting += parts
 
     def name(self, node: ast.AST) -> str:
         """The dotted name of the one thing outside the project that it refers to, or ''."""

@@ -125,7 +125,7 @@ def _call(machine: Machine, node: ast.Call) -> Value:
 def _learn_from_method(machine: Machine, func: ast.Attribute, receiver: Value, call: Call, result: Value) -> None:
     """A call that succeeded shows what its receiver was, and may have changed it."""
     before = registry.hooks.before_method(machine, receiver, func.attr, call)
-    if before and receiver.sort is Sort.UNKNOWN:
+    if before:
         machine.values[func.value] = before
     if isinstance(func.value, ast.Name) and func.value.id in machine.env:
         after = registry.hooks.after_method(before or receiver, func.attr, call, result) or before

@@ -68,7 +68,7 @@ def _dtype_named(value: Value | None, default: str | None) -> str | None:
 def _item(context: Context, x: Value, index: Value = INT, several: bool = False) -> Value:
     shape = shapes.indexed(x.shape, index, several)
     if x.shape == () or (shape == () and x.dtype in _PLAIN_DTYPES):
-        return number_from(x)
+        return number_from(x)._replace(tags=NUMPY)
     return x._replace(shape=shape)
 
 
@@ -127,7 +127,7 @@ _Method = Callable[[Value, Call], Value]
 
 def _reduce(x: Value, call: Call, dtype: str | None = None) -> Value:
     if call.get(0, "axis") is None:
-        return INT if dtype == "long" else NUMBER
+        return (INT if dtype == "long" else NUMBER)._replace(tags=NUMPY)
     if "keepdims" in call.keywords:
         return _array(None, dtype)
     return _array(shapes.without(x.shape, call.integer(0, "axis")), dtype)
@@ -179,7 +179,7 @@ def _first(call: Call) -> Value:
 def _method_as_function(method: _Method, context: Context, call: Call) -> Value:
     x = _first(call)
     if x.sort is Sort.NUMBER:
-        return NUMBER
+        return NUMBER._replace(tags=NUMPY)
     return method(x if x.is_array else ARRAY, call.rest())
 
 
@@ -220,7 +220,7 @@ def _joined(context: Context, call: Call, *, new_dims: int = 0, least_rank: int 
 def _real_function(context: Context, call: Call) -> Value:
     x = _first(call)
     if x.sort is Sort.NUMBER:
-        return FLOAT
+        return FLOAT._replace(tags=NUMPY)
     return NO_TENSOR if x.is_unknown else _array(x.shape, None)
 
 

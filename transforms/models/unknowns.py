@@ -183,7 +183,7 @@ def _item(context: Context, whole: Value, index: Value, several: bool) -> Value:
 
 
 def _tags_of_result(left: Value, right: Value) -> int:
-    tags = (left.tags | right.tags) & ~FOREIGN
+    tags = ((0 if left.is_number else left.tags) | (0 if right.is_number else right.tags)) & ~FOREIGN
     if all(side.tags & FOREIGN or not side.is_unknown for side in (left, right)):
         return tags | FOREIGN
     return tags

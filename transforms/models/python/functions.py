@@ -12,6 +12,7 @@ from torch_migrate.transforms.domain.values import (
     NO_TENSOR,
     NOTHING,
     NUMBER,
+    NUMPY,
     UNKNOWN,
     Value,
     inexact,
@@ -141,7 +142,7 @@ def absolute(context: Context, number: Value, call: Call) -> Value:
 
 @_needs_first
 def rounded(context: Context, number: Value, call: Call) -> Value:
-    return NUMBER if len(call.args) > 1 else INT
+    return NUMBER._replace(tags=number.tags & NUMPY) if len(call.args) > 1 else INT
 
 
 @_needs_first

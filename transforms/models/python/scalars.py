@@ -6,7 +6,17 @@ import ast
 from collections.abc import Sequence
 
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import NO_TENSOR, TEXT, UNKNOWN, Sort, Value, sequence_of, text_of, unboxed
+from torch_migrate.transforms.domain.values import (
+    NO_TENSOR,
+    NUMPY,
+    TEXT,
+    UNKNOWN,
+    Sort,
+    Value,
+    sequence_of,
+    text_of,
+    unboxed,
+)
 from torch_migrate.transforms.models.library import SortModel, gives
 from torch_migrate.transforms.models.protocol import Context
 
@@ -22,6 +32,7 @@ def arithmetic(context: Context, operator: ast.operator, left: Value, right: Val
         evidence=min(left.evidence, right.evidence),
         dtype=_dtype(context, operator, left, right),
         const=_folded(operator, left.integer, right.integer),
+        tags=(left.tags | right.tags) & NUMPY,
         gap=left.gap or right.gap,
     )
 
@@ -56,7 +67,7 @@ def _unary(number: Value, operator: ast.unaryop) -> Value:
 
 def _number_method(context: Context, number: Value, name: str, call: Call) -> Value:
     """`.item()` on a number is migrated code that is read again as 0.3 code."""
-    return unboxed(number) if name == "item" else UNKNOWN
+    return unboxed(number)._replace(tags=0) if name == "item" else UNKNOWN
 
 
 def _text_method(context: Context, text: Value, name: str, call: Call) -> Value:
