@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.domain.values import MAYBE_PLAIN, Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax, uses
 from torch_migrate.transforms.facts.uses import Use
 
@@ -79,16 +79,30 @@ def is_unpacked_from_source(target: ast.Tuple | ast.List, facts: Facts) -> bool:
     return facts.parents[target] is outer
 
 
+def is_item_of_tensor(target: ast.Name, facts: Facts) -> bool:
+    """A loop or an unpacking takes it from what may be a tensor."""
+    parent = facts.parents[target]
+    if isinstance(parent, ast.Tuple | ast.List) and facts[parent].may_be(MAYBE_PLAIN):
+        return True
+    loop = next(node for node in facts.ancestors(target) if not isinstance(node, ast.Tuple | ast.List))
+    if not isinstance(loop, ast.For | ast.comprehension):
+        return False
+    written = (part for part in ast.walk(loop.iter) if isinstance(part, ast.expr))
+    return any(_loop_target(part, facts) is target and facts[part].may_be(MAYBE_PLAIN) for part in written)
+
+
 def asked_of_items(source: ast.expr, facts: Facts) -> set[Use]:
     """All that is asked of each item. Items that are hashed or sorted are used as numbers."""
     user = facts.parents[source]
     if facts.callee(user) in ("builtins.set", "builtins.frozenset", "builtins.sorted", "collections.Counter"):
         return {Use.NUMBER}
     if facts.callee(user) in ("builtins.list", "builtins.tuple"):
-        return uses.uses(user, facts) & {Use.SHOWN, Use.NUMBER}
+        return {Use.KEPT} | uses.uses(user, facts) & {Use.SHOWN, Use.NUMBER}
     if facts.callee(user) in ("builtins.max", "builtins.min", "builtins.sum"):
         return uses.uses(user, facts)
     target = _loop_target(source, facts)
+    if target is None and facts.callee(user):  # They go into another iterator or container.
+        return {Use.KEPT}
     if not isinstance(target, ast.Name):
         return set()
     return {use for read in reads_of(target, facts) for use in uses.uses(read, facts)}

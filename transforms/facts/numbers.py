@@ -16,10 +16,11 @@ from torch_migrate.transforms.domain.values import (
     MAYBE_VECTOR,
     OF_KIND,
     POSSIBLE,
+    SQUEEZED,
     Sort,
     Value,
 )
-from torch_migrate.transforms.facts import Facts, operations, syntax, uses
+from torch_migrate.transforms.facts import Facts, iteration, operations, syntax, uses
 
 _REDUCTIONS = operations.having(Trait.REDUCES) - {"all", "any"} | {"max", "min", "median"}
 
@@ -121,3 +122,41 @@ def is_likely_number(node: ast.Subscript, facts: Facts) -> bool:
     if facts[node].may_be(MAYBE_INTEGER):
         return True
     return isinstance(node.value, ast.Subscript) or len(syntax.indices(node)) > 1 or uses.is_collected(node, facts)
+
+
+def arrives_as_tensor(node: ast.expr, facts: Facts) -> bool:
+    """It may have been a number and be a 0-d tensor, and is made out of sight of this function."""
+    if not any(_may_be_boxed(value) for value in facts.variants(node)):
+        return False
+    return not _is_made_here(node, facts, set())
+
+
+def _may_be_boxed(value: Value) -> bool:
+    if not value.may_be(MAYBE_PLAIN):
+        return False
+    if value.is_unknown:
+        return bool(value.tags & (ELEMENT | SQUEEZED))
+    return bool(value.tags & ELEMENT) or (value.is_scalar and value.variable is None)
+
+
+def _is_made_here(node: ast.expr, facts: Facts, seen: set[ast.expr]) -> bool:
+    """What makes it is then asked for a number itself."""
+    if node in seen:
+        return False
+    seen.add(node)
+    if was(node, facts):
+        return True
+    if isinstance(node, ast.BinOp):
+        return _is_made_here(node.left, facts, seen) or _is_made_here(node.right, facts, seen)
+    if not isinstance(node, ast.Name):
+        return False
+    targets = (mention for mention in facts.mentions[node.id] if isinstance(mention.ctx, ast.Store))
+    for target in targets:
+        if facts.scope(target) is not facts.scope(node):
+            continue
+        binder = facts.parents[target]
+        if isinstance(binder, ast.Assign | ast.AugAssign) and _is_made_here(binder.value, facts, seen):
+            return True
+        if iteration.is_item_of_tensor(target, facts):
+            return True
+    return False

@@ -7,8 +7,8 @@ import enum
 import re
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import ELEMENT, Sort
-from torch_migrate.transforms.facts import Facts, flow, operations, syntax, words
+from torch_migrate.transforms.domain.values import ELEMENT, MAYBE_PLAIN, Sort, Value
+from torch_migrate.transforms.facts import Facts, flow, operations, parameters, syntax, words
 
 
 class Use(enum.Enum):
@@ -38,6 +38,7 @@ _WANT_NUMBERS = frozenset(
     }
 )
 _CONTAINERS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "dict", "str"))  # Neither is one of these.
+_ASK_TYPE = frozenset({"builtins.isinstance", "builtins.type", "torch.is_tensor"})
 _SHOW = frozenset({"builtins.print", "builtins.str", "builtins.repr"})
 _CONVERT = frozenset({"builtins.float", "builtins.int", "builtins.bool", "builtins.range", "builtins.format"})
 _CHOOSE = frozenset({"builtins.max", "builtins.min"})
@@ -60,6 +61,8 @@ def uses(node: ast.AST, facts: Facts, variables: int = 0) -> set[Use]:
         return {Use.TENSOR}
     if target := flow.bound_to(node, facts):
         return {Use.KEPT} | _of_variable(target, facts, variables + 1)
+    if isinstance(parent, ast.For | ast.comprehension) and node is parent.iter:
+        return {Use.TENSOR}
     if syntax.is_test_of(node, parent):
         return {Use.CONVERTED}
     match parent:
@@ -125,11 +128,16 @@ def _as_increment(node: ast.AST, target: ast.expr, facts: Facts, variables: int)
     return {Use.KEPT}
 
 
+def _was_tensor(value: Value) -> bool:
+    """It was one in 0.3 too, as far as is known."""
+    return value.is_tensor and not value.tags & ELEMENT and not (value.is_scalar and value.may_be(MAYBE_PLAIN))
+
+
 def _as_operand(node: ast.AST, operation: ast.BinOp, facts: Facts, variables: int) -> set[Use]:
     other = facts[operation.right if node is operation.left else operation.left]
     if isinstance(operation.op, ast.Mod) and other.sort is Sort.TEXT:
         return {_as_formatted(operation, 0)}
-    if other.is_tensor:
+    if _was_tensor(other):
         return {Use.OPERAND}
     # With these, a 0-d tensor and a number give different results.
     if other.sort in (Sort.ARRAY, Sort.SEQUENCE) or facts[node].dtype == "bool":
@@ -155,7 +163,7 @@ def _as_compared(node: ast.AST, comparison: ast.Compare, facts: Facts, variables
         return {Use.NUMBER if node is comparison.left else Use.TENSOR}
     if isinstance(comparison.ops[0], ast.Is | ast.IsNot):
         return {Use.CONVERTED if others[0].sort is Sort.NONE else Use.NUMBER}
-    if any(other.is_tensor for other in others):
+    if any(map(_was_tensor, others)):
         return {Use.OPERAND}
     return uses(comparison, facts, variables) - {Use.TENSOR}
 
@@ -188,6 +196,8 @@ def _asked_by_callee(node: ast.AST, call: ast.Call, facts: Facts) -> Use:
         return Use.SHOWN
     if name in _CONVERT or name.startswith("math.") or (method == "format" and not name):
         return Use.CONVERTED
+    if facts[node].sort is not Sort.BOXED and parameters.is_taken_apart(node, call, facts):
+        return Use.TENSOR
     if name == "builtins.len" or (is_first and _takes_tensor(name)):
         return Use.TENSOR
     if method:
@@ -206,6 +216,18 @@ def _takes_tensor(function: str) -> bool:
     if function.startswith(("torch.nn.functional.", "torch.autograd.", "torch.atleast")):
         return True
     return function.startswith("torch.") and operations.is_modelled(function.removeprefix("torch."))
+
+
+def direct_use(node: ast.expr, facts: Facts) -> Use | None:
+    """NUMBER or SHOWN, if the very call, index or format that holds it asks that."""
+    user = facts.parents[node]
+    is_passed_on = isinstance(user, ast.Call) and facts.callee(user) in (*_CHOOSE, "builtins.abs")
+    is_formatted = isinstance(user, ast.BinOp) and facts[user.left].sort is Sort.TEXT
+    if is_passed_on or not (is_formatted or isinstance(user, ast.Call | ast.Subscript | ast.Tuple | ast.Dict)):
+        return None
+    if flow.bound_to(node, facts) or facts.callee(user) in _ASK_TYPE:
+        return None
+    return next(iter(uses(node, facts) & {Use.NUMBER, Use.SHOWN}), None)
 
 
 def is_made_a_float(node: ast.expr, facts: Facts) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from torch_migrate.transforms.domain import volatility
+from torch_migrate.transforms.domain.classes import ANY_LAYER
 from torch_migrate.transforms.domain.merging import join, join_all
 from torch_migrate.transforms.domain.objects import Binding, Bound, Call, Class, Function, Instance, Made, Super
 from torch_migrate.transforms.domain.values import (
@@ -59,6 +60,8 @@ def _of_referent(machine: Machine, ref: object, name: str) -> Value:
 def _of_made(machine: Machine, made: Made, name: str) -> Value:
     assigned = machine.kept(made.cell, name)
     modelled = registry.objects_of(made.name).attribute(machine, made, name)
+    if modelled is UNKNOWN and made.name == ANY_LAYER:  # It may be of any of the project's classes.
+        modelled = registry.unknowns.named(machine, name)
     if assigned is NOTHING:
         return join(machine.kept(made.cell, None), modelled)
     return assigned if modelled.is_unknown else join(assigned, modelled)

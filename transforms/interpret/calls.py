@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from torch_migrate.transforms.domain.classes import ANY_LAYER
 from torch_migrate.transforms.domain.merging import join, join_all
 from torch_migrate.transforms.domain.objects import Bound, Call, Class, Function, Instance, Made
 from torch_migrate.transforms.domain.values import POSSIBLE, UNKNOWN, Sort, Value, as_sure_as, known, thing
@@ -61,6 +62,9 @@ def _call_instance(machine: Machine, instance: Instance, call: Call) -> Value:
 
 def call_method(machine: Machine, receiver: Value, func: ast.Attribute, call: Call) -> Value:
     name = func.attr
+    if receiver.fields and name in receiver.fields:
+        member = machine.values[func] = attributes.attribute(machine, receiver, name)
+        return call_value(machine, member, call)
     if not receiver.refs:
         return registry.SORTS[receiver.sort].method(machine, receiver, name, call)
     if not receiver.is_object:  # It is one of these objects on some paths.
@@ -82,7 +86,10 @@ def _library_method(machine: Machine, ref: object, name: str, member: Value, cal
     model = registry.objects_of(ref.name)
     if member.is_object and not model.methods_come_first:
         return call_value(machine, member, call)
-    return model.method(machine, ref, name, call)
+    result = model.method(machine, ref, name, call)
+    if result is UNKNOWN and ref.name == ANY_LAYER:  # It may be of any of the project's classes.
+        return registry.unknowns.project_method(machine, name, call) or result
+    return result
 
 
 _OPERATOR_METHODS: dict[type[ast.operator], str] = {

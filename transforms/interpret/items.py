@@ -61,7 +61,10 @@ def item(machine: Machine, owner: Value, index: Value, several: bool = False) ->
 
 def _item_of_referent(machine: Machine, ref: object, index: Value) -> Value:
     if isinstance(ref, Made):
-        return machine.inside(ref, lambda: registry.objects_of(ref.name).item(machine, ref))
+        model = registry.objects_of(ref.name).item
+        if model is None:
+            return _element_of_referent(machine, ref)
+        return machine.inside(ref, lambda: model(machine, ref, index))
     if not isinstance(ref, Instance):
         return registry.part_of_outside(ref)
     if ref.cls.member("__getitem__"):

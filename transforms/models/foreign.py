@@ -19,4 +19,4 @@ def gives_no_tensors(dotted: str) -> bool:
 
 
 _no_tensor = gives(NO_TENSOR)
-OBJECT = ObjectModel(call=_no_tensor, attribute=_no_tensor, method=_no_tensor, element=_no_tensor, item=_no_tensor)
+OBJECT = ObjectModel(call=_no_tensor, attribute=_no_tensor, method=_no_tensor, element=_no_tensor)

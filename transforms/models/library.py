@@ -56,7 +56,7 @@ class ObjectModel(NamedTuple):
     set_attribute: Callable[[Context, Made, str, Value], None] = _no_answer
     method: Callable[[Context, Made, str, Call], Value] = _unknown
     element: Callable[[Context, Made], Value] = _unknown  # What a loop over it gives.
-    item: Callable[[Context, Made], Value] = _unknown  # What indexing it gives.
+    item: Callable[[Context, Made, Value], Value] | None = None  # What indexing it gives. None: the same as a loop.
     # As a rule, `x.name(...)` calls the attribute if that is known to be callable, and `method` is asked otherwise.
     methods_come_first: bool = False
 

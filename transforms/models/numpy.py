@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from torch_migrate.transforms.domain import shapes
-from torch_migrate.transforms.domain.objects import Call
+from torch_migrate.transforms.domain.objects import Call, Made
 from torch_migrate.transforms.domain.values import (
     ARRAY,
     FLOAT,
@@ -27,7 +27,7 @@ from torch_migrate.transforms.domain.values import (
     whole_number,
 )
 from torch_migrate.transforms.models.blocks import block_from, number_from
-from torch_migrate.transforms.models.library import Library, Model, SortModel, TypeTest
+from torch_migrate.transforms.models.library import Library, Model, ObjectModel, SortModel, TypeTest, makes_object
 from torch_migrate.transforms.models.protocol import Context
 
 _STAR = re.compile(r"[a-z]\w*|Inf|NaN")
@@ -141,6 +141,12 @@ def _of_some_shape(x: Value, call: Call) -> Value:
     return _array(None, x.dtype)
 
 
+def _product(x: Value, call: Call) -> Value:
+    other = call.value(0)
+    shape = shapes.multiplied(x.shape, other.shape)
+    return NUMBER._replace(tags=NUMPY) if shape == () else _array(shape, x.dtype)
+
+
 def _tolist(x: Value, call: Call) -> Value:
     return sequence_of(number_from(x) if x.rank == 1 else NO_TENSOR)
 
@@ -151,8 +157,9 @@ _METHODS_AND_FUNCTIONS: dict[str, _Method] = {
     **dict.fromkeys(("argmax", "argmin"), partial(_reduce, dtype="long")),
     **dict.fromkeys("abs copy clip triu tril ascontiguousarray sort flip roll round".split(), _unchanged),
     **dict.fromkeys(("zeros_like", "ones_like"), _unchanged),
-    **dict.fromkeys("dot matmul tile repeat pad cumsum transpose squeeze expand_dims".split(), _of_some_shape),
+    **dict.fromkeys("tile repeat pad cumsum transpose squeeze expand_dims".split(), _of_some_shape),
     **dict.fromkeys("append outer diag loadtxt genfromtxt fromstring frombuffer".split(), _of_some_shape),
+    **dict.fromkeys(("dot", "matmul"), _product),
     "reshape": lambda x, call: x._replace(shape=shapes.from_sizes(call.args, call.starred)),
 }
 _METHODS: dict[str, _Method] = {
@@ -165,7 +172,7 @@ _METHODS: dict[str, _Method] = {
 }
 
 
-def _method(context: Context, x: Value, name: str, call: Call) -> Value:
+def method(context: Context, x: Value, name: str, call: Call) -> Value:
     return _METHODS[name](x, call) if name in _METHODS else NO_TENSOR
 
 
@@ -176,11 +183,11 @@ def _first(call: Call) -> Value:
     return call.value(0, "shape", "object")
 
 
-def _method_as_function(method: _Method, context: Context, call: Call) -> Value:
+def _method_as_function(model: _Method, context: Context, call: Call) -> Value:
     x = _first(call)
     if x.sort is Sort.NUMBER:
         return NUMBER._replace(tags=NUMPY)
-    return method(x if x.is_array else ARRAY, call.rest())
+    return model(x if x.is_array else ARRAY, call.rest())
 
 
 def _from_data(context: Context, call: Call) -> Value:
@@ -257,7 +264,7 @@ def _sample(context: Context, call: Call, *, size_at: int, dtype: str | None) ->
 
 
 _FUNCTIONS: dict[str, Model] = {
-    **{name: partial(_method_as_function, method) for name, method in _METHODS_AND_FUNCTIONS.items()},
+    **{name: partial(_method_as_function, model) for name, model in _METHODS_AND_FUNCTIONS.items()},
     **dict.fromkeys(("array", "asarray"), _from_data),
     **dict.fromkeys(("zeros", "ones", "empty"), _filled),
     **dict.fromkeys(("eye", "identity"), _eye),
@@ -281,12 +288,21 @@ _FUNCTIONS: dict[str, Model] = {
     "random.binomial": partial(_sample, size_at=2, dtype="long"),
 }
 
+
+def _generator_method(context: Context, generator: Made, name: str, call: Call) -> Value:
+    """A `RandomState` has the functions of `numpy.random` as its methods."""
+    model = _FUNCTIONS.get(f"random.{name}")
+    return model(context, call) if model else NO_TENSOR
+
+
 LIBRARY = Library(
     packages=("numpy",),
     from_star=_from_star,
     constants=dict.fromkeys(("numpy.pi", "numpy.e", "numpy.inf"), FLOAT),
     functions={f"numpy.{name}": model for name, model in _FUNCTIONS.items()},
-    sorts={Sort.ARRAY: SortModel(attribute=_attribute, method=_method, element=_item, item=_item)},
+    families={r"(numpy\.random\.RandomState)": makes_object},
+    objects={r"numpy\.random\.RandomState": ObjectModel(method=_generator_method)},
+    sorts={Sort.ARRAY: SortModel(attribute=_attribute, method=method, element=_item, item=_item)},
     arithmetic=_arithmetic,
     compare=_compare,
     type_test=_type_test,

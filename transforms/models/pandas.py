@@ -22,5 +22,9 @@ def _method(context: Context, frame: Made, name: str, call: Call) -> Value:
 LIBRARY = Library(
     packages=("pandas",),
     families={r"(pandas\.(?:read_\w+|DataFrame|Series|concat|merge))": makes_object},
-    objects={r"pandas\..+": foreign.OBJECT._replace(method=_method, item=_another_frame)},
+    objects={
+        r"pandas\..+": foreign.OBJECT._replace(
+            method=_method, item=lambda context, frame, key: _another_frame(context, frame)
+        )
+    },
 )

@@ -38,7 +38,7 @@ LIBRARY = Library(
     objects={
         r"torchvision\.models\..+": layers.layer_model(_classify),
         r"torchvision\.datasets\.(\w*MNIST|CIFAR\d+|SVHN|STL10|ImageFolder|LSUN|FakeData)": ObjectModel(
-            element=_labelled_image, item=_labelled_image
+            element=_labelled_image
         ),
     },
 )

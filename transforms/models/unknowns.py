@@ -12,6 +12,7 @@ from torch_migrate.transforms.domain.merging import join, join_all
 from torch_migrate.transforms.domain.objects import Bound, Call, Function, Instance
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import (
+    ARRAY,
     FOREIGN,
     MAYBE_INTEGER,
     MAYBE_MASK,
@@ -35,6 +36,7 @@ from torch_migrate.transforms.domain.values import (
     suspected,
     thing,
 )
+from torch_migrate.transforms.models import numpy
 from torch_migrate.transforms.models.library import Library, SortModel
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import hooks, modules, operations, operators, tensors
@@ -99,6 +101,8 @@ def _put(context: Context, box: Value, values: list[Value]) -> None:
 
 
 def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
+    if name == "astype":
+        return inferred(numpy.method(context, ARRAY, name, call))
     if receiver.tags & FOREIGN and name not in operations.HAVING[Trait.ONLY_ON_TENSORS]:
         return NO_TENSOR
     if hooks.shows_tensor(context, receiver, name, call):
@@ -111,7 +115,7 @@ def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
         return inferred(modules.method(context, receiver, name, call) or UNKNOWN)
     if name == "apply" and len(call.args) > 1 and any(arg.variable for arg in call.args):  # An autograd Function's.
         return as_tensor(result_of(context, call))
-    if result := _project_method(context, name, call):
+    if result := project_method(context, name, call):
         return result
     if receiver.cells:
         _put(context, receiver, call.values())
@@ -124,7 +128,7 @@ def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
     return result._replace(tags=result.tags | own.tags & ~SWITCH) if own.tags else result
 
 
-def _project_method(context: Context, name: str, call: Call) -> Value | None:
+def project_method(context: Context, name: str, call: Call) -> Value | None:
     """With several owners it is a guess, which is worth making only to follow a tensor."""
     owners = context.classes_with_method(name)
     if not owners or name in _COMMON_METHODS or len(owners) > _MOST_OWNERS:

@@ -142,7 +142,9 @@ def absolute(context: Context, number: Value, call: Call) -> Value:
 
 @_needs_first
 def rounded(context: Context, number: Value, call: Call) -> Value:
-    return NUMBER._replace(tags=number.tags & NUMPY) if len(call.args) > 1 else INT
+    if len(call.args) == 1:
+        return INT
+    return NUMBER._replace(tags=number.tags & NUMPY) if number.is_number else NUMBER
 
 
 @_needs_first

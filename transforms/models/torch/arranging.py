@@ -108,7 +108,15 @@ def gather(context: Context, x: Value, call: Call) -> Value:
     return derived(x, call.value(1, "index").shape or shapes.of_rank(x.rank), x.dtype)
 
 
-def masked_select(context: Context, x: Value, call: Call) -> Value:
+def take(context: Context, x: Value, call: Call) -> Value:
+    return derived(x, call.value(0, "indices").shape, x.dtype)
+
+
+def unfold(context: Context, x: Value, call: Call) -> Value:
+    return viewed(x, shapes.of_rank(x.rank + 1) if x.rank else None)
+
+
+def some_vector(context: Context, x: Value, call: Call) -> Value:
     return derived(x, (None,), x.dtype)
 
 

@@ -11,6 +11,7 @@ from torch_migrate.transforms.domain.values import (
     ELEMENT,
     FRESH,
     INT,
+    NO_TENSOR,
     NONE,
     OF_RANK,
     PARAMETER,
@@ -140,6 +141,11 @@ def detach(context: Context, x: Value, call: Call) -> Value:
 
 def require_grad(context: Context, x: Value, call: Call) -> Value:
     return x._replace(variable=True, history=True)
+
+
+def register_hook(context: Context, x: Value, call: Call) -> Value:
+    context.call(call.value(0, "hook"), Call.of(grad(context, x)))
+    return NO_TENSOR
 
 
 def backward(context: Context, x: Value, call: Call) -> Value:

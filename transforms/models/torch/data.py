@@ -89,5 +89,5 @@ def _row(context: Context, whole: Value) -> Value:
     return operators.item(context, whole) if whole.is_tensor else tensors.new(context, None, None)
 
 
-DATA_LOADER = ObjectModel(attribute=_loader_attribute, method=_loader_method, element=_batch, item=_batch)
-TENSOR_DATASET = ObjectModel(element=_rows, item=_rows)
+DATA_LOADER = ObjectModel(attribute=_loader_attribute, method=_loader_method, element=_batch)
+TENSOR_DATASET = ObjectModel(element=_rows)

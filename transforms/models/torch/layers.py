@@ -180,6 +180,14 @@ def _method(forward: Forward, context: Context, layer: Made, name: str, call: Ca
 
 
 def _some_part(context: Context, layer: Made) -> Value:
+    if _kind(layer) == "Sequential" and _has_known_parts(layer.call):
+        return join_all(layer.call.args)
+    return modules.any_layer(context)
+
+
+def _part_at(context: Context, layer: Made, index: Value) -> Value:
+    if _kind(layer) == "Sequential" and _has_known_parts(layer.call) and index.is_number:
+        return context.item(tuple_of(layer.call.args), index)
     return modules.any_layer(context)
 
 
@@ -191,7 +199,7 @@ def layer_model(forward: Forward) -> ObjectModel:
         set_attribute=_set_attribute,
         method=partial(_method, forward),
         element=_some_part,
-        item=_some_part,
+        item=_part_at,
     )
 
 
@@ -217,5 +225,5 @@ def _listed_module(context: Context, listing: Made) -> Value:
     return modules.any_layer(context) if found.is_unknown else found
 
 
-PARAMETER_LIST = LAYER._replace(element=_listed, item=_listed)
-MODULE_LIST = LAYER._replace(element=_listed_module, item=_listed_module)
+PARAMETER_LIST = LAYER._replace(element=_listed, item=None)
+MODULE_LIST = LAYER._replace(element=_listed_module, item=None)

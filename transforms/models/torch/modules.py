@@ -4,12 +4,29 @@ from __future__ import annotations
 
 from torch_migrate.transforms.domain.classes import ANY_LAYER, STATE_DICT
 from torch_migrate.transforms.domain.objects import Call, Instance, Made
-from torch_migrate.transforms.domain.values import NONE, TEXT, UNKNOWN, Value, sequence_of, thing, tuple_of
+from torch_migrate.transforms.domain.values import (
+    NO_TENSOR,
+    NONE,
+    SOME_TENSOR,
+    TEXT,
+    UNKNOWN,
+    Value,
+    sequence_of,
+    thing,
+    tuple_of,
+)
 from torch_migrate.transforms.models.library import ObjectModel, gives
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import tensors
 
 _GIVE_ITSELF = frozenset("cuda cpu to train eval float double half apply type share_memory".split())
+_FLOWING = SOME_TENSOR._replace(variable=True)
+# What each kind of hook is given, after the layer.
+_HOOKS = {
+    "register_forward_pre_hook": (sequence_of(_FLOWING),),
+    "register_forward_hook": (sequence_of(_FLOWING), UNKNOWN._replace(variable=True)),
+    "register_backward_hook": (sequence_of(_FLOWING), sequence_of(_FLOWING)),
+}
 _REGISTER = frozenset({"register_buffer", "register_parameter", "add_module"})
 
 
@@ -31,6 +48,11 @@ def method(context: Context, module: Value, name: str, call: Call) -> Value | No
         return sequence_of(tuple_of([TEXT, tensors.parameter()]))
     if name in ("modules", "children"):
         return sequence_of(any_layer(context))
+    if name in ("named_modules", "named_children"):
+        return sequence_of(tuple_of([TEXT, any_layer(context)]))
+    if name in _HOOKS and call.args and call.args[0].refs:
+        context.call(call.args[0], Call.of(module, *_HOOKS[name]))
+        return NO_TENSOR
     if name == "state_dict":
         return context.make(STATE_DICT, call)
     if name in _REGISTER and len(call.args) == 2:
@@ -78,4 +100,6 @@ def _state_method(context: Context, state: Made, name: str, call: Call) -> Value
     return UNKNOWN
 
 
-STATE = ObjectModel(method=_state_method, element=gives(TEXT), item=_saved_tensor)
+STATE = ObjectModel(
+    method=_state_method, element=gives(TEXT), item=lambda context, state, key: _saved_tensor(context, state)
+)

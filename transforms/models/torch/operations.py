@@ -9,7 +9,17 @@ from typing import NamedTuple
 from torch_migrate.transforms.domain.dtypes import CASTS
 from torch_migrate.transforms.domain.objects import Bound, Call
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import BOOL, INT, SWITCH, UNKNOWN, Value, suspected, thing
+from torch_migrate.transforms.domain.values import (
+    BOOL,
+    INT,
+    NO_TENSOR,
+    OF_RANK,
+    SWITCH,
+    UNKNOWN,
+    Value,
+    suspected,
+    thing,
+)
 from torch_migrate.transforms.models.library import gives
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import arranging, computing, converting
@@ -53,6 +63,7 @@ OPERATIONS = {
     "addcmul_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
     "addmm": _method(computing.matrix_product),
     "addmv": _method(computing.vector_product),
+    "addr": _method(computing.matrix_product),
     "all": _method(computing.any_or_all, Trait.REDUCES),
     "any": _method(computing.any_or_all, Trait.REDUCES),
     "argmax": _method(computing.argmax, Trait.NEEDS_NUMBERS),
@@ -91,6 +102,7 @@ OPERATIONS = {
     "div_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
     "dot": _method(computing.to_scalar),
     "double": _cast("double", Trait.ONLY_ON_TENSORS),
+    "element_size": _method(gives(INT)),
     "eq": _method(computing.comparison, Trait.IGNORES_HISTORY),
     "equal": _method(gives(BOOL)),
     "erf": _method(computing.real),
@@ -116,6 +128,7 @@ OPERATIONS = {
     "grad": _attribute(converting.grad),
     "gt": _method(computing.comparison, Trait.IGNORES_HISTORY),
     "half": _cast("half", Trait.ONLY_ON_TENSORS),
+    "histc": _method(arranging.some_vector),
     "index_add": _method(computing.same_shape),
     "index_add_": _in_place(computing.overwritten, Trait.TAKES_INDICES),
     "index_copy": _method(computing.same_shape),
@@ -152,7 +165,7 @@ OPERATIONS = {
     "masked_fill_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS, Trait.TAKES_MASK),
     "masked_scatter": _method(computing.same_shape, Trait.TAKES_MASK),
     "masked_scatter_": _in_place(computing.overwritten, Trait.TAKES_MASK),
-    "masked_select": _method(arranging.masked_select, Trait.ONLY_ON_TENSORS, Trait.TAKES_MASK),
+    "masked_select": _method(arranging.some_vector, Trait.ONLY_ON_TENSORS, Trait.TAKES_MASK),
     "matmul": _method(computing.matmul, Trait.NEEDS_NUMBERS),
     "max": _method(computing.extreme, Trait.NEEDS_NUMBERS),
     "mean": _method(computing.mean, Trait.REDUCES),
@@ -189,6 +202,7 @@ OPERATIONS = {
     "prod": _method(computing.total, Trait.REDUCES),
     "random_": _in_place(computing.sampled),
     "reciprocal": _method(computing.real),
+    "register_hook": _method(converting.register_hook),
     "relu": _method(computing.real),
     "remainder": _method(computing.same_dtype),
     "renorm": _method(computing.same_shape),
@@ -224,11 +238,13 @@ OPERATIONS = {
     "squeeze": _method(arranging.squeeze, Trait.SHARES_MEMORY),
     "squeeze_": _in_place(arranging.squeeze, Trait.BECOMES_RESULT, Trait.ONLY_ON_TENSORS, Trait.RESHAPES_IN_PLACE),
     "std": _method(computing.deviation, Trait.REDUCES),
+    "stride": _method(gives(NO_TENSOR)),
     "sub": _method(computing.same_dtype),
     "sub_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
     "sum": _method(computing.total, Trait.REDUCES),
     "t": _method(arranging.t, Trait.KEEPS_VALUES, Trait.ONLY_ON_TENSORS, Trait.SHARES_MEMORY),
     "t_": _in_place(arranging.t, Trait.BECOMES_RESULT, Trait.RESHAPES_IN_PLACE),
+    "take": _method(arranging.take),
     "tan": _method(computing.real),
     "tanh": _method(computing.real),
     "to": _method(converting.move),
@@ -243,6 +259,7 @@ OPERATIONS = {
     "type": _method(converting.move, Trait.IGNORES_HISTORY),
     "type_as": _method(converting.move, Trait.ONLY_ON_TENSORS),
     "unbind": _method(arranging.unbind),
+    "unfold": _method(arranging.unfold),
     "uniform_": _in_place(computing.sampled, Trait.ONLY_ON_TENSORS),
     "unsqueeze": _method(
         arranging.unsqueeze, Trait.KEEPS_VALUES, Trait.NEEDS_A_DIMENSION, Trait.ONLY_ON_TENSORS, Trait.SHARES_MEMORY
@@ -277,4 +294,4 @@ def method(context: Context, x: Value, name: str, call: Call) -> Value:
         return entry.method(context, x, call)
     if name.endswith("_") and not name.endswith("__"):
         return computing.overwritten(context, x, call)
-    return suspected(x.suspicions)
+    return suspected(x.suspicions & ~OF_RANK)
