@@ -70,6 +70,8 @@ def concatenate(node: ast.Call, facts: Facts) -> Iterator[Report]:
     if parts is None:
         return
     part = facts.element(parts)
+    if part.is_scalar and not part.is_proved and not facts.era.legacy:
+        return  # Later code never could join scalars, so what is only inferred is mistaken.
     if part.is_scalar and part.evidence > POSSIBLE:
         yield _report(node, part, _to_stack(node.func))
     elif isinstance(parts, ast.List | ast.Tuple):
