@@ -8,7 +8,7 @@ import re
 import textwrap
 
 IMPORTS = """\
-import argparse, collections, contextlib, copy, dataclasses, functools, heapq, itertools, operator, os
+import argparse, collections, contextlib, copy, dataclasses, functools, heapq, itertools, operator, os, pickle
 import queue, sys, threading, types, typing, weakref
 from concurrent.futures import ThreadPoolExecutor
 """
@@ -72,6 +72,18 @@ FOLLOWED = {
         |        self._it = it
         |    it = property(lambda self: self._it)
         return Box@(x).it""",
+    "setter": """
+        |class Box@:
+        |    @property
+        |    def it(self):
+        |        return self.kept[0]
+        |    @it.setter
+        |    def it(self, value):
+        |        self.kept = [value]
+        box = Box@()
+        box.it = x
+        return box.it""",
+    "from_keys": "return dict.fromkeys(['a'], x)['a']",
     "setattr": """
         |class Box@:
         |    def __init__(self, **given):
@@ -181,6 +193,7 @@ CAUGHT = {
             a, b, c, d, e, f, g, h = b, c, d, e, f, g, h, x
         return a""",
     "long_recursion": "|def down@(it, n):\n|    return down@([it], n - 1)[0] if n else it\nreturn down@(x, 9)",
+    "pickled": "return pickle.loads(pickle.dumps({'it': x}))['it']",
     "locals": "return locals()['x']",
     "keywords_of_a_dict": "|def take@(a, it=None):\n|    return it\nreturn take@(**{'a': 1, 'it': x})",
     "try": "try:\n    return {}['a']\nexcept KeyError:\n    return x",

@@ -33,7 +33,7 @@ def sources(node: ast.AST, facts: Facts) -> list[ast.expr]:
         case ast.For() | ast.comprehension():
             return [node.iter]
         case ast.Call() if _iterates_over_arguments(node, facts):
-            return node.args
+            return node.args[:1] if facts.callee(node) == "builtins.dict.fromkeys" else node.args
     return []
 
 

@@ -26,6 +26,10 @@ from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import names, registry
 from torch_migrate.transforms.project.modules import Module
 
+# A module with more names than this is a library's front, and a look into its `__dict__` finds nothing that is known.
+MOST_GLOBALS = 200
+SETTER = "<setter>"  # A class has a property's setter under the property's name with this added.
+
 
 def attribute(machine: Machine, owner: Value, name: str) -> Value:
     if len(owner.refs) == 1 and owner.is_proved:  # By far the most common case.
@@ -35,7 +39,8 @@ def attribute(machine: Machine, owner: Value, name: str) -> Value:
         return known(found)
     if owner.fields and name in owner.fields:
         return containers.item_at(machine, owner, owner.fields.index(name))
-    return join(found, registry.SORTS[owner.sort].attribute(machine, owner, name))
+    found = join(found, registry.SORTS[owner.sort].attribute(machine, owner, name))
+    return registry.unknowns.named(machine, name) if found is UNKNOWN and owner.is_tensor else found
 
 
 def _of_referent(machine: Machine, ref: object, name: str) -> Value:
@@ -139,6 +144,9 @@ def _bound(machine: Machine, member: Value, cls: Class, instance: Value | None) 
 def set_attribute(machine: Machine, owner: Value, name: str, value: Value) -> None:
     if owner.is_tensor and name in ("data", "grad"):
         return
+    if len(owner.refs) == 1 and isinstance(owner.refs[0], Instance) and owner.refs[0].cls.member(name + SETTER):
+        call_special(machine, owner.refs[0], name + SETTER, value)
+        return
     if name == "__dict__":
         for key, entry in machine.entries(value):
             containers.store(machine, namespace(machine, owner), entry, key)
@@ -180,7 +188,8 @@ def namespace(machine: Machine, owner: Value, for_writing: bool = False) -> Valu
 
 def _copy_of_globals(machine: Machine, module: Module) -> Value:
     copy = containers.container(machine, Sort.MAPPING, module)
-    for name in attribute_names(machine, thing(module)):
+    names = attribute_names(machine, thing(module))
+    for name in names if len(names) <= MOST_GLOBALS else ():
         value = _of_module(machine, module, name)
         if not any(isinstance(ref, str) for ref in value.refs):  # Nobody looks up `torch` or `np` by name.
             containers.store(machine, copy, value, literal(name))

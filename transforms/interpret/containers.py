@@ -27,6 +27,9 @@ from torch_migrate.transforms.domain.values import (
 )
 from torch_migrate.transforms.interpret.machine import Machine
 
+# In a large project nearly every container leads to every other. The search for tensors stops after this many. What
+# comes out is then just unknown, and is reported as undecided where that matters.
+MOST_CELLS = 16
 _SLICES = ((shapes.SLICE,), (shapes.WHOLE,))
 
 
@@ -69,8 +72,11 @@ def all_stored(machine: Machine, cell: Cell) -> Iterator[tuple[str | None, Value
 
 def suspicions(machine: Machine, values: Iterable[Value]) -> int:
     """Those of an unknown that may be any of these values, or anything in them."""
+    if not machine.has_net:
+        return 0
     found = 0
-    waiting, seen = list(values), set()
+    waiting = list(values)
+    seen: set[Cell] = set()
     while waiting:
         value = waiting.pop()
         found |= value.suspicions
@@ -78,7 +84,7 @@ def suspicions(machine: Machine, values: Iterable[Value]) -> int:
         if value.element:
             waiting.append(value.element)
         for cell in value.cells:
-            if cell not in seen:
+            if cell not in seen and len(seen) < MOST_CELLS:
                 seen.add(cell)
                 waiting += (held for _, held in all_stored(machine, cell))
     return found

@@ -6,6 +6,7 @@ import ast
 
 from torch_migrate.transforms.domain.objects import Binding, Bound, Call, Class, Function, FunctionNode, Instance
 from torch_migrate.transforms.domain.values import Value, thing
+from torch_migrate.transforms.interpret.attributes import SETTER
 from torch_migrate.transforms.interpret.functions import positional_names
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
@@ -40,7 +41,8 @@ def function_statement(machine: Machine, node: ast.FunctionDef | ast.AsyncFuncti
                 if isinstance(function, Function):
                     function.binding = _BINDINGS[decorator.id]
         elif isinstance(decorator, ast.Attribute) and decorator.attr == "setter":
-            return  # The name stays with the property's getter.
+            machine.bind(node.name + SETTER, value)  # The name stays with the property's getter.
+            return
     machine.bind(node.name, value)
 
 

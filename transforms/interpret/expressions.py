@@ -245,6 +245,10 @@ def _yield_from(machine: Machine, node: ast.YieldFrom) -> Value:
     return UNKNOWN
 
 
+def _awaited(machine: Machine, node: ast.Await) -> Value:
+    return machine.evaluate(node.value)
+
+
 def _walrus(machine: Machine, node: ast.NamedExpr) -> Value:
     value = machine.evaluate(node.value)
     assign(machine, node.target, value)
@@ -253,6 +257,7 @@ def _walrus(machine: Machine, node: ast.NamedExpr) -> Value:
 
 HANDLERS: dict[type[ast.AST], Callable[[Machine, Any], Value]] = {
     ast.Attribute: _attribute,
+    ast.Await: _awaited,
     ast.BinOp: _binary,
     ast.BoolOp: _boolean,
     ast.Call: _call,

@@ -16,7 +16,7 @@ _PASSING_ON = ("builtins.", "torch.", "copy.")
 
 def marked(machine: Machine, node: ast.expr, value: Value) -> Value:
     """The value of this expression. It has the gap of an operand if one has a gap, and otherwise a new one."""
-    if value.gap or not machine.marks_gaps or not _lacks_knowledge(value):
+    if value.gap or not machine.has_net or not _lacks_knowledge(value):
         return value
     for operand in _operands(machine, node):
         if gap := machine.value_of(operand).gap:

@@ -36,7 +36,7 @@ class Interpreter(Machine):
         del self.program.publishers[self.frame]
 
     def _take_arguments(self, parameters: ast.arguments) -> None:
-        if self.marks_gaps:
+        if self.has_net:
             gaps.mark_parameters(self, parameters)
         if parameters.kwarg:  # It is a new dict, to which the function may add.
             name = parameters.kwarg.arg

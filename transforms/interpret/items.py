@@ -35,7 +35,7 @@ def _element_of_referent(machine: Machine, ref: object) -> Value:
     if isinstance(ref, Made):
         return machine.inside(ref, lambda: registry.objects_of(ref.name).element(machine, ref))
     if not isinstance(ref, Instance):
-        return registry.part_of_outside(ref)
+        return registry.part_of_outside(machine, ref)
     if step := next((name for name in ("__next__", "next") if ref.cls.member(name)), None):
         return attributes.call_special(machine, ref, step)
     if ref.cls.member("__iter__"):
@@ -66,7 +66,7 @@ def _item_of_referent(machine: Machine, ref: object, index: Value) -> Value:
             return _element_of_referent(machine, ref)
         return machine.inside(ref, lambda: model(machine, ref, index))
     if not isinstance(ref, Instance):
-        return registry.part_of_outside(ref)
+        return registry.part_of_outside(machine, ref)
     if ref.cls.member("__getitem__"):
         return attributes.call_special(machine, ref, "__getitem__", index)
     if container := registry.records.as_builtin(machine, ref):

@@ -28,8 +28,9 @@ Code = TypeVar("Code")
 # The variables at one point of the code. A key such as "self.hidden" is an attribute that was just assigned.
 Env = dict[str, Value]
 
-# Each change of meaning that depends on what a value is was made by this release. In later code no gap is asked for.
-NOTHING_UNDECIDED_SINCE = (1, 6)
+# Each change of meaning that depends on what a value is was made by this release. In later code no rule asks what an
+# unknown may be, or where it comes from, so the net is not spread and gaps are not marked.
+NO_NET_SINCE = (1, 7)
 
 
 class Machine(Context):
@@ -44,7 +45,7 @@ class Machine(Context):
         self.frame = frame
         self.module = frame.module
         self.legacy = frame.module.era.legacy
-        self.marks_gaps = frame.module.era.release < NOTHING_UNDECIDED_SINCE
+        self.has_net = frame.module.era.release < NO_NET_SINCE
 
         self.env: Env = dict(frame.arguments)
         self.owners: dict[str, Frame] = {}  # Whose variable each name in a `global` or `nonlocal` statement is.
@@ -163,11 +164,11 @@ class Machine(Context):
         return self.program.contents[cell].by_key[key].read(self.frame)
 
     def note_name(self, name: str, value: Value) -> None:
-        if not self.unreached and (value.cells or value.suspicions):
+        if self.has_net and not self.unreached and (value.cells or value.suspicions):
             self.write(self.program.by_name[name], blurred(value))
 
     def under_name(self, name: str) -> Value:
-        return self.program.by_name[name].read(self.frame)
+        return self.program.by_name[name].read(self.frame) if self.has_net else UNKNOWN
 
     # Objects.
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar
 
-from torch_migrate.transforms.domain.values import NO_TENSOR, UNKNOWN, Sort, Value
+from torch_migrate.transforms.domain.values import NO_TENSOR, UNKNOWN, Sort, Value, possibly, thing
 from torch_migrate.transforms.models import fastai, foreign, numpy, pandas, sklearn, torchvision, tqdm, unknowns
 from torch_migrate.transforms.models.library import Library, Model, ObjectModel, SortModel, TypeTest, gives
 from torch_migrate.transforms.models.protocol import Context
@@ -81,8 +81,10 @@ def objects_of(class_name: str) -> ObjectModel:
     return foreign.OBJECT if foreign.gives_no_tensors(class_name) else ObjectModel()
 
 
-def part_of_outside(ref: object) -> Value:
+def part_of_outside(context: Context, ref: object) -> Value:
     """An item of something that is known only by its name, such as `sys.argv`."""
+    if ref == "sys.modules":  # The key is nearly always `__name__`.
+        return possibly(thing(context.module))
     return NO_TENSOR if isinstance(ref, str) and foreign.gives_no_tensors(ref) else UNKNOWN
 
 

@@ -148,6 +148,14 @@ class Module:
         return [module for module in dict.fromkeys(found) if module and module.source and module is not self]
 
     @cached_property
+    def loaded_by_name(self) -> list[Module]:
+        """The files that its calls of `import_module` and `__import__` may give."""
+        found: list[Module | None] = []
+        for start, is_whole in loading.computed_imports(self.path, self.raw):
+            found += [self.project.find(self, start)] if is_whole else self.project.find_by_prefix(self, start)
+        return [module for module in found if module]
+
+    @cached_property
     def imported_names(self) -> list[tuple[str, int]]:
         """What its import statements name, each with the number of dots before it."""
         return list(dict.fromkeys(loading.imported_names(self.raw)))

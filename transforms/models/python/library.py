@@ -127,7 +127,11 @@ LIBRARY = Library(
     packages=tuple({name.partition(".")[0] for name in _FUNCTIONS}),
     constants=dict.fromkeys(("math.pi", "math.e", "math.inf"), FLOAT),
     functions=_FUNCTIONS,
-    families={r"math\b(.*)": gives(FLOAT), r"(argparse\.ArgumentParser|builtins\.(?:open|property))": makes_object},
+    families={
+        r"(?:builtins\.dict|collections\.OrderedDict)\.(__\w+__|update|get)": records.method_of_dict,
+        r"math\b(.*)": gives(FLOAT),
+        r"(argparse\.ArgumentParser|builtins\.(?:open|property))": makes_object,
+    },
     sorts={
         Sort.NUMBER: scalars.NUMBER,
         Sort.BOXED: scalars.NUMBER,

@@ -85,6 +85,14 @@ def as_builtin(context: Context, instance: Instance) -> Value | None:
     return None
 
 
+def method_of_dict(context: Context, name: str, call: Call) -> Value:
+    """`dict.name(self, ...)`."""
+    receiver = call.value(0)
+    if receiver.is_mapping:
+        return mappings.method(context, receiver, name, call.rest())
+    return method(context, next(iter(receiver.refs), None), name, call.rest()) or UNKNOWN
+
+
 def method(context: Context, receiver: object, name: str, call: Call) -> Value | None:
     """None if the receiver is none of these."""
     if isinstance(receiver, Super):

@@ -22,7 +22,6 @@ from torch_migrate.transforms.domain.values import (
     thing,
 )
 from torch_migrate.transforms.models.protocol import Context
-from torch_migrate.transforms.project import loading
 from torch_migrate.transforms.project.modules import Module
 
 # A name that may be any of more than this many, as in a large library's namespace, gives an unknown value.
@@ -124,13 +123,7 @@ def import_module(context: Context, call: Call) -> Value:
     if name is not None and not name.startswith("."):
         found = importer.project.find(importer, name)
         return thing(found) if found else UNKNOWN
-    modules: list[Module | None] = []
-    for start, is_whole in loading.computed_imports(importer.path, importer.raw):
-        if is_whole:
-            modules.append(importer.project.find(importer, start))
-        else:
-            modules += importer.project.find_by_prefix(importer, start)
-    return possibly(known(join_all(thing(module) for module in modules if module)))
+    return possibly(known(join_all(map(thing, importer.loaded_by_name))))
 
 
 def builtin_import(context: Context, call: Call) -> Value:

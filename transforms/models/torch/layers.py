@@ -11,13 +11,14 @@ from torch_migrate.transforms.domain.classes import is_loss
 from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Call, Made
 from torch_migrate.transforms.domain.values import (
-    NONE,
+    OF_DTYPE,
     PROVED,
     UNKNOWN,
     Shape,
     Sort,
     Value,
     inferred,
+    possibly,
     thing,
     tuple_of,
 )
@@ -29,7 +30,7 @@ from torch_migrate.transforms.models.torch.functional import input_of, output
 Forward = Callable[[Context, Made, Call], Value]
 
 _WRAPPERS = frozenset({"DataParallel", "DistributedDataParallel", "weight_norm"})
-_WITH_WEIGHTS = re.compile(r"Linear|Bilinear|Conv|Embedding|RNN|LSTM|GRU|BatchNorm|PReLU|Module$|Sequential")
+_WITH_WEIGHTS = re.compile(r"Linear|Bilinear|Conv|Embedding|RNN|LSTM|GRU|BatchNorm|PReLU|Module$")
 _CONVOLUTION = re.compile(r"Conv\w*(?P<dims>\d)d")
 
 
@@ -49,11 +50,8 @@ def apply(context: Context, layer: Made, call: Call) -> Value:
         return functional.loss(call, built.keywords)
     if kind in _WRAPPERS:
         return context.call(built.value(0, "module"), call)
-    if kind == "Sequential" and _has_known_parts(built):
-        x = input_of(call)
-        for part in built.args:
-            x = context.call(part, Call.of(x))
-        return x
+    if kind == "Sequential":
+        return _sequence(context, layer, call)
     has_weights = _WITH_WEIGHTS.match(kind) is not None
     if has_weights:
         context.uses_parameters(call)
@@ -63,6 +61,25 @@ def apply(context: Context, layer: Made, call: Call) -> Value:
         return output_of_rank(2, call)
     channels = built.integer(1) if kind.startswith("Conv") else None
     return functional.by_family(kind, call, has_weights=has_weights, channels=channels)
+
+
+def _sequence(context: Context, layer: Made, call: Call) -> Value:
+    if _has_known_parts(layer.call):
+        x = input_of(call)
+        for part in layer.call.args:
+            x = context.call(part, Call.of(x))
+        return x
+    # The order of the parts is not known, so each may get the input, or the output of any other.
+    context.uses_parameters(call)
+    between = _unknown_layer(context, layer.call, call)
+    holders = [context.namespace(thing(layer)), *(arg for arg in layer.call.args if arg.is_mapping)]
+    named = [part for holder in holders for _, part in context.entries(holder)]
+    parts = join_all(part for part in (*layer.call.values(), *named) if part.refs)
+    if parts.refs:
+        context.call(parts, Call.of(between))
+        if input_of(call).may_be(OF_DTYPE):
+            context.call(parts, Call.of(possibly(input_of(call))))
+    return between
 
 
 def _has_known_parts(built: Call) -> bool:
@@ -76,16 +93,6 @@ def output_of_rank(rank: int, call: Call) -> Value:
 
 def _unknown_layer(context: Context, built: Call, call: Call) -> Value:
     return inferred(output(call, None, has_weights=True))
-
-
-def _unknown_sequence(context: Context, built: Call, call: Call) -> Value:
-    """The order of the parts is not known, so each may get the output of any other."""
-    between = _unknown_layer(context, built, call)
-    named = [part for arg in built.args if arg.is_mapping for _, part in context.entries(arg)]
-    parts = [part for part in (*built.args, *named, built.spread or NONE) if part.refs]
-    if parts:
-        context.call(join_all(parts), Call.of(between))
-    return between
 
 
 def _linear(context: Context, built: Call, call: Call) -> Value:
@@ -134,7 +141,6 @@ _OUTPUTS: dict[str, Callable[[Context, Call, Call], Value]] = {
     "Linear": _linear,
     "Module": _unknown_layer,
     "RNN": _rnn,
-    "Sequential": _unknown_sequence,
 }
 
 
@@ -225,5 +231,11 @@ def _listed_module(context: Context, listing: Made) -> Value:
     return modules.any_layer(context) if found.is_unknown else found
 
 
+def _named_module(context: Context, holder: Made, key: Value) -> Value:
+    found = context.item(holder.call.value(0), key)
+    return modules.any_layer(context) if found.is_unknown else found
+
+
+MODULE_DICT = LAYER._replace(item=_named_module)
 PARAMETER_LIST = LAYER._replace(element=_listed, item=None)
 MODULE_LIST = LAYER._replace(element=_listed_module, item=None)

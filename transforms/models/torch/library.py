@@ -104,6 +104,7 @@ _OBJECTS = {
     re.escape(PACKED): utilities.PACKED_SEQUENCE,
     re.escape(STATE_DICT): modules.STATE,
     r"torch\.nn\.ModuleList": layers.MODULE_LIST,
+    r"torch\.nn\.ModuleDict": layers.MODULE_DICT,
     r"torch\.nn\.ParameterList": layers.PARAMETER_LIST,
     r"torch\.nn\..+": layers.LAYER,
     r"torch\.distributions\..+": utilities.DISTRIBUTION,

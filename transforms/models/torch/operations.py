@@ -291,6 +291,8 @@ def attribute(context: Context, x: Value, name: str) -> Value:
 def method(context: Context, x: Value, name: str, call: Call) -> Value:
     entry = OPERATIONS.get(name)
     if entry and entry.method:
+        if x.dtype == "bool" and context.legacy and Trait.NEEDS_NUMBERS in entry.traits:
+            x = x._replace(dtype="uint8")  # It is given `.byte()`.
         return entry.method(context, x, call)
     if name.endswith("_") and not name.endswith("__"):
         return computing.overwritten(context, x, call)
