@@ -94,7 +94,10 @@ def _nodes(tree: Any) -> list[Any]:
 
 @functools.cache
 def _tool(name: str) -> Any:
-    return RefactoringTool([f"fissix.fixes.fix_{name}"])
+    tool = RefactoringTool([f"fissix.fixes.fix_{name}"])
+    if not tool.bmi_pre_order and not tool.bmi_post_order:  # Or it walks the whole tree twice, with no fixer to try.
+        tool.bmi_pre_order_heads = tool.bmi_post_order_heads = {}
+    return tool
 
 
 def _parse(text: str) -> Any:

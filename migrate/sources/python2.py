@@ -30,9 +30,20 @@ _HINT_OF_SYNTAX = re.compile(
     r"""print[ \t]+[\w"'\[{>]|print[ \t]*\n|except[ \t][^:\n]*,|raise \w+,|`|<>|exec[ \t]+[\w"']"""
 )
 # What Python 2 could not run, or what is there to let Python 3 run it too.
-_FOR_PYTHON3 = re.compile(
-    r"""\) ?->|[\s(=]f"|super\(\)|def \w+\((?:self, )?\w+: |nonlocal |(?:import|from) (?:six|builtins|future|past)\b"""
-)
+# Each starts with plain text, which is found many times faster than any of several alternatives.
+_FOR_PYTHON3 = [
+    re.compile(pattern)
+    for pattern in (
+        r"\) ?->",
+        r'f"(?<=[\s(=]f")',
+        r"super\(\)",
+        r"def \w+\((?:self, )?\w+: ",
+        r"nonlocal ",
+        r"import (?:six|builtins|future|past)\b",
+        r"from (?:six|builtins|future|past)\b",
+        r"version_info",
+    )
+]
 
 
 class Proof(NamedTuple):
@@ -71,7 +82,7 @@ def may_be_python2(code: str) -> bool:
 
 def is_for_python3(code: str) -> bool:
     """The same kind of look, for a sign that it was meant to run on Python 3."""
-    return bool(_FOR_PYTHON3.search(code)) or "version_info" in code
+    return any(pattern.search(code) for pattern in _FOR_PYTHON3)
 
 
 def needs_python3(tree: ast.Module) -> bool:

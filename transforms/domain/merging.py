@@ -119,7 +119,7 @@ def join(a: Value, b: Value) -> Value:
 def _union(a: tuple[T, ...], b: tuple[T, ...]) -> tuple[T, ...]:
     if not b or a == b:
         return a
-    return a + tuple(each for each in b if each not in a)
+    return a + tuple([each for each in b if each not in a])
 
 
 def _join_sorts(a: Value, b: Value) -> Value:
@@ -200,7 +200,7 @@ def _join_dtypes(a: Value, b: Value) -> str | None:
 
 def _join_tags(a: Value, b: Value) -> int:
     tags = (a.tags | b.tags) & ~FOREIGN | a.tags & b.tags
-    if a.rank != b.rank and a.sort is _TENSOR:
+    if a.sort is _TENSOR and a.rank != b.rank:
         tags |= (a.suspicions | b.suspicions) & OF_RANK
     if a.sort is _ARRAY and a.dtype != b.dtype and (a.dtype in INTEGERS or b.dtype in INTEGERS):
         return tags | MAYBE_INTEGER  # For the tensor that may be made of it.

@@ -23,3 +23,5 @@ class Trait(enum.Enum):
     TAKES_INDICES = "it takes a `dim`, and then a tensor of indices"
     TAKES_MASK = "its first argument is a mask"
     TAKES_SIZES = "its arguments are whole numbers"
+
+    __hash__ = object.__hash__  # Rules look traits up for every call, and an enum's own hash is written in Python.

@@ -281,6 +281,19 @@ class Value(NamedTuple):
         return None
 
 
+_POSITIONS = {name: position for position, name in enumerate(Value._fields)}
+
+
+def _replaced(value: Value, **changes: object) -> Value:
+    """A named tuple's own `_replace` looks for every field among the changes, which takes three times as long."""
+    fields: list[object] = list(value)
+    for name in changes:
+        fields[_POSITIONS[name]] = changes[name]
+    return tuple.__new__(Value, fields)
+
+
+Value._replace = _replaced  # type: ignore[method-assign, assignment]
+
 NOTHING = Value(Sort.NOTHING)
 UNKNOWN = Value(Sort.UNKNOWN, NO_EVIDENCE)
 NO_TENSOR = Value(Sort.UNKNOWN, NO_EVIDENCE, tags=FOREIGN)

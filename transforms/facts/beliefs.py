@@ -17,31 +17,31 @@ class Beliefs(Tree):
     def __init__(self, analysis: Analysis, module: Module) -> None:
         super().__init__(module.parsed.tree)
         self._analysis = analysis
-        self._seen: dict[ast.AST, list[Value]] = {}
-        self._merged: dict[ast.AST, Value] = {}
+        self._values: dict[ast.AST, Value] = {}
+        self._variants: dict[ast.AST, list[Value]] = {}  # Of the expressions that ran in several calls or cases.
         frames = [frame for node in self.nodes if node in analysis.frames for frame in analysis.frames[node]]
         for frame in frames:
             for values in (frame.values, *frame.later_cases.values()):
-                for node, value in values.items():
-                    self._seen.setdefault(node, []).append(value)
+                for node in values.keys() & self._values.keys():
+                    self._variants.setdefault(node, [self._values[node]]).append(values[node])
+                self._values.update(values)
+        self._values.update((node, join_all(variants)) for node, variants in self._variants.items())
         for frame in frames:  # A branch that every call rules out is migrated all the same.
             for node, value in frame.unreached.items():
-                self._seen.setdefault(node, [value])
+                self._values.setdefault(node, value)
+        self._names = {
+            node: refs[0]
+            for node, value in self._values.items()
+            if len(refs := value.refs) == 1 and isinstance(refs[0], str) and value.is_object
+        }
 
     def __getitem__(self, node: ast.AST) -> Value:
         """What holds of it in every call."""
-        seen = self._seen.get(node)
-        if seen is None:
-            return UNKNOWN
-        if len(seen) == 1:
-            return seen[0]
-        if node not in self._merged:
-            self._merged[node] = join_all(seen)
-        return self._merged[node]
+        return self._values.get(node, UNKNOWN)
 
     def variants(self, node: ast.AST) -> list[Value]:
         """Its value in each call of the enclosing function."""
-        return self._seen.get(node) or [UNKNOWN]
+        return self._variants.get(node) or [self[node]]
 
     def element(self, node: ast.AST) -> Value:
         """What a list or tuple holds."""
@@ -69,15 +69,11 @@ class Beliefs(Tree):
 
     def name(self, node: ast.AST) -> str:
         """The dotted name of the one thing outside the project that it refers to, or ''."""
-        value = self[node]
-        refs = value.refs
-        if len(refs) == 1 and isinstance(refs[0], str) and value.sort is Sort.OBJECT:
-            return refs[0]
-        return ""
+        return self._names.get(node, "")
 
     def callee(self, node: ast.AST | None) -> str:
         """The dotted name of the outside function or class that it calls, or ''."""
-        return self.name(node.func) if isinstance(node, ast.Call) else ""
+        return self._names.get(node.func, "") if isinstance(node, ast.Call) else ""
 
     def made(self, node: ast.AST) -> list[Made]:
         """The objects of outside classes (layers, optimizers, loaders) that it may be."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from torch_migrate.transforms.domain import shapes, volatility
@@ -52,7 +53,11 @@ def evaluate_parts(machine: Machine, node: ast.AST) -> Value:
 
 
 def _constant(machine: Machine, node: ast.Constant) -> Value:
-    const = node.value
+    return _value_of_constant(node.value)
+
+
+@lru_cache(maxsize=4096, typed=True)  # Code has few different literals, and a lookup is quicker than making a value.
+def _value_of_constant(const: object) -> Value:
     if isinstance(const, str):
         return text_of(const)
     if isinstance(const, (int, float)):

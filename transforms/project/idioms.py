@@ -35,7 +35,8 @@ _OLD_PATTERNS = [re.compile(r"Variable\b(?<!\wVariable)"), re.compile(r"volatile
 _ASYNC_KEYWORD = re.compile(r"async\s*=(?!=)")
 _NAMES_A_LOSS = re.compile(r"(?:^|_)(?i:loss|cost|criterion)(?:$|[_\d])|[a-z]Loss|^loss[A-Z]")
 
-_LAST_NAMES = {dotted.rpartition(".")[2] for dotted in novelties.NAMES} | set(novelties.METHODS)
+_NEW_NAMES = [(dotted, dotted.rpartition(".")[2], release) for dotted, release in novelties.NAMES.items()]
+_LAST_NAMES = {last for _, last, _ in _NEW_NAMES} | set(novelties.METHODS)
 _NEW_ATTRIBUTE = re.compile(r"\.(?!float\(|long\(|bool\()(\w+)")
 _PACKAGES = {dotted.partition(".")[0] for dotted in novelties.NAMES} - {"__future__"}
 _NEW_WORDS = (*_PACKAGES, "import *", "import annotations", ".item()", ".to(", ":=", *novelties.METHODS)
@@ -196,7 +197,7 @@ class _Scan:
         attributes = _LAST_NAMES.intersection(_NEW_ATTRIBUTE.findall(bindings.text))
         keywords = [keyword for keyword in novelties.KEYWORDS if f"{keyword}=" in bindings.text]
         searches: list[tuple[Release, Iterator[tuple[ast.AST, str]]]] = [
-            *((release, self._uses(name)) for name, release in novelties.NAMES.items() if _last(name) in attributes),
+            *((release, self._uses(name)) for name, last, release in _NEW_NAMES if last in attributes),
             *((release, self._methods(name)) for name, release in novelties.METHODS.items() if name in attributes),
             *((novelties.KEYWORDS[keyword], self._keywords(keyword)) for keyword in keywords),
             (novelties.ASSIGNMENT_EXPRESSIONS, self._assignment_expressions()),
