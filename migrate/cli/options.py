@@ -36,7 +36,7 @@ def common(command: F) -> F:
         click.option("--ignore", help="Do not use these rules.", **rules),
         click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these files alone (as in .gitignore)."),
         click.option("--from", "release", metavar="RELEASE", help="The torch release that the code was written for."),
-        click.option("--exact", is_flag=True, help="Also restore BatchNorm's starting weights and Adam's eps."),
+        click.option("--exact", is_flag=True, help="Also restore old starting weights and Adam's eps."),
         click.option("--safe-only", is_flag=True, help="Make no assumed edit."),
         click.option("--strict", is_flag=True, help="Count undecided places as work left."),
         click.option("--stdin-filename", type=click.Path(dir_okay=False), help="The file that PATH `-` stands for."),

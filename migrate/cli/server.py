@@ -15,7 +15,7 @@ from torch_migrate.cli.options import Request, complete_rule
 @click.option("--select", multiple=True, metavar="RULE,...", shell_complete=complete_rule, help="Use only these rules.")
 @click.option("--ignore", multiple=True, metavar="RULE,...", shell_complete=complete_rule, help="Do not use these.")
 @click.option("--from", "release", metavar="RELEASE", help="The torch release that the code was written for.")
-@click.option("--exact", is_flag=True, help="Also restore BatchNorm's starting weights and Adam's eps.")
+@click.option("--exact", is_flag=True, help="Also restore old starting weights and Adam's eps.")
 @click.option("--safe-only", is_flag=True, help="Offer no assumed edit.")
 @click.option("--strict", is_flag=True, help="Show undecided places as errors.")
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # Some clients always pass it.

@@ -22,7 +22,9 @@ FUNCTIONS = frozenset(
     }.items()
     for name in names.split()
 )
-METHODS = ("extend", "update", "subtract", "union", "intersection", "difference", "issubset", "writerow")
+_OF_SETS = "update subtract union intersection difference symmetric_difference issubset issuperset isdisjoint"
+_ASKED_BY_METHOD = {"extend": Use.KEPT, "writerow": Use.SHOWN} | dict.fromkeys(_OF_SETS.split(), Use.NUMBER)
+METHODS = tuple(_ASKED_BY_METHOD)
 
 
 def sources(node: ast.AST, facts: Facts) -> list[ast.expr]:
@@ -100,6 +102,8 @@ def asked_of_items(source: ast.expr, facts: Facts) -> set[Use]:
         return {Use.KEPT} | uses.uses(user, facts) & {Use.SHOWN, Use.NUMBER}
     if facts.callee(user) in ("builtins.max", "builtins.min", "builtins.sum"):
         return uses.uses(user, facts)
+    if not facts.callee(user) and (method := syntax.method_name(user)):
+        return {_ASKED_BY_METHOD[method]}
     target = _loop_target(source, facts)
     if target is None and facts.callee(user):  # They go into another iterator or container.
         return {Use.KEPT}

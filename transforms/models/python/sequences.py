@@ -98,6 +98,8 @@ def _result(context: Context, sequence: Value, name: str, call: Call) -> Value:
         return tuple_of(items)._replace(fields=sequence.fields)
     if name == "_asdict" and sequence.fields and sequence.items:
         return keywords_of(dict(zip(sequence.fields, sequence.items, strict=True)))
+    if name in ("union", "intersection", "difference", "symmetric_difference"):
+        return _of_elements(context, [sequence, *call.args])
     if name == "copy":
         return sequence
     return suspected(context.suspicions([sequence, *call.args]))

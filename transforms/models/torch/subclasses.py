@@ -7,7 +7,7 @@ only torch uses, like `forward` and `saved_tensors`, are trusted on any class.
 from __future__ import annotations
 
 from torch_migrate.transforms.domain import volatility
-from torch_migrate.transforms.domain.classes import ANY_LAYER, FUNCTION, is_layer
+from torch_migrate.transforms.domain.classes import FUNCTION, is_layer
 from torch_migrate.transforms.domain.objects import Binding, Call, Class, Function, Instance, Super
 from torch_migrate.transforms.domain.values import (
     BOOL,
@@ -64,7 +64,8 @@ def result_of(context: Context, instance: Instance, call: Call) -> Value | None:
         inputs = [deeply(arg, _as_input) for arg in call.args]
         return context.call(context.attribute(thing(instance), "forward"), call._replace(args=inputs))
     if is_layer(instance):
-        return layers.apply(context, context.any_object(ANY_LAYER), call)
+        base = next(base for base in cls.outside_bases if base.startswith("torch.nn."))
+        return layers.apply(context, context.any_object(base), call)
     return UNKNOWN
 
 

@@ -84,7 +84,8 @@ def _as_list(source: ast.expr, facts: Facts) -> Report | None:
     value = facts[source]
     if not value.is_tensor or value.variable is True or value.evidence is POSSIBLE:
         return None
-    edit = append(source, _to_list(value))
+    user = facts.parents[source]
+    edit = Replace(user if facts.callee(user) == "builtins.list" else source, f"$0{_to_list(value)}", source)
     if _is_plain_vector(value):
         return fix(source, ITERATED, unless_sure(value, "it is a plain vector"), edit)
     if any(variant.rank not in (None, 1) for variant in facts.variants(source)):
