@@ -15,6 +15,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from torch_migrate.transforms.domain.classes import STATE_DICT
+from torch_migrate.transforms.domain.objects import Instance
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.facts.tree import walk
@@ -244,7 +245,7 @@ class _Reader:
         if value.sort is Sort.OBJECT:
             return any(made.name != STATE_DICT for made in self._facts.made(node)) or bool(self._facts.classes(node))
         if not value.is_unknown:
-            return False
+            return any(isinstance(ref, Instance) for held in self._facts.held(node) for ref in held.refs)
         if isinstance(node, ast.Call):
             return bool(_MAKES_OBJECT.fullmatch(syntax.method_name(node) or syntax.variable_name(node.func)))
         if not isinstance(node, ast.Name | ast.Attribute):

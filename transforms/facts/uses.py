@@ -39,6 +39,7 @@ _WANT_NUMBERS = frozenset(
 )
 _CONTAINERS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "dict", "str"))  # Neither is one of these.
 _ASK_TYPE = frozenset({"builtins.isinstance", "builtins.type", "torch.is_tensor"})
+_TAKE_APART = frozenset(f"builtins.{name}" for name in ("len", "list", "tuple", "set", "sorted", "enumerate", "zip"))
 _SHOW = frozenset({"builtins.print", "builtins.str", "builtins.repr"})
 _CONVERT = frozenset({"builtins.float", "builtins.int", "builtins.bool", "builtins.range", "builtins.format"})
 _CHOOSE = frozenset({"builtins.max", "builtins.min"})
@@ -198,7 +199,7 @@ def _asked_by_callee(node: ast.AST, call: ast.Call, facts: Facts) -> Use:
         return Use.CONVERTED
     if facts[node].sort is not Sort.BOXED and parameters.is_taken_apart(node, call, facts):
         return Use.TENSOR
-    if name == "builtins.len" or (is_first and _takes_tensor(name)):
+    if name in _TAKE_APART or (is_first and _takes_tensor(name)):
         return Use.TENSOR
     if method:
         owner = facts[syntax.receiver(call)]

@@ -100,7 +100,10 @@ def _attribute(machine: Machine, node: ast.Attribute) -> Value:
 
 def _subscript(machine: Machine, node: ast.Subscript) -> Value:
     owner, index = machine.evaluate(node.value), machine.evaluate(node.slice)
-    return items.item(machine, owner, index, several=isinstance(node.slice, ast.Tuple))
+    is_tuple = (
+        bool(index.items) and not index.cells and not isinstance(node.slice, ast.Subscript)
+    )  # Not a list's slice.
+    return items.item(machine, owner, index, several=is_tuple or isinstance(node.slice, ast.Tuple))
 
 
 def _slice(machine: Machine, node: ast.Slice) -> Value:

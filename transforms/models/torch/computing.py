@@ -14,6 +14,7 @@ from torch_migrate.transforms.domain.values import (
     Shape,
     Value,
     tuple_of,
+    whole_number,
 )
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch.tensors import carried, derived, pointwise, scalar
@@ -117,6 +118,11 @@ def extreme(context: Context, x: Value, call: Call) -> Value:
         return UNKNOWN
     keep = call.flag(1, "keepdim", False)
     return _with_indices(x, shapes.reduced(x.shape, dim.integer, keep), _reduction_tag(x, dim, keep))
+
+
+def mode(context: Context, x: Value, call: Call) -> Value:
+    """Unlike `max` and `median`, it takes the last dimension if it is given none."""
+    return extreme(context, x, call if call.get(0, "dim") else call.after(whole_number(-1)))
 
 
 def topk(context: Context, x: Value, call: Call) -> Value:

@@ -7,7 +7,7 @@ import re
 from torch_migrate.transforms.domain import shapes, volatility
 from torch_migrate.transforms.domain.classes import is_loss
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import POSSIBLE, PROVED, Shape, Sort, Value
+from torch_migrate.transforms.domain.values import MAYBE_PLAIN, OF_KIND, POSSIBLE, PROVED, Shape, Sort, Value
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import tensors
 
@@ -18,6 +18,7 @@ _KEEPS_SHAPE = re.compile(
     re.IGNORECASE,
 )
 _KEEPS_RANK = re.compile(r"upsampl|interpolate|pad|grid_sample|pixel_?shuffle|glu", re.IGNORECASE)
+_ARITHMETIC = ("normalize", "sigmoid", "softsign", "tanh")
 _SPATIAL = re.compile(r"(?P<dims>\d)d$")
 
 
@@ -42,6 +43,15 @@ def output(call: Call, shape: Shape | None, *, has_weights: bool = False, tags: 
     )
 
 
+def of_the_same_kind(x: Value, result: Value) -> Value:
+    """For the few functions that 0.3 had as plain arithmetic, so that a plain tensor gave a plain tensor."""
+    if not x.may_be(MAYBE_PLAIN):
+        return result
+    if x.variable is False:
+        return result._replace(variable=False, history=False, evidence=min(result.evidence, max(x.evidence, POSSIBLE)))
+    return result._replace(variable=None, tags=result.tags | x.suspicions & OF_KIND)
+
+
 def loss(call: Call, settings: dict[str, Value]) -> Value:
     """`settings` are the keywords of the function's call, or those that the loss's module was made with."""
     may_have_history = input_of(call).history is not False
@@ -59,7 +69,8 @@ def by_family(name: str, call: Call, *, has_weights: bool = False, channels: int
     """The output of a function or layer that has no model of its own, judged by its name."""
     x = input_of(call)
     if _KEEPS_SHAPE.fullmatch(name):
-        return output(call, x.shape, has_weights=has_weights, tags=tensors.carried(x))
+        result = output(call, x.shape, has_weights=has_weights, tags=tensors.carried(x))
+        return of_the_same_kind(x, result) if name.lower() in _ARITHMETIC else result
     if spatial := _SPATIAL.search(name):
         batch = x.shape[0] if x.shape else None
         sizes = (None,) * int(spatial["dims"])
@@ -74,18 +85,21 @@ def embedding(context: Context, call: Call) -> Value:
 
 
 def linear(context: Context, call: Call) -> Value:
-    return output(call, shapes.with_size(input_of(call).shape, -1, None), has_weights=True)
+    x = input_of(call)
+    return of_the_same_kind(x, output(call, shapes.with_size(x.shape, -1, None), has_weights=True))
 
 
 def cosine_similarity(context: Context, call: Call) -> Value:
-    return output(call, shapes.without(input_of(call).shape, 1))
+    x = call.value(0, "x1")
+    return of_the_same_kind(x, output(call, shapes.without(x.shape, call.integer(2, "dim", default=1))))
 
 
 def pairwise_distance(context: Context, call: Call) -> Value:
     keeps_dim = call.flag(4, "keepdim", default=context.legacy)
-    if keeps_dim is None:
-        return output(call, None)
-    return output(call, (None, 1) if keeps_dim else shapes.without(input_of(call).shape, 1))
+    x, shape = call.value(0, "x1"), None
+    if keeps_dim is not None:
+        shape = (None, 1) if keeps_dim else shapes.without(x.shape, 1)
+    return of_the_same_kind(x, output(call, shape))
 
 
 def other(context: Context, name: str, call: Call) -> Value:

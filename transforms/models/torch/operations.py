@@ -172,7 +172,7 @@ OPERATIONS = {
     "median": _method(computing.extreme),
     "min": _method(computing.extreme, Trait.NEEDS_NUMBERS),
     "mm": _method(computing.matrix_product, Trait.NEEDS_NUMBERS, Trait.ONLY_ON_TENSORS),
-    "mode": _method(computing.extreme),
+    "mode": _method(computing.mode),
     "mul": _method(computing.same_dtype),
     "mul_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
     "multinomial": _method(computing.multinomial, Trait.ONLY_ON_TENSORS),

@@ -8,6 +8,7 @@ from torch_migrate.transforms.domain.values import (
     MAYBE_PLAIN,
     MAYBE_VARIABLE,
     MAYBE_VECTOR,
+    OF_DTYPE,
     POSSIBLE,
     Value,
 )
@@ -106,17 +107,21 @@ def _as_numbers_where_scalar(source: ast.expr, facts: Facts) -> Report | None:
     if Use.TENSOR in asked:  # Only code that tells numbers from rows can want both.
         matters = Use.NUMBER in asked and any(value.rank == 1 for value in vectors)
     else:
-        matters = _matters(asked, is_likely=any(map(_is_likely_vector, vectors)))
+        is_listed = facts.callee(facts.parents[source]) in ("builtins.list", "builtins.tuple")
+        is_likely = any(map(_is_likely_vector, vectors)) or (is_listed and facts[source].is_tensor)
+        matters = _matters(asked, is_likely)
     if not matters:
         return None
     needs_list = facts.callee(facts.parents[source]).startswith(("random.", "builtins.reversed", "tqdm."))
-    template = "list(map(${_unbox}, $0))" if needs_list else "map(${_unbox}, $0)"
+    template = "map(${_unbox}, $0.byte())" if facts[source].is_mask else "map(${_unbox}, $0)"
+    if needs_list:
+        template = f"list({template})"
     return assumed(source, ITERATED, "it may be a plain vector", Replace(source, template, source, UNBOX))
 
 
 def _is_likely_vector(value: Value) -> bool:
     """Ids are looped over one by one more often than by rows."""
-    return value.may_be(MAYBE_INTEGER) or (value.may_be(MAYBE_VECTOR) and value.evidence is not POSSIBLE)
+    return value.may_be(OF_DTYPE) or (value.may_be(MAYBE_VECTOR) and value.evidence is not POSSIBLE)
 
 
 def _matters(asked: set[Use], is_likely: bool) -> bool:
