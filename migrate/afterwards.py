@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from torch_migrate.pipeline import Locator
+from torch_migrate.pipeline import Locator, migrator_for
 from torch_migrate.results import FileResult, Located, Place
 from torch_migrate.sources import files
 from torch_migrate.sources.align import Positions
@@ -15,21 +16,37 @@ from torch_migrate.sources.project import Project
 from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import Finding
 
+if TYPE_CHECKING:
+    from torch_migrate.transforms.migrator import Migrator
+
 
 class Afterwards:
     """`results` are those of the project's targets, by path. They are changed in place. It needs a deep stack.
 
-    Findings are placed as `place_in_output` says: see `migrate_file`.
+    Findings are placed as `place_in_output` says: see `migrate_file`. `migrator` is the run's own, if that is at hand.
     """
 
-    def __init__(self, before: Project, results: Mapping[str, FileResult], place_in_output: bool) -> None:
+    def __init__(
+        self,
+        before: Project,
+        results: Mapping[str, FileResult],
+        place_in_output: bool,
+        migrator: Migrator | None = None,
+    ) -> None:
         self.before = before
         self.results = results
         self.project = dataclasses.replace(before, sources=dict(before.sources))
         self._place_in_output = place_in_output
+        self._migrator = migrator
         for path, result in results.items():
             if result.after is not None:
                 self.project.sources[path] = self._source(path, result.after)
+
+    def migrator_before(self) -> Migrator:
+        """For the project before the run. It is kept, since dating the files is most of the work for a single one."""
+        if self._migrator is None:
+            self._migrator = migrator_for(self.before, self.before.targets)
+        return self._migrator
 
     def with_comments(self, comments: Mapping[str, Iterable[str]]) -> Project:
         """The project as it would be with these comments at the top of some of its files."""

@@ -71,7 +71,7 @@ def migrate_content(
         return FileResult(source.location, project.root)
     migrator = migrator_for(project, project.targets)
     result = migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
-    conclude(project, {source.path: result}, 1, reviewer, place_in_output)
+    conclude(project, {source.path: result}, 1, reviewer, place_in_output, migrator)
     origins.locate(project, [result], in_output=place_in_output)
     return result
 

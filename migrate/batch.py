@@ -62,14 +62,22 @@ def migrate_project(
 
 
 def conclude(
-    project: Project, results: dict[str, FileResult], jobs: int | None, reviewer: Reviewer | None, place_in_output: bool
+    project: Project,
+    results: dict[str, FileResult],
+    jobs: int | None,
+    reviewer: Reviewer | None,
+    place_in_output: bool,
+    migrator: Migrator | None = None,
 ) -> None:
-    """Add to the results of the project's targets the marks and notes that later runs call for."""
+    """Add to the results of the project's targets the marks and notes that later runs call for.
+
+    `migrator` is the one that gave these results, if it worked in this process.
+    """
 
     def run(later: Project, migrator: Migrator, groups: list[list[str]]) -> Iterable[FileResult]:
         return list(_migrate_groups(later, migrator, groups, jobs, rehearsal.of_edits_only(reviewer), False))
 
-    afterwards = Afterwards(project, {path: results[path] for path in project.targets}, place_in_output)
+    afterwards = Afterwards(project, {path: results[path] for path in project.targets}, place_in_output, migrator)
 
     def adds_witnesses() -> bool:
         return limits.with_deep_stack(lambda: partial.add_witnesses(afterwards))

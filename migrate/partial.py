@@ -22,7 +22,7 @@ def add_notes(afterwards: Afterwards) -> None:
     options, changed = afterwards.before.options, _changed_in_part(afterwards)
     if not changed or _RULE in options.ignore:
         return
-    migrator = migrator_for(afterwards.before, afterwards.before.targets)
+    migrator = afterwards.migrator_before()
     later = migrator_for(afterwards.project, ())
     for path in changed:
         if _has_some_rules(options) and not later.era(path).legacy:
@@ -64,7 +64,7 @@ def add_witnesses(afterwards: Afterwards) -> bool:
     options, changed = afterwards.before.options, _changed_in_part(afterwards)
     if not changed or _has_some_rules(options) or marks.RULE in options.ignore:
         return False
-    migrator = migrator_for(afterwards.before, afterwards.before.targets)
+    migrator = afterwards.migrator_before()
     project = migrator.project
     joined = {other.path for group in migrator.groups(changed) for other in project.group(group[0])}
     left = (file for path, file in project.files.items() if not project.is_target(path))

@@ -53,6 +53,8 @@ def evaluate_parts(machine: Machine, node: ast.AST) -> Value:
 
 
 def _constant(machine: Machine, node: ast.Constant) -> Value:
+    if isinstance(node.value, bool):  # A value of its own: `narrowing` tells a flag that was passed in by identity.
+        return literal(node.value)
     return _value_of_constant(node.value)
 
 

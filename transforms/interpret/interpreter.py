@@ -45,7 +45,7 @@ class Interpreter(Machine):
     def evaluate(self, node: ast.expr) -> Value:
         handler = expressions.HANDLERS.get(type(node), expressions.evaluate_parts)
         value = handler(self, node)
-        if value.dtype is None and not value.refs:  # Most values are spared the call.
+        if self.has_net and value.dtype is None and not value.refs:  # Most values are spared the call.
             value = gaps.marked(self, node, value)
         self.values[node] = value
         return unboxed(value) if value.sort is _BOXED else value
