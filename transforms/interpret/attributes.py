@@ -34,6 +34,7 @@ SETTER = "<setter>"  # A class has a property's setter under the property's name
 def attribute(machine: Machine, owner: Value, name: str) -> Value:
     if len(owner.refs) == 1 and owner.is_proved:  # By far the most common case.
         return known(_of_referent(machine, owner.refs[0], name))
+    owner = machine.followed(owner)
     found = as_sure_as(owner, join_all(_of_referent(machine, ref, name) for ref in owner.refs))
     if owner.is_object:
         return known(found)

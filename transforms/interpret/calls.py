@@ -14,6 +14,7 @@ from torch_migrate.transforms.models import registry
 
 
 def call_value(machine: Machine, callee: Value, call: Call) -> Value:
+    callee = machine.followed(callee)
     if not callee.refs:
         return registry.unknowns.result_of(machine, call, callee)
     if len(callee.refs) == 1:
@@ -61,7 +62,7 @@ def _call_instance(machine: Machine, instance: Instance, call: Call) -> Value:
 
 
 def call_method(machine: Machine, receiver: Value, func: ast.Attribute, call: Call) -> Value:
-    name = func.attr
+    name, receiver = func.attr, machine.followed(receiver)
     if receiver.fields and name in receiver.fields:
         member = machine.values[func] = attributes.attribute(machine, receiver, name)
         return call_value(machine, member, call)

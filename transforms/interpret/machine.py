@@ -31,6 +31,9 @@ Env = dict[str, Value]
 # Each change of meaning that depends on what a value is was made by this release. In later code no rule asks what an
 # unknown may be, or where it comes from, so the net is not spread and gaps are not marked.
 NO_NET_SINCE = (1, 7)
+# In a large group of such code, what may be more things than this is not followed into any of them. Their code is
+# still run, for other callers or with unknown arguments.
+MOST_FOLLOWED = 3
 
 
 class Machine(Context):
@@ -179,6 +182,12 @@ class Machine(Context):
             made = self.frame.made[node, name, self.case] = Made(name, node, call)
         made.call = call
         return thing(made)
+
+    def followed(self, value: Value) -> Value:
+        """The value as it is called or looked into."""
+        if len(value.refs) <= 1 or self.has_net or not self.program.is_large:
+            return value
+        return value if value.is_object and len(value.refs) <= MOST_FOLLOWED else UNKNOWN
 
     def inside(self, wrapper: object, operation: Callable[[], Value]) -> Value:
         """Let an object pass an operation on to what it wraps.

@@ -13,9 +13,14 @@ from torch_migrate.transforms.project.modules import Module
 
 Star = Module | str  # What a star import takes its names from: a module of the project, or an outside one's name.
 
+# Characters: about 50,000 lines. In a larger group nearly everything leads to everything, and it is analysed more
+# coarsely, or the time would grow much faster than the code.
+LARGE_GROUP = 2_000_000
+
 
 class Program(ABC):
-    def __init__(self) -> None:
+    def __init__(self, modules: list[Module]) -> None:
+        self.is_large = sum(len(module.raw) for module in modules) > LARGE_GROUP
         self.stale: dict[Frame, None] = {}  # The frames that must run again, in order.
 
         self.publishers: dict[Frame, Callable[[Iterable[str]], None]] = {}  # `Machine.publish` of each running module.

@@ -45,6 +45,7 @@ class _Budget(NamedTuple):
 LONG_FUNCTION = 40  # Lines.
 _SHORT_BUDGET = _Budget(signatures=16, frames_per_signature=3)
 _LONG_BUDGET = _Budget(signatures=5, frames_per_signature=1)
+_LARGE_GROUP_BUDGET = _Budget(signatures=2, frames_per_signature=1)
 
 
 def _budget(function: Function) -> _Budget:
@@ -74,8 +75,9 @@ class Analysis(Program):
     """It is solved when it is made. With a `focus`, only the code that the focus includes is run."""
 
     def __init__(self, modules: Iterable[Module], focus: Focus | None = None) -> None:
-        super().__init__()
-        self.modules = focus.modules if focus else list(modules)
+        group = list(modules)
+        super().__init__(group)
+        self.modules = focus.modules if focus else group
         self.failures: dict[Module, SourceError] = {}
         self.frames: dict[ast.AST, list[Frame]] = {}  # The frames of each module and function that are in use.
         self._focus = focus
@@ -163,7 +165,7 @@ class Analysis(Program):
 
     def frame_for(self, function: Function, arguments: dict[str, Value]) -> Frame:
         self._called.add(function.node)
-        budget = _budget(function)
+        budget = _LARGE_GROUP_BUDGET if self.is_large else _budget(function)
         by_signature = self._function_frames.setdefault(function, {})
         signature: object = tuple(map(_essence, arguments.values()))
         if signature not in by_signature and len(by_signature) >= budget.signatures:
