@@ -10,7 +10,9 @@ from support.fastai_wheel import fastai_source
 from support.legacy_runs import FIXTURES, legacy_run, same_text, training_difference, training_programs
 
 PROGRAMS = sorted(
-    path.parent for kind in ("recorded", "later", "programs") for path in FIXTURES.glob(f"{kind}/*/expected.txt")
+    path.parent
+    for kind in ("recorded", "later", "programs", "once_missed")
+    for path in FIXTURES.glob(f"{kind}/*/expected.txt")
 )
 ALSO_ON_A_GPU = {"core_long_targets", "core_sampled_indices", "device_hard_coded_cuda", "device_constant_ordinal"}
 LEFTOVER = re.compile(rb"^from torch.* import .*\bVariable\b|autograd\.Variable|torch_migrate", re.MULTILINE)

@@ -149,10 +149,6 @@ class Value(NamedTuple):
         return self.evidence is PROVED
 
     @property
-    def sure(self) -> bool:
-        return self.evidence is PROVED
-
-    @property
     def is_tensor(self) -> bool:
         return self.sort is _TENSOR
 

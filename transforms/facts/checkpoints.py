@@ -150,11 +150,13 @@ class _Reader:
                 (reader, source) for reader, source in self._sources(payload) if isinstance(source, ast.Dict)
             ]
             for reader, saved in dicts or [(self, payload)]:
+                # Of another file only the syntax is known, but what its one caller passes is known here too.
+                is_only_one = len(dicts) == 1 and reader is not self and self._is_object(payload)
                 yield Save(
                     place=f"{self._path}:{call.lineno}",
                     file=self.file(path),
                     keys=_keys(saved),
-                    pickled=reader.pickled(saved, 0),
+                    pickled=reader.pickled(saved, 0) or (ast.unparse(payload) if is_only_one else ""),
                     variable=syntax.variable_name(saved) if self._facts[saved].is_unknown else "",
                 )
 

@@ -34,7 +34,7 @@ def distinction(test: ast.expr, facts: Facts) -> Distinction | None:
         value, work = test.args[0], _work_behind_is_tensor(test, facts)
     elif (whole := type_test(test, facts)) and whole.is_for_variable(facts):
         choice = choice_of(test, facts, negated=whole.negated)
-        if choice is None or all(seen.variable and seen.sure for seen in facts.variants(whole.value)):
+        if choice is None or all(seen.variable and seen.is_proved for seen in facts.variants(whole.value)):
             return None
         for_variables, for_others = choice.arms(facts)
         if unwraps_and_repeats(whole.value, choice.node, for_variables, facts):

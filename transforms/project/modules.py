@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 
+from torch_migrate.transforms import lexing
 from torch_migrate.transforms.model import Dialect, Era, Options, Parsed, Pin, Source, SourceError
 from torch_migrate.transforms.project import dialects, era, idioms, loading
 from torch_migrate.transforms.project.bindings import Bindings
@@ -52,7 +53,11 @@ class Module:
     @cached_property
     def mentions_torch(self) -> bool:
         """Its values may well be tensors, even those of which nothing is known."""
-        return "torch" in self.raw or "import *" in self.raw
+        return self.imports_torch or self._has_in_code("torch") or self._has_in_code("import *")
+
+    def _has_in_code(self, text: str) -> bool:
+        """Outside its comments and strings."""
+        return text in self.raw and text in lexing.code_only(self.raw)
 
     @cached_property
     def imports_torch(self) -> bool:
@@ -63,7 +68,7 @@ class Module:
     @cached_property
     def differentiates_twice(self) -> bool:
         """Its gradients may have a history of their own."""
-        return "create_graph" in self.raw
+        return self._has_in_code("create_graph")
 
     @cached_property
     def words(self) -> frozenset[str]:

@@ -38,9 +38,9 @@ def fix(node: ast.AST, message: str, doubt: str | None, *edits: Edit) -> Report:
     return assumed(node, message, doubt, *edits) if doubt else safe(node, message, *edits)
 
 
-def unless_sure(value: Value, claim: str) -> str | None:
+def unless_proved(value: Value, claim: str) -> str | None:
     """The doubt, for `fix`, of an edit that is right only if this claim about the value holds on every path."""
-    return None if value.sure else f"as far as its origin is known, {claim}"
+    return None if value.is_proved else f"as far as its origin is known, {claim}"
 
 
 def manual(node: ast.AST, message: str, help: str) -> Report:

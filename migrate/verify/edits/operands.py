@@ -94,7 +94,7 @@ def guesses(value: Value, role: str = "any", first_shapes: Sequence[Shape] = ())
         case Sort.BOXED:
             dtypes = [value.dtype] if value.dtype else ["float", "long"]
             return [Guess("boxed", dtype=dtype) for dtype in dtypes]
-        case Sort.NUMBER | Sort.TEXT if value.const is not None and value.sure:
+        case Sort.NUMBER | Sort.TEXT if value.const is not None and value.is_proved:
             return constants(value.const)
         case Sort.NUMBER:
             return _numbers(value, role)

@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames, templates
 from torch_migrate.transforms.ruleset.edits import Arguments, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_proved
 
 rule = Rule(
     "fourier",
@@ -79,7 +79,7 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
         return manual(node, MESSAGE, "call it as `torch.rfft(x, ...)` or the like, and run again")
     helper = HELPERS[syntax.method_name(node)]
     call = templates.call(helper, *operations.operands(node, facts), **templates.keywords_of(node))
-    doubt = unless_sure(facts[syntax.receiver(node)], "it is a tensor")
+    doubt = unless_proved(facts[syntax.receiver(node)], "it is a tensor")
     return fix(node, MESSAGE, doubt, templates.replace(node, call))
 
 
@@ -88,7 +88,7 @@ def stft(node: ast.Call, facts: Facts) -> Report | None:
     signal = syntax.argument(node, 0, "input")
     if signal is None or syntax.has_stars(node) or syntax.argument(node, RETURN_COMPLEX_AT, "return_complex"):
         return None
-    is_real = facts[signal].sure and facts[signal].dtype in ("float", "double")
+    is_real = facts[signal].is_proved and facts[signal].dtype in ("float", "double")
     if facts.era.release >= COMPLEX_SINCE and not is_real:
         return None  # It may be complex, and then the call is right.
     edits = Arguments(node, add=["return_complex=True"]), Replace(node, "${torch.view_as_real}($0)", node)

@@ -12,7 +12,7 @@ from torch_migrate.transforms.facts import Facts, flow, guards, operations, synt
 from torch_migrate.transforms.rules.api import _solvers
 from torch_migrate.transforms.ruleset import renames, templates
 from torch_migrate.transforms.ruleset.edits import Code, Edit, Helper, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_proved
 
 rule = Rule(
     "linear-algebra",
@@ -81,7 +81,7 @@ def rewrite(node: ast.Call, facts: Facts) -> Report | None:
     elif not facts.callee(node):
         if not operations.is_shared_method_of_tensor(node, facts):
             return None
-        doubt = unless_sure(facts[syntax.receiver(node)], "it is a tensor")
+        doubt = unless_proved(facts[syntax.receiver(node)], "it is a tensor")
     old, message = OLD[name], _message(name)
     given = _by_parameter(node, old, facts)
     if given is None:
@@ -207,4 +207,4 @@ def flatten(node: ast.Call, facts: Facts) -> Report | None:
 
 
 def _has_several_dimensions(value: Value) -> bool:
-    return value.is_tensor and value.sure and value.rank is not None and value.rank > 1
+    return value.is_tensor and value.is_proved and value.rank is not None and value.rank > 1

@@ -12,7 +12,7 @@ from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments, DropImport, Helper, MoveImport, Rename, Replace
 from torch_migrate.transforms.ruleset.renames import Deprecated, Fate, Inlined, Renamed
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_proved
 
 rule = Rule(
     "torch-renamed",
@@ -135,7 +135,7 @@ def resize(node: ast.Call, facts: Facts) -> Report | None:
     sizes = [facts[arg] for arg in node.args if not isinstance(arg, ast.Starred)]
     if flow.as_statement(node, facts) or not all(size.is_number or size.is_unknown for size in sizes):
         return None
-    doubt = unless_sure(facts[syntax.receiver(node)], "it is a tensor")
+    doubt = unless_proved(facts[syntax.receiver(node)], "it is a tensor")
     if doubt and not facts[node.args[0]].is_number:
         return None  # An image's first argument is a pair.
     return fix(node, "`resize` is now `reshape`", doubt, Rename(syntax.method_of(node), "reshape"))

@@ -53,7 +53,7 @@ def _reading(node: ast.Attribute, facts: Facts) -> Report | None:
         return None
     if owner.tags & PARAMETER and _is_stored_or_returned(node, facts):
         return None  # Whoever gets it may write through it.
-    has_no_history = owner.sure and owner.history is False
+    has_no_history = owner.is_proved and owner.history is False
     if _history_is_ignored(node, facts) or (has_no_history and not _is_unwrapped_on_purpose(node, facts)):
         edit = Replace(node, "$0", node.value)
     else:

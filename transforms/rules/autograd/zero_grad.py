@@ -46,7 +46,7 @@ def keep_zeros(node: ast.Call, facts: Facts) -> Report | None:
 
 
 def _makes_no_difference(optimizer: Value, facts: Facts) -> bool:
-    if not optimizer.sure or not optimizer.refs or not all(map(_is_plain_sgd, optimizer.refs)):
+    if not optimizer.is_proved or not optimizer.refs or not all(map(_is_plain_sgd, optimizer.refs)):
         return False
     return not facts.words.in_group("grad", "_grad", "param_groups")
 

@@ -92,7 +92,7 @@ def _destination(call: ast.Call, facts: Facts) -> Code | None:
         return None  # It has a flag by position, or `*args`, which may name any device.
     if index is None or syntax.is_constant(index, None):
         return _device(call, facts)
-    if not all(value.sure and (value.is_none or _is_ordinal(value)) for value in facts.variants(index)):
+    if not all(value.is_proved and (value.is_none or _is_ordinal(value)) for value in facts.variants(index)):
         return None  # It may be a device, or the name of one.
     if not isinstance(index, ast.Constant):
         return Code("$0($1)", NUMBERED_DEVICE, index)

@@ -10,7 +10,7 @@ import ast
 from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, MAYBE_INTEGER, POSSIBLE, Value
 from torch_migrate.transforms.facts import Facts, lookups, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, fix, manual, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, fix, manual, unless_proved
 
 rule = Rule(
     "integer-division",
@@ -145,7 +145,7 @@ def _divide(node: ast.AST, dividend: Value, divisor: Value, edit: Edit, facts: F
         return _by_float(node, tensor, divisor, facts)
     if may_be_number:
         return _if_used_as_index(node, edit, facts)
-    return fix(node, MESSAGE, unless_sure(tensor, "it holds integers"), edit)
+    return fix(node, MESSAGE, unless_proved(tensor, "it holds integers"), edit)
 
 
 def _by_float(node: ast.AST, tensor: Value, divisor: Value, facts: Facts) -> Report | None:

@@ -35,6 +35,6 @@ def fraction(node: ast.BinOp, facts: Facts) -> Report | None:
 
 
 def _is_integer_variable(value: Value) -> bool:
-    if not value.is_tensor or not value.sure or not value.variable:
+    if not value.is_tensor or not value.is_proved or not value.variable:
         return False
     return value.dtype in INTEGERS or value.is_mask

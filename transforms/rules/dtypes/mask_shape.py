@@ -33,5 +33,5 @@ def reshape(node: ast.Subscript, facts: Facts) -> Report | None:
         return None
     if not syntax.is_repeatable(node.value):
         return manual(node, MESSAGE, "give the mask the tensor's shape")
-    doubt = None if mask.sure and tensor.sure else "as far as their origins are known, the ranks differ"
+    doubt = None if mask.is_proved and tensor.is_proved else "as far as their origins are known, the ranks differ"
     return fix(node, MESSAGE, doubt, append(node.slice, ".reshape_as($1)", node.value))

@@ -13,7 +13,7 @@ from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import FOREIGN, MAYBE_MASK, POSSIBLE, Value
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, note, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, note, safe, unless_proved
 
 rule = Rule(
     "masks",
@@ -56,7 +56,7 @@ _SAME_ON_BOOL_ARRAY = ("sum", "mean", "astype", "any", "all")
 
 
 def _report(node: ast.AST, message: str, mask: Value, *edits: Edit) -> Report:
-    return fix(node, message, unless_sure(mask, "it is a mask of this dtype"), *edits)
+    return fix(node, message, unless_proved(mask, "it is a mask of this dtype"), *edits)
 
 
 def _had_byte_masks(facts: Facts) -> bool:

@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_proved
 
 rule = Rule(
     "round-half",
@@ -56,5 +56,7 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
     if operations.is_tensor_method(node, facts, distinctive=in_place):
         if in_place:
             return safe(node, MESSAGE, Replace(node, "$1($0)", tensor, ROUND_IN_PLACE))
-        return fix(node, MESSAGE, unless_sure(facts[tensor], "it is a tensor"), Replace(node, "$1($0)", tensor, ROUND))
+        return fix(
+            node, MESSAGE, unless_proved(facts[tensor], "it is a tensor"), Replace(node, "$1($0)", tensor, ROUND)
+        )
     return None

@@ -13,7 +13,7 @@ from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset import calls, templates
 from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Rename, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, note, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, note, safe, unless_proved
 
 rule = Rule(
     "loss-reduction",
@@ -144,7 +144,7 @@ def _set(node: ast.Attribute, facts: Facts) -> Report | None:
         return by_hand
     flag = assignment.value
     code = _reduction(size_average=flag) if node.attr == "size_average" else _reduction(reduce=flag)
-    doubt = unless_sure(owner, "it is a loss of torch")
+    doubt = unless_proved(owner, "it is a loss of torch")
     return fix(node, message, doubt, Rename(node, "reduction"), templates.replace(flag, code))
 
 

@@ -60,7 +60,7 @@ def align(node: ast.Call, facts: Facts) -> Report | None:
 def _agree(a: Value, b: Value) -> bool:
     if a.shape is None or b.shape is None or a.rank != b.rank:
         return False
-    if not a.sure or not b.sure or (a.tags | b.tags) & SQUEEZED:
+    if not a.is_proved or not b.is_proved or (a.tags | b.tags) & SQUEEZED:
         return False
     return all(x is None or y is None or x == y for x, y in zip(a.shape, b.shape, strict=True))
 
@@ -85,7 +85,7 @@ def _aligned(node: ast.Call, input: ast.expr, target: ast.expr, facts: Facts) ->
     if syntax.is_repeatable(input):
         return [append(target, ".reshape_as($1)", input)]
     flatten_both: list[Edit] = [append(input, ".flatten()"), append(target, ".flatten()")]
-    if facts[input].sure and facts[target].sure:
+    if facts[input].is_proved and facts[target].is_proved:
         match facts[input].shape, facts[target].shape:
             case (_, 1), (_,) if not facts[target].tags & SQUEEZED:
                 return [append(target, ".unsqueeze(1)")]

@@ -59,7 +59,7 @@ def _dim(inputs: list[Value]) -> int | None:
     ranks = {value.rank for value in inputs}
     if not ranks or None in ranks:
         return None
-    if ranks <= {1, 2} and (len(ranks) > 1 or not all(value.sure for value in inputs)):
+    if ranks <= {1, 2} and (len(ranks) > 1 or not all(value.is_proved for value in inputs)):
         return -1
     dims = {0 if rank in (0, 1, 3) else 1 for rank in ranks}
     if len(dims) == 1:
@@ -70,7 +70,7 @@ def _dim(inputs: list[Value]) -> int | None:
 def _write(node: ast.Call, inputs: list[Value], source: ast.expr | None = None) -> Report:
     """`source` is an expression of the input's rank, if there is one at hand."""
     dim = _dim(inputs)
-    if dim is not None and all(value.sure for value in inputs):
+    if dim is not None and all(value.is_proved for value in inputs):
         return safe(node, MESSAGE, Arguments(node, add=[f"dim={dim}"]))
     if source and syntax.is_repeatable(source):
         return safe(node, MESSAGE, Arguments(node, add=[Code("dim=0 if $0.dim() in (1, 3) else 1", source)]))

@@ -23,7 +23,7 @@ from torch_migrate.transforms.rules.scalars._unboxing import (
     unboxed,
 )
 from torch_migrate.transforms.ruleset.edits import Replace, append
-from torch_migrate.transforms.ruleset.rule import Report, assumed, fix, unless_sure
+from torch_migrate.transforms.ruleset.rule import Report, assumed, fix, unless_proved
 
 
 def iterated(node: ast.AST, facts: Facts) -> Iterator[Report]:
@@ -39,11 +39,11 @@ def _as_lists(rows: ast.expr, facts: Facts) -> Report | None:
     """A matrix, or a list of vectors, whose rows are taken apart."""
     value = facts[rows]
     if value.is_tensor and value.variable is False and value.rank == 2:
-        return fix(rows, ITERATED, unless_sure(value, "it is a plain matrix"), append(rows, _to_list(value)))
+        return fix(rows, ITERATED, unless_proved(value, "it is a plain matrix"), append(rows, _to_list(value)))
     row = facts.element(rows)
     if value.is_sequence and _is_plain_vector(row):
         edit = Replace(rows, f"[row{_to_list(row)} for row in $0]", rows)
-        return fix(rows, ITERATED, unless_sure(row, "it holds plain vectors"), edit)
+        return fix(rows, ITERATED, unless_proved(row, "it holds plain vectors"), edit)
     return None
 
 
@@ -76,7 +76,7 @@ def _unbox_reads(target: ast.Name, whole: Value, facts: Facts) -> Iterator[Repor
         if flow.is_given_to_helper(read, UNBOX.name, facts):
             continue
         if _is_plain_vector(whole) and uses.needs_a_number(asked):
-            yield fix(read, MESSAGE, unless_sure(facts[target], RANK_CLAIM), append(read, ".item()"))
+            yield fix(read, MESSAGE, unless_proved(facts[target], RANK_CLAIM), append(read, ".item()"))
         elif _matters(asked, is_likely=whole.is_tensor and whole.may_be(MAYBE_INTEGER)):
             yield assumed(read, IF_ONE_ELEMENT, "it may be taken from a plain vector", unboxed(read))
 
@@ -88,7 +88,7 @@ def _as_list(source: ast.expr, facts: Facts) -> Report | None:
     user = facts.parents[source]
     edit = Replace(user if facts.callee(user) == "builtins.list" else source, f"$0{_to_list(value)}", source)
     if _is_plain_vector(value):
-        return fix(source, ITERATED, unless_sure(value, "it is a plain vector"), edit)
+        return fix(source, ITERATED, unless_proved(value, "it is a plain vector"), edit)
     if any(variant.rank not in (None, 1) for variant in facts.variants(source)):
         return None
     if iteration.items_are_numbers(source, facts):

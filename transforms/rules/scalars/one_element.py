@@ -11,7 +11,7 @@ from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import MAYBE_TENSOR, POSSIBLE, REDUCED, SQUEEZED, Value
 from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_proved
 
 rule = Rule(
     "one-element",
@@ -44,7 +44,7 @@ _REDUCING_FUNCTIONS = {
 
 
 def _report(node: ast.AST, scalar: Value, *edits: Edit) -> Report:
-    return fix(node, MESSAGE, unless_sure(scalar, "it is a scalar"), *edits)
+    return fix(node, MESSAGE, unless_proved(scalar, "it is a scalar"), *edits)
 
 
 def _at_least_vector(node: ast.expr) -> Report:

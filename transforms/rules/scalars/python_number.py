@@ -27,7 +27,7 @@ from torch_migrate.transforms.rules.scalars._unboxing import (
     unboxed,
 )
 from torch_migrate.transforms.ruleset.edits import Edit, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, unless_sure
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, unless_proved
 
 rule = Rule(
     "python-number",
@@ -71,7 +71,7 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
 
 
 def _was_number(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
-    doubt = unless_sure(facts[node], RANK_CLAIM)
+    doubt = unless_proved(facts[node], RANK_CLAIM)
     if Use.TENSOR not in asked and _is_flag(node, facts):
         message = "this was the number 0 or 1; as a 0-d mask it prints, adds and indexes differently"
         return fix(node, message, doubt, Replace(node, "int($0)", node))

@@ -43,7 +43,7 @@ def floor(node: ast.BinOp | ast.AugAssign, facts: Facts) -> Report | None:
     else:
         sides = facts[node.target], facts[node.value]
     if all(map(_is_whole, sides)):
-        doubt = None if all(side.sure for side in sides) else "as far as their origin is known, both are integers"
+        doubt = None if all(side.is_proved for side in sides) else "as far as their origin is known, both are integers"
         return fix(node, MESSAGE, doubt, Operator(node, "//"))
     if any(side.is_tensor or (side.dtype is not None and not _is_whole(side)) for side in sides):
         return None

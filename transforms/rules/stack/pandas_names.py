@@ -152,7 +152,7 @@ def append_rows(node: ast.Call, facts: Facts) -> Report | None:
 
 def _list_of_frames(frame: ast.expr, rows: ast.expr, facts: Facts) -> Code | None:
     """None unless `rows` is known to be a frame or a dict."""
-    if facts.made(rows) and facts[rows].sure and facts.is_a(rows, "pandas.DataFrame", "pandas.read_"):
+    if facts.made(rows) and facts[rows].is_proved and facts.is_a(rows, "pandas.DataFrame", "pandas.read_"):
         return Code("[$0, $1]", frame, rows)
     if facts[rows].sort is Sort.MAPPING:
         return Code("[$0, ${pandas.DataFrame}([$1])]", frame, rows)
