@@ -17,6 +17,7 @@ SKIPPED = {".git", ".hg", ".svn", ".tox", ".mypy_cache", ".ruff_cache", "__pycac
 FOLDER_LIMIT = (100_000, 4 << 30)  # Files and bytes.
 BESIDE_SCRIPT_LIMIT = (2_000, 256 << 20)
 IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+COMPUTED_IMPORT = re.compile(rb"\b(?:import_module|__import__)\(")
 
 
 @dataclass(frozen=True)
@@ -114,12 +115,15 @@ def of_script(path: Path) -> Program:
     folder, script = path.absolute().parent.resolve(), Path(path.name)
     try:
         code = _with_imports(folder, script)
+        may_import_anything = any(COMPUTED_IMPORT.search((folder / each).read_bytes()) for each in code)
     except OSError as error:
         raise VerifyError(f"cannot read {error.filename}: {error.strerror}") from error
     files = _listing(folder, BESIDE_SCRIPT_LIMIT)
     if files is None:
         note = f"{folder} is large, so only {script} and what it imports were copied; --run copies a whole folder"
         return Program(folder, code, code, script, notes=(note,))
+    if may_import_anything:
+        code += [each for each in _python_files(folder, files) if each not in code]
     return Program(folder, files, code, script)
 
 

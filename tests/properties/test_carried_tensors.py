@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 
 from support import carried, carriers
 
-CHAINS = st.lists(st.sampled_from(list(carriers.FOLLOWED | carriers.CAUGHT)), min_size=1, max_size=4)
+# These change the old program too: a number has no weak reference, and a pickled tensor loses its history.
+NOT_TRANSPARENT = {"weak_reference", "pickled"}
+LINKS = [name for name in carriers.FOLLOWED | carriers.CAUGHT if name not in NOT_TRANSPARENT]
+CHAINS = st.lists(st.sampled_from(LINKS), min_size=1, max_size=4)
 
 
 @seed(int(os.environ.get("SEED", 0)))

@@ -16,7 +16,12 @@ BEYOND_IT = {
     "names_patched_by_string",  # `mock.patch("torch...")` finds today's torch, and not the old one.
     "data_model_saved_by_a_helper",  # It ends with the name of a temporary folder, which differs in every run.
 }
-CRASHED_THEN = {"core_float_indices", "core_long_targets"}
+CRASHED_THEN = {
+    "core_float_ids_through_helpers",
+    "core_float_indices",
+    "core_int32_labels_in_dataset",
+    "core_long_targets",
+}
 
 
 @pytest.mark.parametrize("fixture", CHANGED, ids=str)

@@ -44,6 +44,8 @@ def _compile(source: str, old: bool) -> CodeType:
 def _take(value: Any) -> Any:
     if hasattr(type(value), "add_param_group"):  # An optimizer that the code made.
         value = {key: item for key, item in value.param_groups[0].items() if key in ("lr", "betas", "momentum")}
+    if isinstance(value, zip | enumerate):
+        value = [list(items) for items in value]
     if isinstance(value, tuple):  # Results are named tuples today.
         value = list(value)
     # A layer is compared by calling it. Text changes on purpose: the name of a type, or of a module.

@@ -158,6 +158,8 @@ class Cutter:
 
     def _guesses(self, node: ast.expr) -> tuple[Guess, ...]:
         found = guesses_for(node, self._facts, self.inside)
+        if self._is_unboxed(node):  # The facts allow for the edit, so they say that it is a number already.
+            found = tuple(replace(guess, kind="boxed") if guess.kind == "number" else guess for guess in found)
         found = tuple(guess for guess in found if guess.kind != "named" or is_harmless(guess.value))
         if flow.is_callee(node, self._facts) and not any(isinstance(edit, Enclose) for edit in self._edits):
             found = tuple(guess for guess in found if guess.kind != "model")  # It would ignore its arguments.
@@ -167,6 +169,10 @@ class Cutter:
         if self._may_have_changed(node):
             return tuple(replace(guess, foreign=True) for guess in found)
         return found
+
+    def _is_unboxed(self, node: ast.expr) -> bool:
+        wrappers = (edit for edit in self._edits if edit.node is node and is_wrapper(edit))
+        return any(isinstance(edit, Replace) and edit.code.template == "$0.item()" for edit in wrappers)
 
     def _may_have_changed(self, node: ast.expr) -> bool:
         """The edit may be there because a library gives another kind of value now, which one guess cannot show."""

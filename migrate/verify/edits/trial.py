@@ -28,7 +28,7 @@ from torch_migrate.verify.edits.snippets import TOO_WIDE, Cutter
 
 # How many consumers of an edit's value may be added. Each brings more operands to guess, and so fewer inputs that run.
 _MOST_CONSUMERS = 2
-_CAST = re.compile(r"\$0\.(long|int|float|double|byte|bool)\(\)")
+_CAST = re.compile(r"\$0(\.(long|int|float|double|byte|bool|tolist)\(\))+")
 _ONLY_AN_IMPORT = "it drops or guards an import"
 _COLUMN = (None, 1)
 
@@ -79,7 +79,7 @@ class Trials:
         own, root = self._cut(report, roots), roots[0]
         if len(roots) > 1 or not isinstance(root, ast.expr):
             return [own]
-        is_only_cast = all(_is_cast(edit) and edit.node is root for edit in report.edits)
+        is_only_cast = all(_is_cast(edit, self._facts) and edit.node is root for edit in report.edits)
         ladder = [] if is_only_cast else [own]
         for consumer in islice(_consumers(root, self._facts), _MOST_CONSUMERS):
             with contextlib.suppress(Untriable):
@@ -173,9 +173,13 @@ def _position(node: ast.AST) -> tuple[int, int]:
     return node.lineno, node.col_offset
 
 
-def _is_cast(edit: Edit) -> bool:
+def _is_cast(edit: Edit, facts: Facts) -> bool:
     """It is meant to change its value, so only what takes that value can be compared."""
-    return isinstance(edit, Replace) and is_wrapper(edit) and _CAST.fullmatch(edit.code.template) is not None
+    if not isinstance(edit, Replace) or not is_wrapper(edit):
+        return False
+    if edit.code.template == "$0.item()":
+        return facts[edit.node].is_tensor and facts[edit.node].variable is True
+    return _CAST.fullmatch(edit.code.template) is not None
 
 
 def _fits_to_consumer(edit: Edit) -> bool:
