@@ -5,7 +5,6 @@ import importlib
 from itertools import groupby
 from pathlib import Path
 
-from torch_migrate.transforms.model import MODERN, spelled
 from torch_migrate.transforms.rules import all_rules
 from torch_migrate.transforms.ruleset.rule import Example, Rule
 
@@ -13,8 +12,8 @@ DOCS = Path(__file__).resolve().parent
 NOTICE = "<!-- Generated from the rules by `make docs`. -->\n"
 INTRODUCTION = """# Rules
 
-A rule marked 0.3 pins an old behaviour, so it applies only to code that was [written for 0.3](eras.md).
-The others repair something that fails or warns today. `torch-migrate explain RULE` prints the same text.
+A rule that pins an old behaviour applies only to code that was [written for](eras.md) a release which had it. One for
+any release repairs something that fails or warns today. `torch-migrate explain RULE` prints the same text.
 """
 
 
@@ -29,12 +28,8 @@ def code_block(example: Example) -> str:
 
 
 def section(rule: Rule) -> str:
-    paragraphs = [f"## {rule.name}", rule.summary, rule.explanation]
-    if rule.legacy_only:
-        paragraphs.append("It applies only to code written for 0.3.")
-    elif rule.releases.before <= MODERN:
-        paragraphs.append(f"It applies only to code written before {spelled(rule.releases.before)}.")
-    return "\n" + "\n\n".join([*paragraphs, code_block(rule.example)]) + "\n"
+    paragraphs = [f"## {rule.name}", rule.summary, rule.explanation, rule.scope, code_block(rule.example)]
+    return "\n" + "\n\n".join(paragraphs) + "\n"
 
 
 def pages() -> dict[Path, str]:
@@ -44,11 +39,11 @@ def pages() -> dict[Path, str]:
         rules = list(group)
         title = importlib.import_module(f"torch_migrate.transforms.rules.{topic}").__doc__.splitlines()[0].rstrip(".")
         found[DOCS / "rules" / f"{topic}.md"] = f"{NOTICE}# {title}\n" + "".join(map(section, rules))
-        index += f"\n## {title}\n\n| rule | | what changed |\n| --- | --- | --- |\n"
+        index += f"\n## {title}\n\n| rule | for code of | what changed |\n| --- | --- | --- |\n"
         for rule in rules:
             link = f"[{rule.name}](rules/{topic}.md#{rule.name})"
             summary = rule.summary.replace("|", "\\|")
-            index += f"| {link} | {'0.3' if rule.legacy_only else ''} | {summary} |\n"
+            index += f"| {link} | {rule.applies_to[0]} | {summary} |\n"
     return {DOCS / "rules.md": index, **found}
 
 

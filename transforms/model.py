@@ -33,6 +33,20 @@ class Releases(NamedTuple):
     def holds(self, release: Release) -> bool:
         return self.since <= release < self.before
 
+    def __str__(self) -> str:
+        """Such as "0.3", "before 1.6" or "0.4 and later, before 1.13"."""
+        if self.before == AFTER_LEGACY:
+            return spelled(LEGACY)
+        bounds = []
+        if self.since > LEGACY:
+            bounds.append(f"{spelled(self.since)} and later")
+        if self.before <= TODAY:
+            bounds.append(f"before {spelled(self.before)}")
+        return ", ".join(bounds) or "any release"
+
+
+LEGACY_ONLY = Releases(before=AFTER_LEGACY)
+
 
 class Kind(str, enum.Enum):
     """How far a finding can be trusted."""

@@ -11,31 +11,34 @@ FUNCTIONS = """
     relu(x); relu6(x); elu(x); elu(x, 0.5); selu(x); leaky_relu(x, 0.2); softplus(x); softplus(x, 2, 1); softsign(x);
     softshrink(x); hardshrink(x); hardtanh(x, -2, 2); tanhshrink(x); threshold(x, 0.5, 2); logsigmoid(x); glu(x);
     softmax(x); softmax(x, 0); log_softmax(x); softmin(x); softmin(x, 1); sigmoid(x); tanh(x); gelu(x); rrelu(x);
-    normalize(x); normalize(x, 1, 0); dropout(x, 1.0); dropout(x, 0.5, False); dropout2d(x, 1.0); alpha_dropout(x, 0.0);
-    pad(x, (1, 2)); pad(x, (1, 1), "reflect"); pad(x, (1, 1, 1, 1), "replicate"); pad(x, (1, 2), "circular");
-    pad(x, (1, 2, 0, 1), "circular"); pad(x, (-1, 1), value=2); avg_pool1d(x, 2, 2, 1); avg_pool2d(x, 2, 2, 1);
-    avg_pool2d(x, 2, ceil_mode=True); avg_pool3d(x, 2, 2, 1); max_pool1d(x, 3, 2, 1); max_pool2d(x, 2, ceil_mode=True);
-    max_pool2d(x, 2, 2, 1, ceil_mode=True); adaptive_avg_pool2d(x, 2); adaptive_max_pool1d(x, 3); lp_pool2d(x, 2, 2);
-    upsample(x, scale_factor=2); upsample(x, size=6); upsample(x, scale_factor=2, mode="bilinear");
-    upsample(x, size=7, mode="linear"); upsample_bilinear(x, scale_factor=2); upsample_nearest(x, scale_factor=2);
-    interpolate(x, scale_factor=1.7); interpolate(x, scale_factor=0.7, mode="bilinear"); interpolate(x, size=5, mode="area");
-    interpolate(x, size=5, mode="bicubic"); pixel_shuffle(x, 2); cosine_similarity(x, x + 1); pairwise_distance(x, x * 2);
-    pairwise_distance(x, x * 2, 1); linear(x, x); local_response_norm(x, 2); layer_norm(x, (4,)); group_norm(x, 2);
-    unfold(x, 2); instance_norm(x)
+    normalize(x); normalize(x, 1, 0); dropout(x, 1.0); dropout(x, 0.5, False); dropout2d(x, 1.0);
+    alpha_dropout(x, 0.0); pad(x, (1, 2)); pad(x, (1, 1), "reflect"); pad(x, (1, 1, 1, 1), "replicate");
+    pad(x, (1, 2), "circular"); pad(x, (1, 2, 0, 1), "circular"); pad(x, (-1, 1), value=2); avg_pool1d(x, 2, 2, 1);
+    avg_pool2d(x, 2, 2, 1); avg_pool2d(x, 2, ceil_mode=True); avg_pool3d(x, 2, 2, 1); max_pool1d(x, 3, 2, 1);
+    max_pool2d(x, 2, ceil_mode=True); max_pool2d(x, 2, 2, 1, ceil_mode=True); adaptive_avg_pool2d(x, 2);
+    adaptive_max_pool1d(x, 3); lp_pool2d(x, 2, 2); upsample(x, scale_factor=2); upsample(x, size=6);
+    upsample(x, scale_factor=2, mode="bilinear"); upsample(x, size=7, mode="linear");
+    upsample_bilinear(x, scale_factor=2); upsample_nearest(x, scale_factor=2); interpolate(x, scale_factor=1.7);
+    interpolate(x, scale_factor=0.7, mode="bilinear"); interpolate(x, size=5, mode="area");
+    interpolate(x, size=5, mode="bicubic"); pixel_shuffle(x, 2); cosine_similarity(x, x + 1);
+    pairwise_distance(x, x * 2); pairwise_distance(x, x * 2, 1); linear(x, x); local_response_norm(x, 2);
+    layer_norm(x, (4,)); group_norm(x, 2); unfold(x, 2); instance_norm(x)
 """
 LAYERS = """
     Linear(4, 2); Linear(4, 2, False); Conv1d(4, 2, 2); Conv1d(4, 4, 2, 2, 1, 1, 2); Conv2d(4, 2, 2, padding=1);
     Conv2d(4, 2, (1, 2), dilation=2); Conv2d(4, 2, 3, padding=2, padding_mode="circular"); Conv3d(4, 2, 2);
     ConvTranspose1d(4, 2, 2, 2); ConvTranspose2d(4, 2, 3, 2, 1, 1); BatchNorm1d(4); BatchNorm2d(4); BatchNorm3d(4);
-    BatchNorm1d(4, 1e-3, 0.5, False); InstanceNorm1d(4); InstanceNorm2d(4, affine=True); LayerNorm(4); GroupNorm(2, 4);
-    PReLU(); PReLU(4); Softmax(); LogSoftmax(); Softmax2d(); Softmin(); Threshold(1, 0); Hardtanh(min_value=-2);
-    AvgPool1d(2, 2, 1); AvgPool2d(2, 2, 1); AvgPool3d(2, 2, 1); MaxPool1d(2); MaxPool2d(2, padding=1); LPPool1d(2, 2);
-    AdaptiveAvgPool1d(3); ZeroPad2d(1); ReflectionPad1d(1); ReplicationPad2d(1); ConstantPad2d(1, 2.0);
-    Upsample(scale_factor=2); Upsample(scale_factor=1.7); Upsample(scale_factor=2, mode="bilinear");
-    UpsamplingBilinear2d(scale_factor=2); UpsamplingNearest2d(size=(6, 8)); CrossMapLRN2d(3); Dropout(0.0); RNNCell(4, 2);
-    GRUCell(4, 2)
+    BatchNorm1d(4, 1e-3, 0.5, False); InstanceNorm1d(4); InstanceNorm2d(4, affine=True); LayerNorm(4);
+    GroupNorm(2, 4); PReLU(); PReLU(4); Softmax(); LogSoftmax(); Softmax2d(); Softmin(); Threshold(1, 0);
+    Hardtanh(min_value=-2); AvgPool1d(2, 2, 1); AvgPool2d(2, 2, 1); AvgPool3d(2, 2, 1); MaxPool1d(2);
+    MaxPool2d(2, padding=1); LPPool1d(2, 2); AdaptiveAvgPool1d(3); ZeroPad2d(1); ReflectionPad1d(1);
+    ReplicationPad2d(1); ConstantPad2d(1, 2.0); Upsample(scale_factor=2); Upsample(scale_factor=1.7);
+    Upsample(scale_factor=2, mode="bilinear"); UpsamplingBilinear2d(scale_factor=2); UpsamplingNearest2d(size=(6, 8));
+    CrossMapLRN2d(3); Dropout(0.0); RNNCell(4, 2); GRUCell(4, 2)
 """
-RECURRENT_SETTINGS = "; , 2; , bias=False; , bias=0; , batch_first=True; , batch_first=1; , bidirectional=None; , 2, dropout=0"
+RECURRENT_SETTINGS = (
+    "; , 2; , bias=False; , bias=0; , batch_first=True; , batch_first=1; , bidirectional=None; , 2, dropout=0"
+)
 # Each with what its input and its target hold.
 PAIRED_LOSSES = {
     "mse_loss MSELoss": ("float", "float"),

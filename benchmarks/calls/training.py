@@ -10,7 +10,8 @@ OPTIMIZERS = """
     SGD([w], 0.1); SGD([w], 0.1, 0.9, 0.1, 0.01); SGD([w], lr=0.1, momentum=0.9, nesterov=True); Adam([w], 0.1);
     Adam([w], 0.1, (0, 0.9)); Adam([w], 0.1, weight_decay=0.1); Adam([w], 0.1, amsgrad=True); Adam([w], 0.1, eps=0.1);
     AdamW([w], 0.1); AdamW([w], 0.1, eps=0.1); Adamax([w], 0.1); Adagrad([w], 0.1, 0.1, 0.1); Adadelta([w], 1.0, 0.5);
-    RMSprop([w], 0.1); RMSprop([w], 0.1, 0.9, 0.1, 0.1, 0.5, True); Rprop([w], 0.1); ASGD([w], 0.1, t0=1); LBFGS([w], 0.1, 3)
+    RMSprop([w], 0.1); RMSprop([w], 0.1, 0.9, 0.1, 0.1, 0.5, True); Rprop([w], 0.1); ASGD([w], 0.1, t0=1);
+    LBFGS([w], 0.1, 3)
 """
 TRAIN = """\
 w = nn.Parameter({start})

@@ -73,8 +73,7 @@ def _describe(console: Console, rule: Rule) -> None:
     console.line(f"{console.paint(rule.name, fg='cyan', bold=True)}: {rule.summary}\n")
     if rule.explanation.strip():
         console.line(rule.explanation.strip() + "\n")
-    if rule.legacy_only:
-        console.line("It applies only to code written for torch 0.3 or earlier; --from overrides the detection.\n")
+    console.line(f"{rule.scope} --from overrides the detection.\n")
     before, after = rule.example.shown
     if _rewrites(rule):
         _example(console, "Before:", before)

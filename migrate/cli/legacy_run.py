@@ -12,7 +12,7 @@ import click
 from torch_migrate.cli.status import ERROR, INTERRUPTED
 
 
-@click.command("legacy-run", context_settings={"allow_interspersed_args": False})
+@click.command("legacy-run", context_settings={"allow_interspersed_args": False, "help_option_names": ["-h", "--help"]})
 @click.option(
     "--pin-random", is_flag=True, help="Make the random draws that `verify` makes, the same on every release."
 )

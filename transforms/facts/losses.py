@@ -16,9 +16,15 @@ def _dotted(functions: str, classes: str) -> frozenset[str]:
 CLASSIFYING = _dotted("nll_loss cross_entropy multi_margin_loss", "NLLLoss NLLLoss2d CrossEntropyLoss MultiMarginLoss")
 # In 0.3 these paired their arguments element by element, whatever the shapes.
 PAIRING = _dotted(
-    "mse_loss l1_loss smooth_l1_loss kl_div binary_cross_entropy soft_margin_loss",
-    "MSELoss L1Loss SmoothL1Loss KLDivLoss BCELoss SoftMarginLoss",
+    "mse_loss l1_loss smooth_l1_loss kl_div binary_cross_entropy soft_margin_loss hinge_embedding_loss"
+    " multilabel_soft_margin_loss",
+    "MSELoss L1Loss SmoothL1Loss KLDivLoss BCELoss SoftMarginLoss HingeEmbeddingLoss MultiLabelSoftMarginLoss",
 )
+BINARY = _dotted("binary_cross_entropy", "BCELoss")  # It went on pairing them until 1.7.
+# Given a target that needed a gradient, these were plain arithmetic, which broadcast. The layers refused such a target.
+ARITHMETIC = _dotted("mse_loss l1_loss", "")
+RANKING = _dotted("margin_ranking_loss", "MarginRankingLoss")
+COSINE = _dotted("cosine_embedding_loss", "CosineEmbeddingLoss")
 
 
 def called(call: ast.Call, facts: Facts) -> set[str]:

@@ -47,6 +47,7 @@ class Machine(Context):
         self.program = program
         self.frame = frame
         self.module = frame.module
+        self.release = frame.module.era.release
         self.legacy = frame.module.era.legacy
         self.has_net = frame.module.era.release < NO_NET_SINCE
 

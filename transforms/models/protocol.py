@@ -8,11 +8,13 @@ from typing import Protocol
 
 from torch_migrate.transforms.domain.objects import Call, Class, Made
 from torch_migrate.transforms.domain.values import UNKNOWN, Sort, Value
+from torch_migrate.transforms.model import Release
 from torch_migrate.transforms.project.modules import Module
 
 
 class Context(Protocol):
     module: Module  # The file that the running code stands in.
+    release: Release  # The likeliest one that the running file was written for.
     legacy: bool  # That file is read as written for torch 0.3.
     env: dict[str, Value]  # The variables at this point of the code.
 

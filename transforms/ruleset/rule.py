@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.model import AFTER_LEGACY, Kind, Origin, Release
-from torch_migrate.transforms.model import Releases as Releases  # Rules take it from here.
+from torch_migrate.transforms.model import LEGACY_ONLY as LEGACY_ONLY  # Rules take these two from here.
+from torch_migrate.transforms.model import Kind, Origin, Release
+from torch_migrate.transforms.model import Releases as Releases
 from torch_migrate.transforms.ruleset.edits import Edit
 
 
@@ -98,14 +99,22 @@ class Rule:
     errors: tuple[str, ...] = ()  # Patterns of the error messages that it cures.
     # A rule that pins an old behaviour would damage other code. These are the releases that behaved so.
     releases: Releases = field(default_factory=Releases)
-    legacy_only: bool = False  # Short for the releases before 0.4.
     topic: str = ""
     checks: list[tuple[object, Check]] = field(default_factory=list)
     _releases_by_check: dict[Check, Releases] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        if self.legacy_only:
-            self.releases = Releases(before=AFTER_LEGACY)
+    @property
+    def applies_to(self) -> list[Releases]:
+        """Those of its checks, the longest-lived first."""
+        found = {self.releases_of(check) for _, check in self.checks} or {self.releases}
+        return sorted(found, key=lambda releases: (releases.before, releases.since), reverse=True)
+
+    @property
+    def scope(self) -> str:
+        """A sentence on the code that it applies to."""
+        widest, *narrower = self.applies_to
+        parts = f" Parts of it are only for: {'; '.join(map(str, narrower))}." if narrower else ""
+        return f"It applies to code written for: {widest}.{parts}"
 
     def releases_of(self, check: Check) -> Releases:
         return self._releases_by_check.get(inspect.unwrap(check), self.releases)
@@ -114,7 +123,7 @@ class Rule:
         """For one check that pins an old behaviour, in a rule whose other checks do not, or pin another."""
 
         def decorate(check: C) -> C:
-            self._releases_by_check[check] = releases
+            self._releases_by_check[inspect.unwrap(check)] = releases
             return check
 
         return decorate

@@ -7,13 +7,13 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
 
 rule = Rule(
     "contiguous-statement",
     __doc__,
     example=Example("y.contiguous()", "y = y.contiguous()", setup="import torch\ny = torch.autograd.Variable(x).t()"),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 

@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.domain.values import leaves
 from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
 
 rule = Rule(
     "kept-graph",
@@ -19,7 +19,7 @@ rule = Rule(
         "autograd.grad(y, x, ones, create_graph=True)",
         setup="from torch import autograd\nfrom torch.autograd import Variable",
     ),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 

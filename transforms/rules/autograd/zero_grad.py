@@ -11,7 +11,7 @@ from torch_migrate.transforms.domain.objects import Made
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, note
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, fix, note
 
 rule = Rule(
     "zero-grad",
@@ -22,7 +22,7 @@ rule = Rule(
         setup="import torch\noptimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)",
     ),
     errors=(r"\.grad\b[\s\S]*'NoneType' object has no attribute",),
-    legacy_only=True,
+    releases=Releases(before=(2, 0)),
 )
 
 MESSAGE = "`zero_grad()` now sets gradients to None"

@@ -7,7 +7,7 @@ import ast
 
 from torch_migrate.transforms.domain.values import INTEGERS, Value
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, manual
 
 rule = Rule(
     "integer-scalars",
@@ -18,7 +18,7 @@ rule = Rule(
         setup="import torch\ncounts = torch.autograd.Variable(torch.LongTensor([1, 2]))",
         by_hand=True,
     ),
-    legacy_only=True,
+    releases=Releases(before=(1, 3)),
 )
 
 

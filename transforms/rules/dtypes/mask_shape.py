@@ -7,7 +7,7 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, fix, manual
 
 rule = Rule(
     "mask-shape",
@@ -18,7 +18,7 @@ rule = Rule(
         setup="import torch\nlosses, column = torch.rand(4), torch.randn(4, 1)",
     ),
     errors=(r"The shape of the mask \[.*\] at index \d+ does not match the shape of the indexed tensor",),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 MESSAGE = "this mask has more dimensions than the tensor, which now raises"

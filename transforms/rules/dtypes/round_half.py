@@ -9,13 +9,13 @@ import ast
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, safe, unless_proved
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, fix, manual, safe, unless_proved
 
 rule = Rule(
     "round-half",
     __doc__,
     example=Example("levels = x.round()", "levels = _round_half_away(x)", setup="import torch\nx = torch.rand(4)"),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 MESSAGE = "`round` took halves away from zero, and now takes them to the even neighbour"

@@ -12,7 +12,7 @@ from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Releases, Report, Rule, manual, safe
 
 rule = Rule(
     "changed-defaults",
@@ -22,7 +22,7 @@ rule = Rule(
         "F.avg_pool2d(x, 3, 1, 1, count_include_pad=False)",
         setup="import torch.nn.functional as F",
     ),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 
@@ -49,8 +49,9 @@ DEFAULTS = {
     F + "avg_pool3d": _POOLING,
     F + "pairwise_distance": _DISTANCE,
     "torch.nn.PairwiseDistance": _DISTANCE._replace(position=2),
-    "torch.optim.LBFGS": _TOLERANCE,
 }
+LBFGS = "torch.optim.LBFGS"
+LOOSE_TOLERANCE = Releases(before=(1, 3))
 
 
 def _by_hand(node: ast.AST, default: Default) -> Report:
@@ -59,7 +60,16 @@ def _by_hand(node: ast.AST, default: Default) -> Report:
 
 @calls.on_arguments(rule, *DEFAULTS)
 def pin(given: Given, facts: Facts) -> Report | None:
-    default = DEFAULTS[given.name]
+    return _pin(given, DEFAULTS[given.name])
+
+
+@rule.only_for(LOOSE_TOLERANCE)
+@calls.on_arguments(rule, LBFGS)
+def pin_tolerance(given: Given, facts: Facts) -> Report | None:
+    return _pin(given, _TOLERANCE)
+
+
+def _pin(given: Given, default: Default) -> Report | None:
     if given.get(default.position, default.keyword):
         return None
     if given.has_stars and default.keyword != "keepdim":  # 0.3 had no `keepdim`, so the stars cannot hide one.
@@ -81,3 +91,9 @@ def as_value(node: ast.AST, facts: Facts) -> Report | None:
     if flow.escapes(node, facts):
         return _by_hand(node, DEFAULTS[facts.name(node)])
     return None
+
+
+@rule.only_for(LOOSE_TOLERANCE)
+@rule.on_name(LBFGS)
+def optimizer_as_value(node: ast.AST, facts: Facts) -> Report | None:
+    return _by_hand(node, _TOLERANCE) if flow.escapes(node, facts) else None

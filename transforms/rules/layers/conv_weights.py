@@ -9,7 +9,7 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, note, safe
 
 rule = Rule(
     "conv-weights",
@@ -20,7 +20,7 @@ rule = Rule(
         setup="import torch.nn as nn",
         exact=True,
     ),
-    legacy_only=True,
+    releases=Releases(before=(1, 0)),
 )
 
 CONVOLUTIONS = tuple(f"torch.nn.Conv{kind}{rank}d" for kind in ("", "Transpose") for rank in (1, 2, 3))

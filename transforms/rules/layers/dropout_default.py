@@ -9,13 +9,13 @@ import ast
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, manual, safe
 
 rule = Rule(
     "dropout-default",
     __doc__,
     example=Example("F.dropout(x, 0.5)", "F.dropout(x, 0.5, training=False)", setup="import torch.nn.functional as F"),
-    legacy_only=True,
+    releases=Releases(before=(1, 0)),
 )
 
 DROPOUTS = (F + "dropout", F + "dropout2d", F + "dropout3d")

@@ -2,7 +2,8 @@
 
 MSE and L1 silently compare every prediction with every target. Unless the two are known to have one rank, one is given
 the other's shape, which does nothing when they already agree. A loss function that is passed around as a value is
-replaced by a small function that does the same.
+replaced by a small function that does the same. So is `F.mse_loss` or `F.l1_loss` of a target that may need a gradient,
+since that did broadcast. Ranking and cosine losses paired their targets too, and BCE did so until 1.7.
 """
 
 import ast
@@ -11,7 +12,7 @@ from torch_migrate.transforms.domain.values import SQUEEZED, Value
 from torch_migrate.transforms.facts import Facts, flow, losses, syntax
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Releases, Report, Rule, fix, manual, note, safe
 
 rule = Rule(
     "loss-shapes",
@@ -24,8 +25,9 @@ rule = Rule(
     errors=(
         r"Using a target size \(.*\) that is different to the input size",
         r"Target size \(.*\) must be the same as input size",
+        r"margin_ranking_loss : All input tensors should have same dimension",
     ),
-    legacy_only=True,
+    releases=Releases(before=(1, 7)),
 )
 
 MESSAGE = "this loss paired elements whatever the shapes; now different shapes broadcast or raise"
@@ -34,27 +36,44 @@ def $name(input, target, *args, **kwargs):
     """Pair input and target element by element, whatever their shapes."""
     return ${%s}(input, target.reshape_as(input), *args, **kwargs)
 '''
+PAIRED_UNLESS_TRAINED = '''
+def $name(input, target, *args, **kwargs):
+    """Pair input and target element by element, whatever their shapes. A target that needs a gradient broadcasts."""
+    return ${%s}(input, target if target.requires_grad else target.reshape_as(input), *args, **kwargs)
+'''
 _ALIGNING = ("flatten", "reshape_as", "view_as", "expand_as")
+
+
+def _pairing(facts: Facts) -> frozenset[str]:
+    return losses.PAIRING if facts.era.legacy else losses.BINARY
 
 
 @rule.on(ast.Call)
 def align(node: ast.Call, facts: Facts) -> Report | None:
-    if not facts[node.func].refs or not losses.called(node, facts) & losses.PAIRING:
+    if not facts[node.func].refs or not losses.called(node, facts) & _pairing(facts):
         return None
     input, target = syntax.argument(node, 0, "input"), syntax.argument(node, 1, "target")
     if input is None or target is None or _agree(facts[input], facts[target]):
         return None
-    if syntax.method_name(input) in _ALIGNING or syntax.method_name(target) in _ALIGNING:
+    if _is_aligned(input) or _is_aligned(target) or facts.function_name(node).startswith("paired_"):
         return None
     is_module = bool(facts.made(node.func))
     if not is_module and not _is_named_here(node.func, facts):
         return None  # The function is replaced where it is passed.
-    if losses.is_one_of(node, facts, losses.PAIRING):
-        return safe(node, MESSAGE, *_aligned(node, input, target, facts))
+    if losses.is_one_of(node, facts, _pairing(facts)):
+        may_broadcast = facts.callee(node) in losses.ARITHMETIC and facts[target].history is not False
+        if may_broadcast and facts[target].history:
+            return safe(node, MESSAGE, _paired(node.func, facts))
+        doubt = "the target needs no gradient" if may_broadcast else None
+        return fix(node, MESSAGE, doubt, *_aligned(node, input, target, facts))
     if is_module and not any(isinstance(ref, str) for ref in facts[node.func].refs):
         help = "reshape the target to the input for this loss"
         return manual(node, f"{MESSAGE}, and other losses are called here too", help)
     return None
+
+
+def _is_aligned(operand: ast.expr) -> bool:
+    return syntax.method_name(operand) in _ALIGNING
 
 
 def _agree(a: Value, b: Value) -> bool:
@@ -100,19 +119,57 @@ def _aligned(node: ast.Call, input: ast.expr, target: ast.expr, facts: Facts) ->
 
 @rule.on_name(*(name for name in losses.PAIRING if name.startswith(F)))
 def passed_as_value(node: ast.AST, facts: Facts) -> Report | None:
-    if not _is_passed_around(node, facts) or not flow.is_written_out(node, facts):
-        return None
-    name = facts.name(node)
-    helper = Helper(f"paired_{name.removeprefix(F)}", PAIRED % name)
-    return safe(node, MESSAGE, Replace(node, f"${{{helper.name}}}", helper))
+    if facts.name(node) in _pairing(facts) and _is_passed_around(node, facts) and flow.is_written_out(node, facts):
+        return safe(node, MESSAGE, _paired(node, facts))
+    return None
+
+
+def _paired(function: ast.AST, facts: Facts) -> Edit:
+    name = facts.name(function)
+    source = PAIRED_UNLESS_TRAINED if name in losses.ARITHMETIC else PAIRED
+    return Replace(function, "$0", Helper(f"paired_{name.removeprefix(F)}", source % name))
 
 
 @rule.on_name(*(name for name in losses.PAIRING if not name.startswith(F)))
 def never_called(node: ast.AST, facts: Facts) -> Report | None:
     construction = flow.call_of(node, facts)
-    if construction is None:
+    if construction is None or facts.name(node) not in _pairing(facts):
         return None
     made = facts.made(construction)
     if not made or any(loss.called for loss in made):
         return None
     return note(node, f"{MESSAGE}, and no call of it was found", "make sure that input and target have one shape")
+
+
+@rule.only_for(LEGACY_ONLY)
+@rule.on(ast.Call)
+def align_signs(node: ast.Call, facts: Facts) -> Report | None:
+    """These losses take two inputs, and a target of 1 or -1 for each pair."""
+    if not losses.is_one_of(node, facts, losses.RANKING | losses.COSINE):
+        return None
+    first, target = syntax.argument(node, 0, "input1"), syntax.argument(node, 2, "target")
+    if first is None or target is None or _is_aligned(target):
+        return None
+    if losses.is_one_of(node, facts, losses.COSINE):
+        return None if facts[target].rank == 1 else safe(node, MESSAGE, append(target, ".flatten()"))
+    if _agree(facts[first], facts[target]):
+        return None
+    if syntax.is_repeatable(first):
+        return safe(node, MESSAGE, append(target, ".reshape_as($1)", first))
+    return safe(node, MESSAGE, *(append(operand, ".flatten()") for operand in _ranked(node)))
+
+
+def _ranked(call: ast.Call) -> list[ast.expr]:
+    operands = (syntax.argument(call, at, name) for at, name in enumerate(("input1", "input2", "target")))
+    return [operand for operand in operands if operand]
+
+
+@rule.only_for(Releases(since=(0, 4), before=(1, 11)))
+@rule.on(ast.Call)
+def broadcast_signs(node: ast.Call, facts: Facts) -> Report | None:
+    if not losses.is_one_of(node, facts, losses.RANKING):
+        return None
+    if len({facts[operand].rank for operand in _ranked(node) if facts[operand].is_proved} - {None}) < 2:
+        return None
+    message = "these differ in rank, which broadcast and now raises"
+    return manual(node, message, "give all three one shape, unless every pair was meant to meet every target")

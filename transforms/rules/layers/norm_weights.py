@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.domain.objects import Bound
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, manual, note, safe
 
 rule = Rule(
     "norm-weights",
@@ -17,7 +17,7 @@ rule = Rule(
     example=Example(
         "nn.BatchNorm2d(64)", "_uniform_weight(nn.BatchNorm2d(64))", setup="import torch.nn as nn", exact=True
     ),
-    legacy_only=True,
+    releases=Releases(before=(1, 2)),
 )
 
 NORMS = tuple(f"torch.nn.{kind}Norm{rank}d" for kind in ("Batch", "Instance") for rank in (1, 2, 3))

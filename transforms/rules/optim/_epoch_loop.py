@@ -37,6 +37,8 @@ def movable(made: ast.Call, step: ast.Call, facts: Facts) -> Loop | None:
     loop = facts.parents[statement]
     if not isinstance(loop, Loop) or loop not in facts.block(facts.statement(made)):
         return None
+    if is_made_again(made, facts):
+        return None
     if loop.orelse or statement is loop.body[-1] or not _always_gets_to_its_end(loop, facts):
         return None
     watched = {optimizer.id, ast.unparse(syntax.receiver(step))}
@@ -47,6 +49,18 @@ def movable(made: ast.Call, step: ast.Call, facts: Facts) -> Loop | None:
     if _is_seen_afterwards(loop, optimizer, watched, facts) or _has_other_writers(optimizer, facts):
         return None
     return loop
+
+
+def is_made_again(made: ast.Call, facts: Facts) -> bool:
+    """A loop makes one scheduler after another for the same optimizer."""
+    optimizer = syntax.argument(made, 0, "optimizer")
+    loop = next((outer for outer in facts.ancestors(made) if isinstance(outer, Loop)), None)
+    if optimizer is None or loop is None or facts.scope(loop) is not facts.scope(made):
+        return False
+    assigned = (node for node in syntax.find(ast.expr, loop) if isinstance(getattr(node, "ctx", None), ast.Store))
+    return not any(
+        syntax.same(node, optimizer) or syntax.variable_name(node) in syntax.names_in(optimizer) for node in assigned
+    )
 
 
 def _always_gets_to_its_end(loop: Loop, facts: Facts) -> bool:

@@ -8,7 +8,7 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, flow
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, note, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, note, safe
 
 rule = Rule(
     "adam-eps",
@@ -19,7 +19,7 @@ rule = Rule(
         setup="from torch import optim",
         exact=True,
     ),
-    legacy_only=True,
+    releases=Releases(before=(1, 3)),
 )
 
 MESSAGE = "Adam added `eps` before its bias correction, and now adds it afterwards"

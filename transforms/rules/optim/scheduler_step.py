@@ -1,12 +1,14 @@
 """A scheduler's first `step()` set the rate of epoch 0; now its construction does, so every `step()` is one ahead.
 
 Where `step()` opens an epoch loop, it moves to the loop's end. Anywhere else, even after the optimizer's step, a small
-function around the construction keeps the old sequence. torch may then warn that the first value is skipped: it is
-not. `get_lr()` gave the current rates and would now decay them once more, so it becomes `get_last_lr()`.
+subclass or a function around the construction keeps the old sequence. torch may then warn that the first value is
+skipped: it is not. `get_lr()` gave the current rates and would now decay them once more, so it becomes `get_last_lr()`.
+A second scheduler for one optimizer started from its first rate until 1.10, and in 1.2 and 1.3 a scheduler overwrote a
+rate that was set by hand: those are reported.
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.facts import Facts, flow, syntax
@@ -43,21 +45,47 @@ LAST_EPOCH_AT = {
     SCHEDULERS + "MultiStepLR": 3,
     SCHEDULERS + "CosineAnnealingLR": 3,
 }
+# Today these scale the current rate, and do not work it out from the epoch.
+SCALING = [name for name in LAST_EPOCH_AT if name != SCHEDULERS + "LambdaLR"]
 STEPPED_FROM_ZERO = Releases(before=(1, 1))
 GAVE_CURRENT_RATES = Releases(before=(1, 4))
 MESSAGE = "the first `step()` set the rate of epoch 0, and now sets that of epoch 1"
+# Neither helper sets an attribute that the scheduler lacks, since `state_dict()` would save it.
 FROM_ZERO = Helper(
     "_step_from_zero",
     '''
 def $name(scheduler):
-    """Make a scheduler's rates depend on the epoch alone, and its first step() set the first epoch."""
-    scheduler.get_lr = getattr(scheduler, "_get_closed_form_lr", scheduler.get_lr)
-    for group, lr in zip(scheduler.optimizer.param_groups, scheduler.get_lr()):
-        group["lr"] = lr
+    """Make a scheduler's first step() set the first epoch."""
     scheduler.last_epoch -= 1
     return scheduler
 ''',
 )
+BY_EPOCH = Helper(
+    "_step_from_zero_by_epoch",
+    '''
+def $name(scheduler):
+    """Make a scheduler's rates depend on the epoch alone, and its first step() set the first epoch."""
+    kind = type(scheduler)
+    if hasattr(kind, "_get_closed_form_lr"):
+        scheduler.__class__ = type(kind.__name__, (kind,), {"get_lr": kind._get_closed_form_lr})
+    scheduler.last_epoch -= 1
+    scheduler.step()
+    scheduler.last_epoch -= 1
+    return scheduler
+''',
+)
+SUBCLASS = '''
+class $name(${%s}):
+    """Its rates depend on the epoch alone, and its first step() sets the first epoch."""
+
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.last_epoch -= 1
+
+    def get_lr(self):
+        return self._get_closed_form_lr()
+'''
+_SUBCLASS_ENDING = "FromZero"
 
 
 @rule.only_for(STEPPED_FROM_ZERO)
@@ -66,7 +94,7 @@ def made(node: ast.Call, facts: Facts) -> Iterator[Report]:
     refs = facts[node.func].refs
     if not refs or not all(map(_is_scheduler, refs)):
         return
-    if flow.is_given_to_helper(node, FROM_ZERO.name, facts):
+    if flow.is_given_to_helper(node, FROM_ZERO.name, facts) or any(map(_is_subclass_from_zero, refs)):
         return
     if any(isinstance(ref, Class) and ref.member("get_lr") and not ref.inherits(BASE) for ref in refs):
         yield manual(node, MESSAGE, "subtract 1 from `last_epoch` after construction, and check what `get_lr` inherits")
@@ -79,12 +107,29 @@ def made(node: ast.Call, facts: Facts) -> Iterator[Report]:
     elif steps and all(map(syntax.argument_count, steps)):
         yield note(steps[0], "passing the epoch to `step()` is deprecated; it still sets the same rate")
     else:
-        yield safe(node, MESSAGE, Replace(node, "$1($0)", node, FROM_ZERO))
+        yield safe(node, MESSAGE, _from_zero(node, facts))
+
+
+def _is_subclass_from_zero(ref: object) -> bool:
+    """An earlier run put it in."""
+    return isinstance(ref, Class) and _SUBCLASS_ENDING in ref.node.name
+
+
+def _from_zero(made: ast.Call, facts: Facts) -> Replace:
+    name = facts.callee(made)
+    if name in SCALING and flow.is_written_out(made.func, facts):
+        subclass = Helper(f"_{name.removeprefix(SCHEDULERS)}{_SUBCLASS_ENDING}", SUBCLASS % name)
+        return Replace(made.func, "$0", subclass)
+    scales = any(name in SCALING for ref in facts[made.func].refs for name in _outside_names(ref))
+    return Replace(made, "$1($0)", made, BY_EPOCH if scales else FROM_ZERO)
+
+
+def _outside_names(ref: object) -> Sequence[object]:
+    return ref.outside_bases if isinstance(ref, Class) else [ref]
 
 
 def _is_scheduler(ref: object) -> bool:
-    names = ref.outside_bases if isinstance(ref, Class) else [ref]
-    return any(name in (BASE, *LAST_EPOCH_AT) for name in names)
+    return any(name in (BASE, *LAST_EPOCH_AT) for name in _outside_names(ref))
 
 
 def _moved_to_end(made: ast.Call, steps: list[ast.Call], facts: Facts) -> Report | None:
@@ -110,13 +155,33 @@ def out_of_sight(node: ast.AST, facts: Facts) -> Report | None:
     return None
 
 
+@rule.only_for(Releases(since=STEPPED_FROM_ZERO.before, before=(1, 10)))
+@rule.on_call(*SCALING)
+def made_again(node: ast.Call, facts: Facts) -> Report | None:
+    # From 1.4 on, these two went on from the current rate, as they do today.
+    went_on = facts.era.release >= GAVE_CURRENT_RATES.before and facts.callee(node).endswith("StepLR")
+    if went_on or not _epoch_loop.is_made_again(node, facts):
+        return None
+    message = "each new scheduler started from the optimizer's first rate, and now starts from its current one"
+    return manual(node, message, 'before it, set `group["lr"]` back to `group["initial_lr"]` in each parameter group')
+
+
+@rule.only_for(Releases(since=(1, 2), before=GAVE_CURRENT_RATES.before))
+@rule.on_call(*SCALING)
+def overwrote_rate(node: ast.Call, facts: Facts) -> Report | None:
+    if not facts.words.group_sets_learning_rate():
+        return None
+    message = "each step overwrote a rate that was set by hand, and now scales it"
+    return note(node, message, "if this optimizer's rate is also set by hand, use a `LambdaLR`")
+
+
 @rule.only_for(GAVE_CURRENT_RATES)
 @rule.on_method("get_lr")
 def current_rates(node: ast.Call, facts: Facts) -> Report | None:
     owner, function = syntax.receiver(node), facts.function_name(node)
     if node.args or facts.classes(owner):
         return None
-    if function.lower().startswith(FROM_ZERO.name):
+    if function.lower().startswith(FROM_ZERO.name) or facts.era.release == (1, 1):  # 1.1 was as today's torch is.
         return None
     message = "`get_lr()` gave the current rates, and now decays them again"
     edit = Rename(syntax.method_of(node), "get_last_lr")

@@ -13,7 +13,7 @@ from torch_migrate.transforms.domain.values import POSSIBLE, holds_graph
 from torch_migrate.transforms.facts import Facts, elements, syntax, uses
 from torch_migrate.transforms.facts.elements import Meaning
 from torch_migrate.transforms.ruleset.edits import Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, fix, manual, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, fix, manual, safe
 
 rule = Rule(
     "data-index",
@@ -58,7 +58,7 @@ def first_element(node: ast.Subscript, facts: Facts) -> Report | None:
 
 
 @rule.on(ast.Call, ast.BinOp)
-@rule.only_for(Releases(before=(0, 4)))
+@rule.only_for(LEGACY_ONLY)
 def converted(node: ast.Call | ast.BinOp, facts: Facts) -> Iterator[Report]:
     operands = node.args if isinstance(node, ast.Call) else syntax.parts(node.right)
     for operand in operands:

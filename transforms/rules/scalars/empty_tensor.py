@@ -7,7 +7,7 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Rename, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
 
 rule = Rule(
     "empty-tensor",
@@ -15,7 +15,7 @@ rule = Rule(
     example=Example(
         "found_none = kept.dim() == 0", "found_none = kept.numel() == 0", setup="import torch\nkept = torch.nonzero(x)"
     ),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 MESSAGE = "only an empty tensor had no dimensions; now only a scalar has none"

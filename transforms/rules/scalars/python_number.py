@@ -27,7 +27,16 @@ from torch_migrate.transforms.rules.scalars._unboxing import (
     unboxed,
 )
 from torch_migrate.transforms.ruleset.edits import Edit, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, unless_proved
+from torch_migrate.transforms.ruleset.rule import (
+    LEGACY_ONLY,
+    Example,
+    Report,
+    Rule,
+    assumed,
+    fix,
+    manual,
+    unless_proved,
+)
 
 rule = Rule(
     "python-number",
@@ -42,7 +51,7 @@ rule = Rule(
         r"Object of type '?Tensor'? is not JSON serializable",
         r"type Tensor doesn't define __round__",
     ),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 

@@ -9,7 +9,7 @@ import ast
 from torch_migrate.transforms.domain.values import NUMPY, Sort
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Code, Insert
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
 
 rule = Rule(
     "numpy-printing",
@@ -18,7 +18,7 @@ rule = Rule(
         "import numpy as np\n\nprint([np.mean(losses)])",
         'import numpy as np\nnp.set_printoptions(legacy="1.21")\n\nprint([np.mean(losses)])',
     ),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 _SHOWING = ("builtins.print", "builtins.str", "builtins.repr")

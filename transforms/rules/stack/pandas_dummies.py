@@ -8,14 +8,14 @@ import ast
 
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
 
 rule = Rule(
     "pandas-dummies",
     __doc__,
     example=Example("pd.get_dummies(df)", 'pd.get_dummies(df, dtype="uint8")', setup="import pandas as pd"),
     errors=(r"can't convert np\.ndarray of type numpy\.object_",),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 DTYPE_AT = 7

@@ -10,7 +10,7 @@ import ast
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
 
 rule = Rule(
     "ragged-array",
@@ -21,7 +21,7 @@ rule = Rule(
         setup="import numpy as np",
     ),
     errors=(r"The requested array has an inhomogeneous shape",),
-    legacy_only=True,
+    releases=LEGACY_ONLY,
 )
 
 MESSAGE = "rows of different lengths no longer make an array of objects"
