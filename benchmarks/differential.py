@@ -4,7 +4,7 @@
 
 Each PYTHON has an old release installed, with NumPy. Every call that runs there is migrated for that release, and run
 on this Python's torch. A call is missed if it then raises or gives other numbers, with no manual finding or note to
-say so. Kinds that docs/api-coverage.md lists under "What the search still finds" are only counted, unless --all is given.
+say so. Kinds that docs/api-coverage.md lists under "What the search still finds" are only counted, without --all.
 Exit status 0 when no other kind is missed.
 """
 

@@ -23,9 +23,7 @@ def main() -> None:
     probes = releases.probes()
     earlier = json.loads(releases.RECORDING.read_text())
     results = {
-        str(probe): {
-            version: result for versions, result in earlier.get(str(probe), []) for version in versions.split()
-        }
+        str(probe): {version: result for run, result in earlier.get(str(probe), []) for version in run.split()}
         for probe in probes
     }
     for python in parser.parse_args().pythons:

@@ -16,6 +16,8 @@ _IPYTHON_FRAME = re.compile(
     r"(?:File )?(?P<path>\S.*?\.py)(?::\d+|(?= in ))|(?P<cell>Cell In ?\[\d*\]|<ipython-input-[^>]*>|Input In \[\d*\])"
 )
 _ARROW = re.compile(r"-*> *(?P<line>\d+) (?P<code>.*)")
+_WARNING = re.compile(r"(?P<path>\S.*?):(?P<line>\d+): \w*Warning: ")
+_START = re.compile(rf"^(?:.*Traceback \(most recent call last\)|{_WARNING.pattern})", re.MULTILINE)
 _LIBRARY = re.compile(r"[/\\](?:site|dist)-packages[/\\]|[/\\]lib[/\\]python[\d.]*[/\\]|^<frozen|[/\\]torch[/\\]")
 _MAX_LINES, _MAX_LINE = 2000, 2000  # A whole training log may be piped in.
 
@@ -31,11 +33,18 @@ def clean(text: str) -> str:
     return "\n".join(click.unstyle(line[:_MAX_LINE]) for line in lines)
 
 
+def split(text: str) -> list[str]:
+    """Each traceback and each warning, with whatever follows it."""
+    starts = sorted({0, *(match.start() for match in _START.finditer(text))})
+    return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+
+
 def causes(text: str, rules: Iterable[Rule]) -> list[tuple[Rule, str]]:
     """The rules that know a message in `text`, each with that line. The latest message comes first."""
     found = []
     for rule in rules:
-        matches = [match for pattern in rule.errors for match in re.finditer(pattern, text, re.MULTILINE)]
+        patterns = (*rule.errors, *rule.errors_by_hand)
+        matches = [match for pattern in patterns for match in re.finditer(pattern, text, re.MULTILINE)]
         if best := max(matches, key=lambda match: match.end(), default=None):
             number = text.count("\n", 0, max(best.start(), best.end() - 1))
             found.append((number, len(best[0]), rule, text.split("\n")[number].strip()))
@@ -50,6 +59,8 @@ def user_frames(text: str) -> list[Frame]:
         if match := _PYTHON_FRAME.search(line):
             is_code = not re.match(r'File "|[\w.]+(?:Error|Exception)\b', following)
             frames.append(Frame(match["path"], int(match["line"]), following if is_code else ""))
+        elif match := _WARNING.match(line):
+            frames.append(Frame(match["path"], int(match["line"]), ""))
         elif path and (match := _ARROW.match(line)):
             frames.append(Frame(path, int(match["line"]), match["code"].strip()))
         elif not line[:1].isdigit() and (match := _IPYTHON_FRAME.match(line)):

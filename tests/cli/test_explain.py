@@ -81,3 +81,39 @@ def test_frames_of_ipython():
 def test_the_commonest_errors_are_recognised(message):
     result = run("explain", stdin=message)
     assert result.exit_code == 0 and "Fix:" in result.stdout
+
+
+def test_each_error_goes_with_its_own_traceback():
+    unknown = 'Traceback (most recent call last):\n  File "plot.py", line 3, in <module>\n    show()\nKeyError: 7\n'
+    other = unknown.replace("plot.py", "data.py").replace(
+        "KeyError: 7", "ValueError: training mode is expected to be boolean"
+    )
+    first, second = run("explain", stdin=PYTHON + other + unknown).stdout.split("\nError:")
+    assert "model.py:6" in first and "[type-test]" in first and "argument-types" not in first
+    assert "data.py:3" in second and "[argument-types]" in second and "plot.py" not in second
+
+
+def test_a_warning_names_its_own_line():
+    warning = "net.py:12: FutureWarning: `torch.nn.utils.weight_norm` is deprecated in favor of something\n"
+    output = run("explain", stdin=PYTHON + warning).stdout
+    assert "Your line: net.py:12" in output.split("\nError:")[1]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "ModuleNotFoundError: No module named 'torch.legacy'",
+        "RuntimeError: more than one element of the written-to tensor refers to a single memory location",
+    ],
+)
+def test_no_fix_is_offered_where_there_is_no_rewrite(error):
+    output = run("explain", stdin=error).stdout
+    assert "By hand:" in output and "Fix:" not in output
+
+
+def test_it_says_when_the_rule_finds_nothing_in_the_users_file(tmp_path, monkeypatch):
+    write(tmp_path, {"model.py": "import torch\n" + "\n" * 4 + "list(torch.tensor(1))\n"})
+    monkeypatch.chdir(tmp_path)
+    output = run("explain", stdin=PYTHON).stdout
+    assert "Not found: there is no such place in model.py" in output
+    assert "Fix:" not in output and "\nCause:" not in output

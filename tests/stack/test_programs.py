@@ -29,5 +29,5 @@ def test_prints_what_it_used_to(fixture, tmp_path):
     (tmp_path / "main.py").write_text(fixture.migrate().text)
     done = subprocess.run([sys.executable, "main.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stdout == (EXPECTED.get(str(fixture)) or fixture.path.with_suffix(".out").read_text())
+    assert done.stdout == (EXPECTED.get(str(fixture)) or fixture.out.read_text())
     assert "deprecated" not in done.stderr

@@ -5,6 +5,9 @@ keep*.py are lookalikes of which the rule must say nothing; report*.py it must r
 A fixture is pinned to torch 0.3 unless its first line says otherwise:
 
     # fixture: from=1.0 exact needs=pandas,sklearn verdict=repaired
+
+NAME.out, if there is one, is what NAME.py printed on the real release. `unmodelled` says that the verifier cannot
+reproduce that, so only NAME.out is compared.
 """
 
 from dataclasses import dataclass
@@ -70,6 +73,10 @@ class Fixture:
     @property
     def after(self):
         return self.path.with_suffix(".after.py")
+
+    @property
+    def out(self):
+        return self.path.with_suffix(".out")
 
     @property
     def settings(self):

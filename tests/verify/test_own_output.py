@@ -24,7 +24,7 @@ CRASHED_THEN = {
 }
 
 
-@pytest.mark.parametrize("fixture", CHANGED, ids=str)
+@pytest.mark.parametrize("fixture", [each for each in CHANGED if "unmodelled" not in each.settings], ids=str)
 def test_rule_fixture(verifier, fixture):
     for package in filter(None, fixture.settings.get("needs", "").split(",")):
         if importlib.util.find_spec(package) is None:

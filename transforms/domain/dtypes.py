@@ -9,6 +9,9 @@ from torch_migrate.transforms.domain.merging import agreed
 from torch_migrate.transforms.domain.values import Value
 
 TYPE_NAME = re.compile(r"torch\.(?P<cuda>cuda\.)?(?P<cast>Float|Double|Half|Long|Int|Short|Char|Byte|Bool|)Tensor")
+BOOL_MASKS_SINCE = (1, 2)
+TRUE_DIVISION_SINCE = (1, 6)
+PROMOTED_SINCE = (1, 3)  # Until then, a number took the dtype of the tensor that it met.
 MASKS = frozenset({"bool", "uint8"})  # A tensor of one of these selects elements when it is an index.
 # The methods that convert a tensor, and the dtype that each gives.
 CASTS = {

@@ -67,6 +67,8 @@ class Tag(enum.IntFlag):
     REDUCED = enum.auto()  # A tensor of unknown rank lost its first or last dimension, perhaps its only one.
     VERSION = enum.auto()  # It comes from `torch.__version__`.
     WRAPPED = enum.auto()  # It is, or is computed from, a `Variable(...)` that needs no gradient.
+    RECTIFIED = enum.auto()  # It is what ReLU gave, which today's backward pass needs unchanged.
+    PIECE = enum.auto()  # It is one of the views that `chunk`, `split` or `unbind` gave.
     # The suspicions: what is left of a tensor's facts after they met others, or went through something not modelled.
     MAYBE_TENSOR = enum.auto()  # Its sort is not known, and it may be or hold one of the project's tensors.
     MAYBE_INTEGER = enum.auto()  # Its dtype is not known, and may be an integer one.
@@ -81,7 +83,8 @@ class Tag(enum.IntFlag):
 # Plain ints: arithmetic on enum members is too slow for the interpreter's inner loop.
 _TAGS = list(map(int, Tag))
 LOADER, NUMPY, SAMPLED, FRESH, STRIDED, CARRIED, ELEMENT, PARAMETER, SQUEEZED, SWITCH, REDUCED, VERSION = _TAGS[:12]
-WRAPPED, MAYBE_TENSOR, MAYBE_INTEGER, MAYBE_MASK, MAYBE_PLAIN, MAYBE_VARIABLE, MAYBE_VECTOR, FOREIGN = _TAGS[12:]
+WRAPPED, RECTIFIED, PIECE = _TAGS[12:15]
+MAYBE_TENSOR, MAYBE_INTEGER, MAYBE_MASK, MAYBE_PLAIN, MAYBE_VARIABLE, MAYBE_VECTOR, FOREIGN = _TAGS[15:]
 OF_DTYPE, OF_KIND = MAYBE_INTEGER | MAYBE_MASK, MAYBE_PLAIN | MAYBE_VARIABLE
 OF_RANK = SQUEEZED | MAYBE_VECTOR
 ORIGIN = LOADER | NUMPY | SAMPLED | FRESH | WRAPPED  # The tags that pass to whatever is computed from a tensor.

@@ -95,7 +95,7 @@ class Beliefs(Tree):
         return all(_is_instance(ref, prefixes) for ref in value.refs)
 
     def inputs(self, node: ast.AST) -> list[Value]:
-        """What the softmax layer that is made here is seen to be applied to."""
+        """What the layer that is made here is seen to be applied to. It is kept only for some kinds of layer."""
         layers = [ref for value in self.variants(node) for ref in value.refs if isinstance(ref, Made)]
         return [
             given

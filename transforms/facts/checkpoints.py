@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 
 from torch_migrate.transforms.domain.classes import STATE_DICT
 from torch_migrate.transforms.domain.objects import Instance
-from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.domain.values import NUMPY, Sort
 from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Parsed
@@ -242,7 +242,7 @@ class _Reader:
 
     def _is_object(self, node: ast.expr) -> bool:
         value = self._facts[node]
-        if value.sort is Sort.ARRAY:
+        if value.sort is Sort.ARRAY or (value.is_number and value.tags & NUMPY):
             return True
         if value.sort is Sort.OBJECT:
             return any(made.name != STATE_DICT for made in self._facts.made(node)) or bool(self._facts.classes(node))

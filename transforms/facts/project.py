@@ -33,6 +33,10 @@ class ProjectFacts:
     def classes_with_method(self, name: str) -> list[Class]:
         return self._analysis.methods.get(name, [])
 
+    def subclasses(self, base: Class) -> list[Class]:
+        """At any depth, itself included."""
+        return [cls for cls in self._analysis.classes.values() if base in cls.lineage]
+
     def types_tensors_by_data(self) -> bool:
         """Somewhere it makes a Variable that is long or float, as a NumPy array happens to be."""
         return not self._analysis.by_name[TYPED_BY_DATA].value.is_nothing

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 
+from torch_migrate.transforms.domain import shapes
 from torch_migrate.transforms.domain.dtypes import TYPE_NAME
-from torch_migrate.transforms.domain.values import SQUEEZED, Value
+from torch_migrate.transforms.domain.values import INTEGERS, SQUEEZED, Shape, Value
 from torch_migrate.transforms.facts import Facts, syntax
 
 MASK_DTYPES = ("bool", "uint8")  # A mask's dtype today, and in 0.3.
@@ -37,3 +38,22 @@ def is_fresh(node: ast.expr, facts: Facts) -> bool:
 def operation_name(call: ast.Call, facts: Facts) -> str:
     """`add`, for `torch.add(x, y)` and for `x.add(y)`. Another library's function keeps its dotted name."""
     return facts.callee(call).removeprefix("torch.") or syntax.method_name(call)
+
+
+def shape_written(target: ast.expr, facts: Facts) -> Shape | None:
+    """Of the part of a tensor that an item assignment fills."""
+    if not isinstance(target, ast.Subscript) or not facts[target.value].is_tensor:
+        return None
+    return shapes.indexed(facts[target.value].shape, facts[target.slice], isinstance(target.slice, ast.Tuple))
+
+
+def cannot_broadcast(one: Shape | None, other: Shape | None) -> bool:
+    if one is None or other is None:
+        return False
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    return any(a is not None and b is not None and a != b and 1 not in (a, b) for a, b in pairs)
+
+
+def is_integer(value: Value) -> bool:
+    """A mask counts: it held bytes."""
+    return value.is_tensor and (value.dtype in INTEGERS or value.is_mask)

@@ -7,6 +7,8 @@ from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.facts import Facts, flow, syntax
 
+ASSERTIONS = ("assertEqual", "assertEquals", "assertIs", "assertNotEqual", "assertIsNot")
+
 
 class TypeTest(NamedTuple):
     """`isinstance(value, types)`, or a comparison of the value's type with `types`."""
@@ -100,4 +102,15 @@ def choice_of(test: ast.expr, facts: Facts, negated: bool = False) -> Choice | N
         return choice_of(user, facts, negated) if syntax.names_in(test).isdisjoint(others) else None
     if isinstance(user, ast.If | ast.IfExp | ast.While) and test is user.test:
         return Choice(user, negated)
+    return None
+
+
+def asserted_type(call: ast.AST, facts: Facts) -> TypeTest | None:
+    """`self.assertEqual(type(x), kind)` and its like."""
+    method = syntax.method_name(call)
+    if not isinstance(call, ast.Call) or method not in ASSERTIONS or len(call.args) < 2:
+        return None
+    for asked, kind in (call.args[:2], call.args[1::-1]):
+        if isinstance(asked, ast.Call) and facts.callee(asked) == "builtins.type" and len(asked.args) == 1:
+            return TypeTest(asked.args[0], kind, negated="Not" in method)
     return None

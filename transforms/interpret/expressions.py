@@ -126,6 +126,8 @@ def _call(machine: Machine, node: ast.Call) -> Value:
         return calls.call_value(machine, callee, _arguments(machine, node))
     receiver = machine.evaluate(func.value)
     call = _arguments(machine, node)
+    if func.attr == "startswith" and machine.legacy and (answer := registry.hooks.version_prefix(receiver, call)):
+        return answer
     result = calls.call_method(machine, receiver, func, call)
     if not receiver.refs:
         _learn_from_method(machine, func, receiver, call, result)
@@ -200,7 +202,7 @@ def _unary(machine: Machine, node: ast.UnaryOp) -> Value:
     operand = machine.evaluate(node.operand)
     if isinstance(node.op, ast.Not):
         truth = operand.truth
-        return boolean(None if truth is None else not truth, tags=operand.tags & SWITCH)
+        return boolean(None if truth is None else not truth, tags=operand.tags & (SWITCH | VERSION))
     model = registry.SORTS[operand.sort].unary
     return model(operand, node.op) if model else operand
 

@@ -97,6 +97,7 @@ class Rule:
     doc: str | None  # A summary line, then the explanation.
     example: Example
     errors: tuple[str, ...] = ()  # Patterns of the error messages that it cures.
+    errors_by_hand: tuple[str, ...] = ()  # And of those that it can only report.
     # A rule that pins an old behaviour would damage other code. These are the releases that behaved so.
     releases: Releases = field(default_factory=Releases)
     topic: str = ""

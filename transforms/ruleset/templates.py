@@ -37,3 +37,23 @@ def keywords_of(node: ast.Call) -> dict[str, ast.expr]:
 
 def replace(node: ast.AST, code: Code) -> Replace:
     return Replace(node, code.template, *code.holes)
+
+
+def generator_as_list(call: ast.Call, parts: ast.GeneratorExp) -> Replace:
+    """For a generator that is an argument of this call."""
+    if call.args == [parts] and not call.keywords:
+        # A lone generator shares the call's parentheses, so the call is written anew.
+        return Replace(call, "$0($1)", call.func, _list_comprehension(parts))
+    return Replace(parts, "$0", _list_comprehension(parts))
+
+
+def _list_comprehension(generator: ast.GeneratorExp) -> Code:
+    holes: list[ast.AST] = [generator.elt]
+    clauses = ""
+    for clause in generator.generators:
+        clauses += f" for {ast.unparse(clause.target)} in ${len(holes)}"
+        holes.append(clause.iter)
+        for test in clause.ifs:
+            clauses += f" if ${len(holes)}"
+            holes.append(test)
+    return Code(f"[$0{clauses}]", *holes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from torch_migrate.transforms.domain import shapes
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import CARRIED, SQUEEZED, STRIDED, Value, sequence_of
+from torch_migrate.transforms.domain.values import CARRIED, PIECE, SQUEEZED, STRIDED, Value, sequence_of
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch.tensors import derived, scalar, viewed
 
@@ -93,11 +93,11 @@ def select(context: Context, x: Value, call: Call) -> Value:
 
 
 def pieces(context: Context, x: Value, call: Call) -> Value:
-    return sequence_of(viewed(x, shapes.with_size(x.shape, call.integer(1, "dim", default=0), None)))
+    return sequence_of(viewed(x, shapes.with_size(x.shape, call.integer(1, "dim", default=0), None), PIECE))
 
 
 def unbind(context: Context, x: Value, call: Call) -> Value:
-    return sequence_of(viewed(x, shapes.without(x.shape, call.integer(0, "dim") or 0)))
+    return sequence_of(viewed(x, shapes.without(x.shape, call.integer(0, "dim") or 0), PIECE))
 
 
 def index_select(context: Context, x: Value, call: Call) -> Value:

@@ -8,6 +8,7 @@ from torch_migrate.transforms.domain.values import (
     INFERRED,
     LOADER,
     NUMPY,
+    RECTIFIED,
     REDUCED,
     SAMPLED,
     UNKNOWN,
@@ -29,6 +30,11 @@ def same_dtype(context: Context, x: Value, call: Call) -> Value:
 def real(context: Context, x: Value, call: Call) -> Value:
     """A function that 0.3 had only for floating-point tensors."""
     return pointwise(x, x.dtype or "float", *call.args)
+
+
+def relu(context: Context, x: Value, call: Call) -> Value:
+    result = real(context, x, call)
+    return result._replace(tags=result.tags | RECTIFIED)
 
 
 def comparison(context: Context, x: Value, call: Call) -> Value:
@@ -66,8 +72,8 @@ def mean(context: Context, x: Value, call: Call) -> Value:
 
 
 def deviation(context: Context, x: Value, call: Call) -> Value:
-    """`std(dim, unbiased, keepdim)`."""
-    return _reduce(context, x, call, _summed_dtype(x) or "float", keepdim_at=2)
+    """`std(dim, unbiased, keepdim)`. 0.3 had the last two the other way round."""
+    return _reduce(context, x, call, _summed_dtype(x) or "float", keepdim_at=1 if context.legacy else 2)
 
 
 def norm(context: Context, x: Value, call: Call) -> Value:

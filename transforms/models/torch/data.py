@@ -23,7 +23,7 @@ from torch_migrate.transforms.models.library import ObjectModel
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import operators, tensors
 
-_COLLATED_NUMBERS: dict[str | None, str] = {"long": "long", "float": "double"}
+_COLLATED_NUMBERS: dict[str | None, str] = {"long": "long", "float": "double", "bool": "bool"}
 # A dict may hold itself, as far as the analysis can tell. Below this depth, a part of a sample is taken for unknown.
 _DEEPEST = 3
 

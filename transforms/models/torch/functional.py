@@ -7,7 +7,7 @@ import re
 from torch_migrate.transforms.domain import shapes, volatility
 from torch_migrate.transforms.domain.classes import is_loss
 from torch_migrate.transforms.domain.objects import Call
-from torch_migrate.transforms.domain.values import MAYBE_PLAIN, OF_KIND, POSSIBLE, PROVED, Shape, Sort, Value
+from torch_migrate.transforms.domain.values import MAYBE_PLAIN, OF_KIND, POSSIBLE, PROVED, RECTIFIED, Shape, Sort, Value
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import tensors
 
@@ -69,7 +69,8 @@ def by_family(name: str, call: Call, *, has_weights: bool = False, channels: int
     """The output of a function or layer that has no model of its own, judged by its name."""
     x = input_of(call)
     if _KEEPS_SHAPE.fullmatch(name):
-        result = output(call, x.shape, has_weights=has_weights, tags=tensors.carried(x))
+        tags = tensors.carried(x) | (RECTIFIED if name.lower() in ("relu", "relu_") else 0)
+        result = output(call, x.shape, has_weights=has_weights, tags=tags)
         return of_the_same_kind(x, result) if name.lower() in _ARITHMETIC else result
     if spatial := _SPATIAL.search(name):
         batch = x.shape[0] if x.shape else None

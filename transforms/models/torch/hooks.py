@@ -130,6 +130,14 @@ def version_test(comparison: ast.Compare, values: Mapping[ast.AST, Value]) -> Va
     return None
 
 
+def version_prefix(receiver: Value, call: Call) -> Value | None:
+    """`torch.__version__.startswith("0.3")`, likewise."""
+    prefix = call.value(0).text
+    if receiver.refs != ("torch.__version__",) or prefix is None:
+        return None
+    return BOOL._replace(const="0.3.1".startswith(prefix), tags=VERSION)
+
+
 def disables_grad(callee: Value) -> bool:
     """It is `torch.no_grad` or the like, or a function of the project that returns that."""
     return any(ref in _NO_GRAD or _mentions_no_grad(ref) for ref in callee.refs)

@@ -31,6 +31,7 @@ Forward = Callable[[Context, Made, Call], Value]
 
 _WRAPPERS = frozenset({"DataParallel", "DistributedDataParallel", "weight_norm"})
 _WITH_WEIGHTS = re.compile(r"Linear|Bilinear|Conv|Embedding|RNN|LSTM|GRU|BatchNorm|PReLU|Module$")
+_DEPENDS_ON_INPUT = re.compile("Softm|BatchNorm|Dropout")  # Their rules ask what they are applied to.
 _CONVOLUTION = re.compile(r"Conv\w*(?P<dims>\d)d")
 
 
@@ -44,7 +45,7 @@ def _kind(layer: Made) -> str:
 def apply(context: Context, layer: Made, call: Call) -> Value:
     layer.called = True
     kind, built = _kind(layer), layer.call
-    if "Softm" in kind:  # The `dim` that it took by default depends on its input.
+    if _DEPENDS_ON_INPUT.search(kind):
         context.record_input(layer, input_of(call))
     if is_loss(layer.name):
         return functional.loss(call, built.keywords)
@@ -127,6 +128,14 @@ def _lstm_cell(context: Context, built: Call, call: Call) -> Value:
     return tuple_of([state, state])
 
 
+def _rnn_cell(context: Context, built: Call, call: Call) -> Value:
+    """In 0.3 it broadcast, so a state with a dimension too many kept it."""
+    state = call.value(1, "hx")
+    return (
+        output(call, state.shape, has_weights=True) if context.legacy and state.rank == 3 else output_of_rank(2, call)
+    )
+
+
 def _bilinear(context: Context, built: Call, call: Call) -> Value:
     return output_of_rank(2, call)
 
@@ -141,6 +150,7 @@ _OUTPUTS: dict[str, Callable[[Context, Call, Call], Value]] = {
     "Linear": _linear,
     "Module": _unknown_layer,
     "RNN": _rnn,
+    "RNNCell": _rnn_cell,
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from torch_migrate.transforms.domain.dtypes import CASTS
+from torch_migrate.transforms.domain.dtypes import BOOL_MASKS_SINCE, CASTS
 from torch_migrate.transforms.domain.objects import Bound, Call
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import (
@@ -54,7 +54,7 @@ def _attribute(result: Attribute, *traits: Trait) -> Operation:
 OPERATIONS = {
     "abs": _method(computing.same_dtype, Trait.NEEDS_NUMBERS),
     "acos": _method(computing.real),
-    "add": _method(computing.same_dtype),
+    "add": _method(computing.same_dtype, Trait.NEEDS_NUMBERS),
     "add_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
     "addbmm": _method(computing.matrix_product),
     "addcdiv": _method(computing.same_dtype),
@@ -67,6 +67,7 @@ OPERATIONS = {
     "all": _method(computing.any_or_all, Trait.REDUCES),
     "any": _method(computing.any_or_all, Trait.REDUCES),
     "argmax": _method(computing.argmax, Trait.NEEDS_NUMBERS),
+    "argmin": _method(computing.argmax, Trait.NEEDS_NUMBERS),
     "asin": _method(computing.real),
     "atan": _method(computing.real),
     "atan2": _method(computing.real),
@@ -100,7 +101,7 @@ OPERATIONS = {
     "dist": _method(computing.to_scalar),
     "div": _method(computing.same_dtype),
     "div_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
-    "dot": _method(computing.to_scalar),
+    "dot": _method(computing.to_scalar, Trait.NEEDS_NUMBERS),
     "double": _cast("double", Trait.ONLY_ON_TENSORS),
     "element_size": _method(gives(INT)),
     "eq": _method(computing.comparison, Trait.IGNORES_HISTORY),
@@ -147,7 +148,7 @@ OPERATIONS = {
     "isinf": _method(computing.comparison),
     "isnan": _method(computing.comparison),
     "item": _method(converting.item, Trait.IGNORES_HISTORY),
-    "kthvalue": _method(computing.kthvalue),
+    "kthvalue": _method(computing.kthvalue, Trait.NEEDS_NUMBERS),
     "le": _method(computing.comparison, Trait.IGNORES_HISTORY),
     "lerp": _method(computing.real),
     "lgamma": _method(computing.real),
@@ -169,14 +170,14 @@ OPERATIONS = {
     "matmul": _method(computing.matmul, Trait.NEEDS_NUMBERS),
     "max": _method(computing.extreme, Trait.NEEDS_NUMBERS),
     "mean": _method(computing.mean, Trait.REDUCES),
-    "median": _method(computing.extreme),
+    "median": _method(computing.extreme, Trait.NEEDS_NUMBERS),
     "min": _method(computing.extreme, Trait.NEEDS_NUMBERS),
     "mm": _method(computing.matrix_product, Trait.NEEDS_NUMBERS, Trait.ONLY_ON_TENSORS),
     "mode": _method(computing.mode),
     "mul": _method(computing.same_dtype),
     "mul_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
     "multinomial": _method(computing.multinomial, Trait.ONLY_ON_TENSORS),
-    "mv": _method(computing.vector_product),
+    "mv": _method(computing.vector_product, Trait.NEEDS_NUMBERS),
     "narrow": _method(
         arranging.narrow, Trait.NEEDS_A_DIMENSION, Trait.ONLY_ON_TENSORS, Trait.SHARES_MEMORY, Trait.TAKES_SIZES
     ),
@@ -203,7 +204,7 @@ OPERATIONS = {
     "random_": _in_place(computing.sampled),
     "reciprocal": _method(computing.real),
     "register_hook": _method(converting.register_hook),
-    "relu": _method(computing.real),
+    "relu": _method(computing.relu),
     "remainder": _method(computing.same_dtype),
     "renorm": _method(computing.same_shape),
     "repeat": _method(arranging.repeat, Trait.KEEPS_VALUES, Trait.TAKES_SIZES),
@@ -239,7 +240,7 @@ OPERATIONS = {
     "squeeze_": _in_place(arranging.squeeze, Trait.BECOMES_RESULT, Trait.ONLY_ON_TENSORS, Trait.RESHAPES_IN_PLACE),
     "std": _method(computing.deviation, Trait.REDUCES),
     "stride": _method(gives(NO_TENSOR)),
-    "sub": _method(computing.same_dtype),
+    "sub": _method(computing.same_dtype, Trait.NEEDS_NUMBERS),
     "sub_": _in_place(computing.overwritten, Trait.ONLY_ON_TENSORS),
     "sum": _method(computing.total, Trait.REDUCES),
     "t": _method(arranging.t, Trait.KEEPS_VALUES, Trait.ONLY_ON_TENSORS, Trait.SHARES_MEMORY),
@@ -250,7 +251,7 @@ OPERATIONS = {
     "to": _method(converting.move),
     "tolist": _method(converting.tolist, Trait.IGNORES_HISTORY, Trait.NEEDS_A_DIMENSION, Trait.NEEDS_NUMBERS),
     "topk": _method(computing.topk, Trait.NEEDS_NUMBERS, Trait.ONLY_ON_TENSORS),
-    "trace": _method(computing.to_scalar),
+    "trace": _method(computing.to_scalar, Trait.NEEDS_NUMBERS),
     "transpose": _method(arranging.transpose, Trait.NEEDS_A_DIMENSION, Trait.SHARES_MEMORY),
     "transpose_": _in_place(arranging.transpose, Trait.BECOMES_RESULT, Trait.RESHAPES_IN_PLACE),
     "tril": _method(computing.same_shape),
@@ -291,7 +292,7 @@ def attribute(context: Context, x: Value, name: str) -> Value:
 def method(context: Context, x: Value, name: str, call: Call) -> Value:
     entry = OPERATIONS.get(name)
     if entry and entry.method:
-        if x.dtype == "bool" and context.legacy and Trait.NEEDS_NUMBERS in entry.traits:
+        if x.dtype == "bool" and context.release < BOOL_MASKS_SINCE and Trait.NEEDS_NUMBERS in entry.traits:
             x = x._replace(dtype="uint8")  # It is given `.byte()`.
         return entry.method(context, x, call)
     if name.endswith("_") and not name.endswith("__"):

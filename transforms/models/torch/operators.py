@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain import shapes
-from torch_migrate.transforms.domain.dtypes import MASKS
+from torch_migrate.transforms.domain.dtypes import MASKS, PROMOTED_SINCE, TRUE_DIVISION_SINCE
 from torch_migrate.transforms.domain.objects import Call
 from torch_migrate.transforms.domain.values import (
     ELEMENT,
@@ -73,10 +73,12 @@ def _dtype(context: Context, operator: ast.operator, x: Value, other: Value) -> 
     if dtype == "bool" and isinstance(operator, ast.Mult) and not other.is_tensor:
         return None
     divides = isinstance(operator, ast.Div)
-    may_have_been_number = x.shape == () and x.variable is None  # A Python number takes any type.
+    may_have_been_number = context.legacy and x.shape == () and x.variable is None  # A Python number takes any type.
     if may_have_been_number and (divides or other.dtype not in ("long", dtype)):
         return None
-    if dtype and not context.legacy and (divides or other.dtype == "float"):
+    if dtype and context.release >= PROMOTED_SINCE and other.dtype == "float":
+        return "float"
+    if dtype and context.release >= TRUE_DIVISION_SINCE and divides:
         return "float"
     return dtype
 

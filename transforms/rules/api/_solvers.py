@@ -52,3 +52,11 @@ def $name(b, LU_data, LU_pivots):
     return ${torch.linalg.lu_solve}(LU_data, LU_pivots, b)
 ''',
 )
+COLUMNS = Helper(
+    "_columns",
+    '''
+def $name(b):
+    """A right-hand side as a matrix."""
+    return b.unsqueeze(1) if b.dim() == 1 else b
+''',
+)

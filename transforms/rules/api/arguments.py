@@ -11,7 +11,7 @@ from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.ruleset import calls, signatures
 from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
 from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
@@ -169,6 +169,23 @@ def compulsory(node: ast.Call, facts: Facts) -> Report | None:
     if keyword == "num_samples" and count == position:
         added = str(default)  # People write `multinomial(1)`.
     return safe(node, f"`{keyword}` no longer has a default", Arguments(node, add=[added]))
+
+
+@rule.only_for(LEGACY_ONLY)
+@rule.on_call("torch.std", "torch.var")
+@rule.on_method("std", "var")
+def deviation(node: ast.Call, facts: Facts) -> Report | None:
+    """An array's method takes a dtype second, so a bool there shows a tensor's."""
+    operands = operations.operands(node, facts)
+    if len(operands) < 3 or syntax.has_stars(node):
+        return None
+    is_torchs = facts.callee(node).startswith("torch.") or operations.is_tensor_method(node, facts)
+    if not is_torchs and (
+        facts.callee(node) or not facts[operands[0]].is_unknown or facts[operands[2]].dtype != "bool"
+    ):
+        return None
+    keywords: dict[ast.AST, str] = dict(zip(operands[2:], ("keepdim", "unbiased"), strict=False))
+    return safe(node, "`keepdim` came before `unbiased`, and now comes after it", Arguments(node, name=keywords))
 
 
 @calls.on_arguments(rule, *CURRENT_DEVICE)

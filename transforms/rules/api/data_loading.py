@@ -1,7 +1,8 @@
 """`TensorDataset` had two named tensors, and a loader's iterator had a public class.
 
 `data_tensor` and `target_tensor` are now positional, and are read back from `.tensors`. `DataLoaderIter(loader)`
-becomes `iter(loader)`.
+becomes `iter(loader)`. Until 1.3 a loader could be given another `dataset`, while its sampler kept the old length; that
+is done through `vars`, which the loader does not check.
 """
 
 import ast
@@ -10,7 +11,7 @@ from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, DropImport, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, manual, safe
 
 rule = Rule(
     "data-loading",
@@ -24,6 +25,7 @@ rule = Rule(
         r"unexpected keyword argument '(data|target)_tensor'",
         r"'TensorDataset' object has no attribute '(data|target)_tensor'",
         r"cannot import name '_?DataLoaderIter'",
+        r"attribute should not be set after \w+ is initialized",
     ),
 )
 
@@ -63,3 +65,14 @@ def iterator(node: ast.AST, facts: Facts) -> Report | None:
     if flow.is_callee(node, facts):
         return safe(node, message, Replace(node, "${builtins.iter}"))
     return None  # The rule `torch-removed` reports the other uses.
+
+
+@rule.only_for(Releases(before=(1, 3)))
+@rule.on_attribute("dataset", "batch_size", "sampler", "batch_sampler", "drop_last")
+def setting(node: ast.Attribute, facts: Facts) -> Report | None:
+    if not isinstance(node.ctx, ast.Store) or not facts.made(node.value):
+        return None
+    if not facts.is_a(node.value, "torch.utils.data.DataLoader"):
+        return None
+    message = f"a loader's `{node.attr}` can no longer be set"
+    return safe(node, message, Replace(node, f'vars($0)["{node.attr}"]', node.value))

@@ -89,7 +89,7 @@ def rewrite(node: ast.Call, facts: Facts) -> Report | None:
             return manual(node, message, "port it by hand, minding the order and the triangle")
         return None
     if old.helper is None:
-        return fix(node, message, doubt, Replace(node, "$0", _successor(name, given)))
+        return fix(node, message, doubt, Replace(node, "$0", _successor(name, given, facts)))
     edits = _solution_alone(node, old, given, facts) or _through_helper(node, old.helper, facts)
     return fix(node, message, doubt, *edits)
 
@@ -109,7 +109,7 @@ def _by_parameter(node: ast.Call, old: Old, facts: Facts) -> ByParameter | None:
     return {name: given[name] for name in names if name in given}
 
 
-def _successor(name: str, given: ByParameter) -> Code:
+def _successor(name: str, given: ByParameter, facts: Facts) -> Code:
     successor, first = OLD[name].successor, next(iter(given.values()))
     if name == "symeig":
         return templates.call(successor, first, UPLO=_word_for(given.get("upper"), on="U", off="L"))
@@ -117,8 +117,18 @@ def _successor(name: str, given: ByParameter) -> Code:
         return templates.call(successor, first, mode=_word_for(given["some"], on="reduced", off="complete"))
     if name == "matrix_rank":
         return templates.call(successor, first, tol=given.get("tol"), hermitian=given.get("symmetric"))
-    matrices = [value for parameter, value in given.items() if parameter != "upper"]
+    matrices: list[ast.expr | Code] = [value for parameter, value in given.items() if parameter != "upper"]
+    if name == "potrs":
+        matrices[0] = _as_columns(first, facts)
     return templates.call(successor, *matrices, upper=_upper(name, given.get("upper")))
+
+
+def _as_columns(right: ast.expr, facts: Facts) -> ast.expr | Code:
+    """A vector was taken for one column."""
+    value = facts[right]
+    if value.rank is None or not value.is_proved:
+        return templates.call(_solvers.COLUMNS, right)
+    return Code("$0.unsqueeze(1)", right) if value.rank == 1 else right
 
 
 def _word_for(flag: ast.expr | None, on: str, off: str) -> Code:

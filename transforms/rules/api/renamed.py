@@ -12,7 +12,7 @@ from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Arguments, DropImport, Helper, MoveImport, Rename, Replace
 from torch_migrate.transforms.ruleset.renames import Deprecated, Fate, Inlined, Renamed
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_proved
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, fix, safe, unless_proved
 
 rule = Rule(
     "torch-renamed",
@@ -28,7 +28,8 @@ rule = Rule(
         r"saved_variables'?`? is deprecated",
         r"No module named 'torch\._six'",
         r"cannot import name '\w+' from 'torch\._six'",
-        r"cannot import name '(zero_gradients|pin_memory_batch|_accumulate)'",
+        r"cannot import name '(zero_gradients|pin_memory_batch|_accumulate|_worker_loop|_download_url_to_file)'",
+        r"has no attribute '_TensorBase'|'Normal' object has no attribute 'std'",
         r"'Tensor' object has no attribute '(masked_copy_?|ones_like|zeros_like)'",
     ),
 )
@@ -37,6 +38,7 @@ _INITS = (
     "constant dirac eye kaiming_normal kaiming_uniform normal orthogonal sparse uniform xavier_normal xavier_uniform"
 )
 _LOADER = "torch.utils.data.dataloader."
+_ZOO = "torch.utils.model_zoo."
 _ZERO_GRADIENTS = Helper(
     "_zero_gradients",
     '''
@@ -79,6 +81,14 @@ TABLE: dict[str, Fate] = {
     _LOADER + "pin_memory_batch": Renamed("torch.utils.data._utils.pin_memory.pin_memory"),
     _LOADER + "string_classes": Inlined("(str, bytes)"),
     _LOADER + "int_classes": Inlined("int"),
+    _LOADER + "_worker_loop": Renamed("torch.utils.data._utils.worker._worker_loop"),
+    _LOADER + "_pin_memory_loop": Renamed("torch.utils.data._utils.pin_memory._pin_memory_loop"),
+    _ZOO + "HASH_REGEX": Renamed("torch.hub.HASH_REGEX"),
+    _ZOO + "_download_url_to_file": Renamed("torch.hub.download_url_to_file"),
+    _ZOO + "urlparse": Renamed("urllib.parse.urlparse"),
+    "torch.hub._download_url_to_file": Renamed("torch.hub.download_url_to_file"),
+    "torch._TensorBase": Renamed("torch.Tensor"),
+    "torch.tensor._TensorBase": Renamed("torch.Tensor"),
     "torch._six.builtins": Renamed("builtins"),
     "torch._six.container_abcs": Renamed("collections.abc"),
     "torch._six.inf": Renamed("math.inf"),
@@ -167,3 +177,23 @@ def saved_variables(node: ast.Attribute, facts: Facts) -> Report | None:
     if not syntax.is_read(node) or not any(owner.inherits("torch.autograd.") for owner in owners):
         return None
     return safe(node, "`saved_variables` is now `saved_tensors`", Rename(node, "saved_tensors"))
+
+
+@rule.on_attribute("std")
+def deviation(node: ast.Attribute, facts: Facts) -> Report | None:
+    if (
+        not syntax.is_read(node)
+        or not facts.made(node.value)
+        or not facts.is_a(node.value, "torch.distributions.Normal")
+    ):
+        return None
+    return safe(node, "a distribution's `std` is now `stddev`", Rename(node, "stddev"))
+
+
+@rule.only_for(LEGACY_ONLY)
+@rule.on_attribute("is_cuda")
+def of_default_type(node: ast.Attribute, facts: Facts) -> Report | None:
+    if facts.name(node.value) != "torch.Tensor":
+        return None
+    message = "`torch.Tensor` was the default tensor type; its `is_cuda` is now a descriptor, which is always true"
+    return safe(node, message, Replace(node, "$0().is_cuda", node.value))

@@ -1,7 +1,8 @@
 """An autograd Function is no longer instantiated: its methods are static and it is called through `.apply`.
 
 The constructor's arguments become further arguments of `forward`, each with a `None` gradient, and `self` becomes
-`ctx`. A class with other methods, or with a constructor that takes `*args`, is reported.
+`ctx`. A class that cannot be rewritten so keeps its methods and its callers, and gets a small base class in the place
+of `Function`: one with subclasses, other methods or a constructor that takes `*args`, or one that is handed on.
 """
 
 import ast
@@ -11,6 +12,7 @@ from torch_migrate.transforms.domain.classes import FUNCTION
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.rules.autograd._instance_base import INSTANCE_BASE
 from torch_migrate.transforms.ruleset import templates
 from torch_migrate.transforms.ruleset.edits import (
     AddItems,
@@ -71,24 +73,33 @@ def _parameters(method: ast.FunctionDef) -> list[ast.arg]:
     return method.args.args[1:]
 
 
-def _obstacle(cls: Class) -> str | None:
-    """Why it cannot be made static, if so."""
+def _can_be_static(cls: Class, facts: Facts) -> bool:
+    """And all its calls can be found."""
     methods = _methods(cls.node)
-    if cls.bases != [FUNCTION] or "setup_context" in methods:
-        return "it has other base classes"
-    for name, method in methods.items():
-        if name not in _STANDARD_METHODS and not method.decorator_list:
-            return f"it has the method `{name}`"
+    if cls.bases != [FUNCTION] or "setup_context" in methods or len(facts.project.subclasses(cls)) > 1:
+        return False
+    if any(name not in _STANDARD_METHODS and not method.decorator_list for name, method in methods.items()):
+        return False
+    if _is_handed_on(cls):
+        return False
     init, forward = methods.get("__init__"), methods["forward"]
     if init is None:
-        return None
+        return True
     if init.args.vararg or init.args.kwarg or init.args.kwonlyargs or syntax.contains(init, ast.Return):
-        return "its constructor is not a plain one"
+        return False
     settings = {parameter.arg for parameter in _parameters(init)}
     names_clash = any(parameter.arg in settings for parameter in _parameters(forward))
-    if settings and (forward.args.vararg or forward.args.defaults or names_clash):
-        return "the arguments of `forward` and of the constructor cannot be joined"
-    return None
+    return not settings or not (forward.args.vararg or forward.args.defaults or names_clash)
+
+
+def _is_handed_on(cls: Class) -> bool:
+    """Its own file returns it or assigns it, so it is called under other names."""
+    for node in syntax.find(ast.stmt, cls.module.parsed.tree):
+        if isinstance(node, ast.Return | ast.Assign) and node.value:
+            given = node.value.values if isinstance(node.value, ast.Dict) else syntax.parts(node.value)
+            if cls.node.name in map(syntax.variable_name, given):
+                return True
+    return False
 
 
 # The class
@@ -97,16 +108,28 @@ def _obstacle(cls: Class) -> str | None:
 @rule.on(ast.ClassDef)
 def make_static(node: ast.ClassDef, facts: Facts) -> Report | None:
     cls = facts.defined_class(node)
-    if cls is None or not _is_old(cls):
+    if cls is None or FUNCTION not in cls.bases:
         return None
-    if obstacle := _obstacle(cls):
-        help = "make `forward` and `backward` static, keep state on `ctx`, and call `.apply`"
-        return manual(node, f"{MESSAGE}, and {obstacle}", help)
+    if not any(map(_is_old, facts.project.subclasses(cls))):
+        return None
+    if not _is_old(cls) or not _can_be_static(cls, facts):
+        return _keep_instances(cls, facts)
     message = MESSAGE
     callers = [path for path in facts.words.files_that_call(node.name) if not facts.project.is_rewritten(path)]
     if callers:
         message += f"; this edit needs another file: migrate its callers in {', '.join(callers)} too"
     return safe(node, message, *_static_methods(_methods(node), facts))
+
+
+def _keep_instances(cls: Class, facts: Facts) -> Report:
+    family = facts.project.subclasses(cls)
+    if any("forward" in _methods(member.node) and not _is_old(member) for member in family):
+        help = "make `forward` and `backward` static, keep state on `ctx`, and call `.apply`"
+        return manual(cls.node, f"{MESSAGE}, and only some of the classes that derive from this one have", help)
+    mentions = syntax.find(ast.expr, cls.node)
+    return safe(
+        cls.node, MESSAGE, *(Replace(base, "$0", INSTANCE_BASE) for base in mentions if facts.name(base) == FUNCTION)
+    )
 
 
 def _static_methods(methods: dict[str, ast.FunctionDef], facts: Facts) -> Iterator[Edit]:
@@ -197,7 +220,7 @@ def _needs_apply(call: ast.Call, cls: Class, facts: Facts) -> bool:
     if not cls.inherits(FUNCTION) or "forward" not in _methods(cls.node):
         return False
     if _is_old(cls):
-        return _obstacle(cls) is None
+        return _can_be_static(cls, facts)
     return not flow.next_method(call, facts) and "__init__" not in cls.members
 
 

@@ -6,12 +6,13 @@ are not the true ones: if you want those, run the forward pass again after the s
 """
 
 import ast
+from collections.abc import Iterator
 from itertools import groupby
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.facts.tree import SCOPES
 from torch_migrate.transforms.ruleset.edits import Code, Enclose
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, manual
 
 _TWO_PASSES = """\
 p_fake.mean().backward(retain_graph=True)
@@ -27,10 +28,10 @@ rule = Rule(
         "    p_fake = critic(fake)\n" + _TWO_PASSES,
         setup="import torch\ncritic = torch.nn.Linear(3, 1)",
     ),
-    errors=(r"needed for gradient computation has been modified by an inplace operation",),
+    errors=(r"needed for gradient computation has been modified by an inplace operation(?!.*output 0 of Relu)",),
+    releases=Releases(before=(1, 5)),
 )
 
-CHECKED_SINCE = (1, 5)
 HOOKS = "with ${torch.autograd.graph.saved_tensors_hooks}(${torch.Tensor}.detach, lambda t: t):"
 MESSAGE = "this backward pass runs through weights that a step has updated since the forward pass, which now raises"
 _CUT_THE_GRAPH = ("data", "detach", "size", "shape")
@@ -38,7 +39,7 @@ _CUT_THE_GRAPH = ("data", "detach", "size", "shape")
 
 @rule.on_method("backward")
 def keep_old_weights(node: ast.Call, facts: Facts) -> Report | None:
-    if facts.era.release >= CHECKED_SINCE or not flow.as_statement(node, facts):
+    if not flow.as_statement(node, facts):
         return None
     if len(facts.words.calls_in_file("backward")) == 1 and not _retains(node):
         return None
@@ -150,7 +151,7 @@ def _sources(loss: ast.expr, statements: list[ast.stmt], facts: Facts) -> list[a
     wanted = _live_inputs(loss, facts)
     found: list[ast.stmt] = []
     for statement in reversed(statements):
-        assigned = {name.id for name in syntax.find(ast.Name, statement) if isinstance(name.ctx, ast.Store)}
+        assigned = {ast.unparse(place) for place in _places(statement) if not syntax.is_read(place)}
         if wanted.isdisjoint(assigned):
             continue
         found.insert(0, statement)
@@ -163,8 +164,15 @@ def _sources(loss: ast.expr, statements: list[ast.stmt], facts: Facts) -> list[a
 def _live_inputs(node: ast.AST, facts: Facts) -> set[str]:
     """The variables through which a graph reaches this code."""
     found = set()
-    for name in filter(syntax.is_read, syntax.find(ast.Name, node)):
-        may_have_history = facts[name].may_be_tensor and facts[name].history is not False
-        if may_have_history and flow.next_attribute(name, facts) not in _CUT_THE_GRAPH:
-            found.add(name.id)
+    for place in filter(syntax.is_read, _places(node)):
+        may_have_history = facts[place].may_be_tensor and facts[place].history is not False
+        if may_have_history and flow.next_attribute(place, facts) not in _CUT_THE_GRAPH:
+            found.add(ast.unparse(place))
     return found
+
+
+def _places(code: ast.AST) -> Iterator[ast.expr]:
+    """Its variables, and their attributes, such as `self.loss`."""
+    for node in syntax.find(ast.expr, code):
+        if isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)):
+            yield node

@@ -13,6 +13,7 @@ import copy
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.facts import Facts, doctests, flow, syntax, tensors, told_apart, variables
+from torch_migrate.transforms.facts.type_tests import asserted_type
 from torch_migrate.transforms.rules.autograd import _examples
 from torch_migrate.transforms.ruleset.edits import Delete, DropImport, Edit, Examples, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
@@ -219,7 +220,7 @@ def _has_no_effect(keyword: ast.keyword) -> bool:
 def other_mention(node: ast.AST, facts: Facts) -> Report | None:
     if isinstance(node, ast.alias):
         return _imported(node, facts)
-    if flow.is_callee(node, facts) or variables.type_test(node, facts):
+    if flow.is_callee(node, facts) or variables.type_test(node, facts) or asserted_type(facts.parents[node], facts):
         return None  # The rule `type-test` has the tests.
     if flow.next_attribute(node, facts) == "_execution_engine":
         return None  # It is still there.

@@ -14,10 +14,10 @@ from torch_migrate.transforms.domain.dtypes import TYPE_NAME
 from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts, flow, syntax, told_apart, variables
-from torch_migrate.transforms.facts.type_tests import TypeTest, choice_of, type_test
+from torch_migrate.transforms.facts.type_tests import ASSERTIONS, TypeTest, asserted_type, choice_of, type_test
 from torch_migrate.transforms.ruleset import templates
-from torch_migrate.transforms.ruleset.edits import Code, Edit, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, safe
+from torch_migrate.transforms.ruleset.edits import Code, Edit, Rename, Replace
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, fix, manual, safe
 
 rule = Rule(
     "type-test",
@@ -30,6 +30,7 @@ rule = Rule(
     errors=(r"iteration over a 0-d tensor", r"Can't call numpy\(\) on (Tensor|Variable) that requires grad"),
 )
 
+ONE_TYPE = "the type of every tensor is `torch.Tensor` now, so this test has one answer"
 TOLD_APART = "this told Variables from plain tensors"
 
 
@@ -44,8 +45,37 @@ def rewrite_test(node: ast.Compare | ast.Call, facts: Facts) -> Report | None:
     if isinstance(node, ast.Call) or not any(_is_no_longer_a_type(facts.name(part)) for part in types):
         return None
     renames = [Replace(part, "${torch.Tensor}") for part in types if facts.name(part) == VARIABLE]
-    message = "the type of every tensor is `torch.Tensor` now, so this test has one answer"
-    return safe(node, message, _as_isinstance(node, test), *renames)
+    return safe(node, ONE_TYPE, _as_isinstance(node, test), *renames)
+
+
+@rule.on_method(*ASSERTIONS)
+def assertion(node: ast.Call, facts: Facts) -> Report | None:
+    test = asserted_type(node, facts)
+    if test is None or test.types is None or not _is_no_longer_a_type(facts.name(test.types)):
+        return None
+    kind = Code("${torch.Tensor}") if test.is_for_variable(facts) else test.types
+    rename = Rename(syntax.method_of(node), "assertNotIsInstance" if test.negated else "assertIsInstance")
+    return safe(node, ONE_TYPE, rename, Replace(node.args[0], "$0", test.value), Replace(node.args[1], "$0", kind))
+
+
+@rule.only_for(Releases(before=(1, 1)))
+@rule.on(ast.Compare)
+def plain_tuple(node: ast.Compare, facts: Facts) -> Report | None:
+    test = type_test(node, facts)
+    if test is None or list(map(facts.name, test.listed)) != ["builtins.tuple"]:
+        return None
+    if not any(map(_may_be_values_and_indices, facts.variants(test.value))):
+        return None
+    return safe(
+        node, "`max`, `sort` and the like gave plain tuples, and now give named ones", _as_isinstance(node, test)
+    )
+
+
+def _may_be_values_and_indices(value: Value) -> bool:
+    match value.items:
+        case [values, indices]:
+            return values.is_tensor and indices.is_tensor and indices.dtype == "long"
+    return False
 
 
 def _keep_apart(node: ast.expr, test: TypeTest, facts: Facts) -> Report | None:

@@ -1,17 +1,20 @@
 """`torch.arange` gave floats; with whole arguments it now gives integers. `torch.range` is deprecated.
 
 Integers truncate what is stored in them, and have no mean. The old dtype is written out, unless the result is cast at
-once. `torch.range` included its end, and becomes an `arange` that goes one further.
+once. `torch.range` included its end, and becomes an `arange` that goes one further. With a step such as 0.1, rounding
+could make the old `arange` include its end too: the end is moved by half a step, or noted if it is not written out.
 """
 
 import ast
+import math
 
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
+from torch_migrate.transforms.rules.dtypes._floats import float_dtype
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, manual, note, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, fix, manual, note, safe
 
 rule = Rule(
     "arange",
@@ -37,24 +40,42 @@ def _is_cast(node: ast.AST, facts: Facts) -> bool:
 
 
 def _keep_floats(node: ast.Call, facts: Facts) -> list[Edit]:
-    is_float = any(isinstance(arg, ast.Constant) and isinstance(arg.value, float) for arg in node.args)
+    is_float = any(isinstance(facts[arg].const, float) and facts[arg].is_proved for arg in node.args)
     if is_float or syntax.argument(node, None, "dtype", "out") or _is_cast(node, facts):
         return []
-    if facts.words.in_group("set_default_tensor_type", "set_default_dtype"):
-        return [Arguments(node, add=["dtype=${torch.get_default_dtype}()"])]
-    return [Arguments(node, add=["dtype=${torch.float}"])]
+    return [Arguments(node, add=[float_dtype(facts)])]
 
 
+@rule.only_for(LEGACY_ONLY)
 @calls.on_arguments(rule, "torch.arange")
 def arange(given: Given, facts: Facts) -> Report | None:
-    if facts.era.legacy and (edits := _keep_floats(given.node, facts)):
+    if report := _keep_length(given, facts):
+        return report
+    if edits := _keep_floats(given.node, facts):
         return safe(given.node, MESSAGE, *edits)
     return None
 
 
+def _keep_length(given: Given, facts: Facts) -> Report | None:
+    parts = given.get(0, "start"), given.get(1, "end"), given.get(2, "step")
+    if parts[1] is None or parts[2] is None or facts[parts[2]].dtype != "float":
+        return None
+    message = "with a fractional step, `arange` could include its end"
+    start, end, step = (facts[part].const if part else 0 for part in parts)
+    if not (isinstance(start, int | float) and isinstance(end, int | float) and isinstance(step, float) and step):
+        return note(given.node, message, "use `torch.linspace` if the length matters")
+    steps = (end - start) / step
+    if math.fmod(end - start, step) == 0 or int(steps + 1) == math.ceil(steps):
+        return None
+    if isinstance(parts[1], ast.Constant):
+        return safe(given.node, message, Replace(parts[1], f"{end + step / 2:.12g}"))
+    return safe(given.node, message, append(parts[1], f" + {step / 2:.12g}"))
+
+
+@rule.only_for(LEGACY_ONLY)
 @rule.on_name("torch.arange")
 def as_value(node: ast.AST, facts: Facts) -> Report | None:
-    if facts.era.legacy and flow.escapes(node, facts):
+    if flow.escapes(node, facts):
         return manual(node, MESSAGE, "see that `dtype=torch.float` is passed")
     return None
 

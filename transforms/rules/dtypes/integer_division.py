@@ -1,16 +1,28 @@
 """`/` on integer tensors truncated; now it gives floats.
 
-It becomes `torch.div(..., rounding_mode="trunc")`. `//` would not do: it rounds negative numbers the other way.
-Where the dtype is unknown, the rewrite is made if the result is used as an index. Where the value is an integer tensor
-only in some calls or rounds, or may be one, the choice is made at run time.
+It becomes `torch.div(..., rounding_mode="trunc")`. `//` would not do: it rounds negative numbers the other way. Where
+the dtype is unknown, the rewrite is made if the result is used as an index. Where the value is an integer tensor only
+in some calls or rounds, or may be one, the choice is made at run time. Until 1.13, `//` on any tensor truncated too; it
+is left where the result is an index, which is taken not to be negative.
 """
 
 import ast
 
+from torch_migrate.transforms.domain.dtypes import PROMOTED_SINCE, TRUE_DIVISION_SINCE
 from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, MAYBE_INTEGER, POSSIBLE, Value
-from torch_migrate.transforms.facts import Facts, lookups, operations, syntax
-from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, assumed, fix, manual, unless_proved
+from torch_migrate.transforms.facts import Facts, lookups, operations, syntax, tensors
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Helper, Rename, Replace
+from torch_migrate.transforms.ruleset.rule import (
+    Example,
+    Releases,
+    Report,
+    Rule,
+    assumed,
+    fix,
+    manual,
+    safe,
+    unless_proved,
+)
 
 rule = Rule(
     "integer-division",
@@ -26,7 +38,7 @@ rule = Rule(
         r"tensors used as indices must be long",
         r"index_select\(\): Expected dtype int32 or int64",
     ),
-    releases=Releases(before=(1, 6)),
+    releases=Releases(before=TRUE_DIVISION_SINCE),
 )
 
 MESSAGE = "dividing an integer tensor truncated, and now gives floats"
@@ -137,7 +149,7 @@ def _divide(node: ast.AST, dividend: Value, divisor: Value, edit: Edit, facts: F
     may_be_number = bool(tensor.tags & ELEMENT)
     if tensor.dtype is None and not may_be_number:
         return _if_used_as_index(node, edit, facts)
-    if tensor.dtype not in INTEGERS:
+    if not tensors.is_integer(tensor):
         return None
     if divisor.is_tensor and divisor.dtype is not None and divisor.dtype not in INTEGERS:
         return None
@@ -151,8 +163,7 @@ def _divide(node: ast.AST, dividend: Value, divisor: Value, edit: Edit, facts: F
 def _by_float(node: ast.AST, tensor: Value, divisor: Value, facts: Facts) -> Report | None:
     if facts.era.legacy and tensor.variable is not True:
         return None  # This raised, so it must have been a number.
-    is_whole = isinstance(divisor.const, float) and divisor.const.is_integer()
-    if not is_whole and divisor.const is not None:
+    if facts.era.release >= PROMOTED_SINCE:
         return None
     return manual(node, f"{MESSAGE}; the divisor was truncated too", "call `.float()` first if a fraction was meant")
 
@@ -161,3 +172,32 @@ def _if_used_as_index(node: ast.AST, edit: Edit, facts: Facts) -> Report | None:
     if lookups.is_used_as_index(node, facts):
         return assumed(node, MESSAGE, "the result is used as an index", edit)
     return None
+
+
+FLOOR_TRUNCATED = Releases(since=(0, 4), before=(1, 13))
+FLOOR_MESSAGE = "floor division of a tensor rounded towards zero, and now rounds down"
+
+
+@rule.only_for(FLOOR_TRUNCATED)
+@rule.on(ast.BinOp, ast.AugAssign)
+def floor_operator(node: ast.BinOp | ast.AugAssign, facts: Facts) -> Report | None:
+    if not isinstance(node.op, ast.FloorDiv):
+        return None
+    if isinstance(node, ast.AugAssign):
+        tensor, edit = facts[node.target], Replace(node, f"$0.div_($1, {TRUNCATE})", node.target, node.value)
+    else:
+        tensor = facts[node.left] if facts[node.left].is_tensor else facts[node.right]
+        edit = Replace(node, f"${{torch.div}}($0, $1, {TRUNCATE})", node.left, node.right)
+    if not tensor.is_tensor or tensor.evidence is POSSIBLE or lookups.is_used_as_index(node, facts):
+        return None
+    return fix(node, FLOOR_MESSAGE, unless_proved(tensor, "it is a tensor"), edit)
+
+
+@rule.only_for(FLOOR_TRUNCATED)
+@rule.on_call("torch.floor_divide")
+@rule.on_method("floor_divide")
+def floor_function(node: ast.Call, facts: Facts) -> Report | None:
+    if facts.callee(node) != "torch.floor_divide" and not operations.is_tensor_method(node, facts):
+        return None
+    rename = Replace(node.func, "${torch.div}") if facts.callee(node) else Rename(syntax.method_of(node), "div")
+    return safe(node, FLOOR_MESSAGE, rename, Arguments(node, add=[TRUNCATE]))

@@ -9,11 +9,22 @@ run time.
 import ast
 from collections.abc import Iterator
 
+from torch_migrate.transforms.domain.dtypes import BOOL_MASKS_SINCE
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import FOREIGN, MAYBE_MASK, POSSIBLE, Value
+from torch_migrate.transforms.domain.values import FOREIGN, INTEGERS, MAYBE_MASK, POSSIBLE, Value
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, note, safe, unless_proved
+from torch_migrate.transforms.ruleset.rule import (
+    Example,
+    Releases,
+    Report,
+    Rule,
+    assumed,
+    fix,
+    note,
+    safe,
+    unless_proved,
+)
 
 rule = Rule(
     "masks",
@@ -27,13 +38,18 @@ rule = Rule(
         r"Subtraction, the `-` operator, with (a|two) bool tensors? is not supported",
         r"masked_(fill|select|scatter)_?.*(only supports boolean masks|expected BoolTensor)",
         r"indexing with dtype torch\.uint8 is now deprecated",
+        r"only bool and floating types of (key_padding|attn)_mask are supported",
+        r"arg(max|min)\(\): does not support bool input|topk does not support bool",
+        r"Negation, the `-` operator, on a bool tensor is not supported",
+        r"where expected condition to be a boolean tensor|where received a uint8 condition tensor",
         r"Expected object of scalar type Bool but got scalar type Byte",
     ),
 )
 
-BOOL_SINCE = (1, 2)
+BYTE_MASKS = Releases(before=BOOL_MASKS_SINCE)
 SUBTRACTED = "a bool mask cannot be subtracted"
 ADDED = "adding masks counted, and is now a logical or"
+HELD_NUMBERS = "this mask held the numbers 0 and 1, and now holds bools"
 DOUBT = "it may be one of the project's masks"
 _ONE_MINUS = Helper(
     "_one_minus",
@@ -51,6 +67,10 @@ def $name(x):
     return x.byte() if ${torch.is_tensor}(x) and x.dtype == ${torch.bool} else x
 ''',
 )
+_ATTENTION_MASKS = {
+    *("attn_mask", "mask", "src_mask", "tgt_mask", "memory_mask"),
+    *("key_padding_mask", "src_key_padding_mask", "tgt_key_padding_mask", "memory_key_padding_mask"),
+}
 # These give the same answer for an array of bools.
 _SAME_ON_BOOL_ARRAY = ("sum", "mean", "astype", "any", "all")
 
@@ -60,7 +80,7 @@ def _report(node: ast.AST, message: str, mask: Value, *edits: Edit) -> Report:
 
 
 def _had_byte_masks(facts: Facts) -> bool:
-    return facts.era.release < BOOL_SINCE
+    return facts.era.release < BOOL_MASKS_SINCE
 
 
 def _is_in_doubt(node: ast.expr, facts: Facts) -> bool:
@@ -141,11 +161,35 @@ def accumulate(node: ast.AugAssign, facts: Facts) -> Report | None:
     total = facts[node.target]
     if not total.is_mask or not isinstance(node.target, ast.Name) or not _had_byte_masks(facts):
         return None
+    change = "$1" if facts[node.value].is_number else "$1.byte()"
     if isinstance(node.op, ast.Add):
         return _report(node, ADDED, total, Replace(node, "$0 = $0.byte() + $1", node.target, node.value))
     if isinstance(node.op, ast.Sub):
-        return _report(node, ADDED, total, Replace(node, "$0 = $0.byte() - $1.byte()", node.target, node.value))
+        return _report(node, SUBTRACTED, total, Replace(node, f"$0 = $0.byte() - {change}", node.target, node.value))
+    if isinstance(node.op, ast.Mult) and facts[node.value].is_number:
+        return _report(node, HELD_NUMBERS, total, Replace(node, "$0 = $0.byte() * $1", node.target, node.value))
     return None
+
+
+@rule.only_for(BYTE_MASKS)
+@rule.on(ast.UnaryOp)
+def negate(node: ast.UnaryOp, facts: Facts) -> Report | None:
+    if isinstance(node.op, ast.USub) and facts[node.operand].is_mask and not _is_in_doubt(node.operand, facts):
+        return _report(node, HELD_NUMBERS, facts[node.operand], append(node.operand, ".byte()"))
+    return None
+
+
+@rule.only_for(BYTE_MASKS)
+@rule.on_call(*(f"torch.{name}" for name in operations.having(Trait.NEEDS_NUMBERS)))
+def operands_as_numbers(node: ast.Call, facts: Facts) -> Report | None:
+    return _as_bytes(node, node.args, facts)
+
+
+def _as_bytes(node: ast.AST, operands: list[ast.expr], facts: Facts) -> Report | None:
+    masks = [operand for operand in operands if facts[operand].is_mask and not _is_in_doubt(operand, facts)]
+    if not masks:
+        return None
+    return _report(node, HELD_NUMBERS, facts[masks[0]], *(append(mask, ".byte()") for mask in masks))
 
 
 @rule.on(ast.UnaryOp)
@@ -197,9 +241,26 @@ def masking(node: ast.Call, facts: Facts) -> Report | None:
     mask = _mask_of(node, facts)
     if mask is None or not facts[mask].may_be_tensor or facts[mask].dtype == "bool" or _becomes_bool(mask, facts):
         return None
-    if facts[mask].dtype == "uint8" or _had_byte_masks(facts):
+    if facts[mask].dtype in INTEGERS or _had_byte_masks(facts):
         return _as_bool(mask, facts)
     return None
+
+
+@rule.on_call("torch.where")
+def condition(node: ast.Call, facts: Facts) -> Report | None:
+    mask = syntax.argument(node, 0, "condition")
+    if mask and syntax.argument_count(node) == 3 and _is_bytes(mask, facts) and not _becomes_bool(mask, facts):
+        return _as_bool(mask, facts)
+    return None
+
+
+@rule.on(ast.keyword)
+def attention(node: ast.keyword, facts: Facts) -> Report | None:
+    call = facts.parents[node]
+    if node.arg not in _ATTENTION_MASKS or not _is_bytes(node.value, facts) or _becomes_bool(node.value, facts):
+        return None
+    is_torchs = isinstance(call, ast.Call) and facts.made(call.func) and facts.is_a(call.func, "torch.nn.")
+    return _as_bool(node.value, facts) if is_torchs else None
 
 
 @rule.on(ast.Subscript)
@@ -209,17 +270,19 @@ def indexing(node: ast.Subscript, facts: Facts) -> Iterator[Report]:
             yield _as_bool(index, facts)
 
 
+@rule.only_for(BYTE_MASKS)
 @rule.on_method(*operations.having(Trait.NEEDS_NUMBERS))
 def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
     mask = syntax.receiver(node)
-    if not facts.era.legacy or not facts[mask].may_be(MAYBE_MASK):
+    if not facts[mask].may_be(MAYBE_MASK):
         return None
     if syntax.method_name(node) == "numpy" and flow.next_method(node, facts) in _SAME_ON_BOOL_ARRAY:
         return None
-    message = "this mask held the numbers 0 and 1, and now holds bools"
-    if not facts[mask].is_mask or facts[mask].evidence is POSSIBLE:
-        return _as_bytes_if_masks(mask, message, [mask], facts) if _is_in_doubt(mask, facts) else None
-    return _report(mask, message, facts[mask], append(mask, ".byte()"))
+    if syntax.method_name(node) in ("add", "sub") and not facts[mask].is_tensor:
+        return None  # Sets and patterns have such methods too.
+    if _is_in_doubt(mask, facts):
+        return _as_bytes_if_masks(mask, HELD_NUMBERS, [mask], facts)
+    return _as_bytes(mask, [mask, *node.args], facts)
 
 
 @rule.on_method("sum")

@@ -1,8 +1,9 @@
 """Defaults that have flipped: `F.avg_pool2d`'s padding, `pairwise_distance`'s shape and LBFGS's tolerance.
 
 `F.avg_pool2d` and `F.avg_pool3d` left padding out of the count, although the layers did not. `pairwise_distance` gave
-shape `(n, 1)`, and `(n,)` broadcasts differently. LBFGS stopped at a gradient of 1e-5. The old value is written out.
-A distance can still move by about `eps` (1e-6) an element, which is now added before the absolute value is taken.
+shape `(n, 1)`, and `(n,)` broadcasts differently. LBFGS stopped at a gradient of 1e-5. The old value is written out. A
+distance can still move by about `eps` (1e-6) an element, which is now added before the absolute value is taken. A
+convolution's circular padding was half as wide until 1.5, which is reported.
 """
 
 import ast
@@ -97,3 +98,13 @@ def as_value(node: ast.AST, facts: Facts) -> Report | None:
 @rule.on_name(LBFGS)
 def optimizer_as_value(node: ast.AST, facts: Facts) -> Report | None:
     return _by_hand(node, _TOLERANCE) if flow.escapes(node, facts) else None
+
+
+@rule.only_for(Releases(since=(1, 1), before=(1, 5)))
+@rule.on_call(*(f"torch.nn.Conv{rank}d" for rank in (1, 2, 3)))
+def circular(node: ast.Call, facts: Facts) -> Report | None:
+    mode = syntax.argument(node, 8, "padding_mode")
+    if mode is None or facts[mode].text != "circular":
+        return None
+    message = "circular `padding` was shared between the two sides, and is now added to each"
+    return manual(node, message, "halve it; if it is odd, pad with `F.pad` first")

@@ -1,10 +1,10 @@
 """Results that differ only at the edges, where the old ones are rarely wanted back.
 
-Binary cross-entropy added 1e-12 before the logarithm and now clamps it at -100, so a saturated prediction costs 100
-and not 27.6. A batch whose targets are all ignored gave a loss of 0, and gives NaN. `cosine_similarity` applies `eps`
-to each norm and not to their product. `torch.max(a, b)` splits the gradient of a tie. InstanceNorm no longer keeps
-running statistics, which it never used, so old checkpoints have keys too many. A loader's workers shared
-NumPy's seed, and so repeated their augmentations. Each is a note.
+Binary cross-entropy added 1e-12 before the logarithm and now clamps it at -100, so a saturated prediction costs 100 and
+not 27.6. A batch whose targets are all ignored gave a loss of 0, and gives NaN. `cosine_similarity` applies `eps` to
+each norm and not to their product. `torch.max(a, b)` splits the gradient of a tie. InstanceNorm no longer keeps running
+statistics, which it never used, so old checkpoints have keys too many. A loader's workers shared NumPy's seed, and so
+repeated their augmentations. Each is a note.
 """
 
 import ast
@@ -49,9 +49,7 @@ def workers(given: Given, facts: Facts) -> Report | None:
         return None
     if not any(map(_draws_with_numpy, facts.classes(dataset))):
         return None
-    return note(
-        given.node, "every worker made the same draws from `np.random` in every epoch; now each has its own seed"
-    )
+    return note(given.node, "all workers drew the same from `np.random` in every epoch; now each has its own seed")
 
 
 def _draws_with_numpy(dataset: Class) -> bool:

@@ -57,10 +57,8 @@ def is_made_again(made: ast.Call, facts: Facts) -> bool:
     loop = next((outer for outer in facts.ancestors(made) if isinstance(outer, Loop)), None)
     if optimizer is None or loop is None or facts.scope(loop) is not facts.scope(made):
         return False
-    assigned = (node for node in syntax.find(ast.expr, loop) if isinstance(getattr(node, "ctx", None), ast.Store))
-    return not any(
-        syntax.same(node, optimizer) or syntax.variable_name(node) in syntax.names_in(optimizer) for node in assigned
-    )
+    targets = (node for node in syntax.find(ast.expr, loop) if isinstance(getattr(node, "ctx", None), ast.Store))
+    return set(map(ast.unparse, targets)).isdisjoint({ast.unparse(optimizer), *syntax.names_in(optimizer)})
 
 
 def _always_gets_to_its_end(loop: Loop, facts: Facts) -> bool:

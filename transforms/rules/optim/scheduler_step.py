@@ -68,8 +68,8 @@ def $name(scheduler):
     kind = type(scheduler)
     if hasattr(kind, "_get_closed_form_lr"):
         scheduler.__class__ = type(kind.__name__, (kind,), {"get_lr": kind._get_closed_form_lr})
-    scheduler.last_epoch -= 1
-    scheduler.step()
+    for group, lr in zip(scheduler.optimizer.param_groups, scheduler.get_lr()):
+        group["lr"] = lr
     scheduler.last_epoch -= 1
     return scheduler
 ''',

@@ -30,11 +30,13 @@ from torch_migrate.transforms.ruleset.edits import Edit, Replace, append
 from torch_migrate.transforms.ruleset.rule import (
     LEGACY_ONLY,
     Example,
+    Releases,
     Report,
     Rule,
     assumed,
     fix,
     manual,
+    safe,
     unless_proved,
 )
 
@@ -165,3 +167,13 @@ def shuffled(node: ast.Call, facts: Facts) -> Report | None:
         return None
     message = "shuffling swaps elements, which are views now, so some would be lost and others doubled"
     return manual(node, message, "shuffle `x.numpy()`, which shares its memory, or index with `torch.randperm`")
+
+
+@rule.only_for(Releases(before=(1, 5)))
+@rule.on_call("torch.nn.utils.clip_grad_norm_")
+def norm_of_gradients(node: ast.Call, facts: Facts) -> Report | None:
+    if facts[node].sort is Sort.BOXED or flow.as_statement(node, facts) or flow.next_method(node, facts) == "item":
+        return None
+    if len(flow.aliases(node, facts)) == 1 and flow.bound_to(node, facts):
+        return None  # Nothing reads it.
+    return safe(node, MESSAGE, append(node, ".item()"))

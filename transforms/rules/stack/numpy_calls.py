@@ -2,16 +2,17 @@
 
 `np.stack` and `np.sum` refuse generators, `fromstring` refuses bytes, arrays lost `tostring` and `ptp`, and some
 keywords have other names. `np.load` refuses pickles: `allow_pickle=True` is added only where the result is unwrapped
-with `[()]` or `.item()`, as a saved dict is. Do not load such a file unless you trust it.
+with `[()]` or `.item()`, as a saved dict is. Do not load such a file unless you trust it. A sum of losses that need a
+gradient is left to Python's `sum`.
 """
 
 import ast
 
-from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.domain.values import Sort, holds_graph
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import signatures, templates
-from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Rename, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, note, safe
+from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, note, safe, unless_proved
 from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
@@ -27,8 +28,8 @@ rule = Rule(
     ),
 )
 
-# Code for this release of torch or a later one was written after `np.load` had begun to refuse pickles.
 _MAKE_ARRAYS = ("numpy", "scipy", "cv2", "PIL")
+# Code for this release of torch or a later one was written after `np.load` had begun to refuse pickles.
 PICKLES_REFUSED_SINCE = (1, 2)
 _STACKS = ("stack", "vstack", "hstack", "dstack", "column_stack", "row_stack")
 _QUANTILE = Signature(renamed={"interpolation": "method"})
@@ -47,29 +48,10 @@ def stack_of_iterator(node: ast.Call, facts: Facts) -> Report | None:
     parts = syntax.argument(node, 0, "arrays", "tup")
     message = "NumPy no longer stacks an iterator"
     if isinstance(parts, ast.GeneratorExp):
-        return safe(node, message, _as_list(node, parts))
+        return safe(node, message, templates.generator_as_list(node, parts))
     if parts and (facts.callee(parts) in ("builtins.map", "builtins.zip") or syntax.method_name(parts) == "values"):
         return safe(node, message, Replace(parts, "${builtins.list}($0)", parts))
     return None
-
-
-def _as_list(call: ast.Call, parts: ast.GeneratorExp) -> Replace:
-    if call.args == [parts] and not call.keywords:
-        # A lone generator shares the call's parentheses, so the call is written anew.
-        return Replace(call, "$0($1)", call.func, _list_comprehension(parts))
-    return Replace(parts, "$0", _list_comprehension(parts))
-
-
-def _list_comprehension(generator: ast.GeneratorExp) -> Code:
-    holes: list[ast.AST] = [generator.elt]
-    clauses = ""
-    for clause in generator.generators:
-        clauses += f" for {ast.unparse(clause.target)} in ${len(holes)}"
-        holes.append(clause.iter)
-        for test in clause.ifs:
-            clauses += f" if ${len(holes)}"
-            holes.append(test)
-    return Code(f"[$0{clauses}]", *holes)
 
 
 @rule.on_call("numpy.sum")
@@ -77,6 +59,19 @@ def sum_of_generator(node: ast.Call, facts: Facts) -> Report | None:
     if len(node.args) != 1 or node.keywords or not isinstance(node.args[0], ast.GeneratorExp):
         return None
     return safe(node, "`np.sum` passed a generator on to Python's `sum`", Replace(node.func, "${builtins.sum}"))
+
+
+@rule.on_call("numpy.sum")
+def sum_of_losses(node: ast.Call, facts: Facts) -> Report | None:
+    """NumPy held such tensors as objects, and added them with their own `+`."""
+    if len(node.args) != 1 or node.keywords or isinstance(node.args[0], ast.GeneratorExp):
+        return None
+    terms = node.args[0]
+    term = facts.element(terms)
+    if not facts[terms].is_sequence or not term.is_scalar or not holds_graph(term) or facts.effects.is_graphless(node):
+        return None
+    message, doubt = "NumPy no longer takes tensors that need a gradient", unless_proved(term, "these are such")
+    return fix(node, message, doubt, Replace(node.func, "${builtins.sum}"))
 
 
 @rule.on_call("numpy.fromstring")

@@ -10,7 +10,7 @@ import ast
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
-from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, safe
 
 rule = Rule(
     "ragged-array",
@@ -21,7 +21,7 @@ rule = Rule(
         setup="import numpy as np",
     ),
     errors=(r"The requested array has an inhomogeneous shape",),
-    releases=LEGACY_ONLY,
+    releases=Releases(before=(2, 0)),
 )
 
 MESSAGE = "rows of different lengths no longer make an array of objects"
@@ -48,16 +48,42 @@ def documents(node: ast.Call, facts: Facts) -> Report | None:
     """Each row is as long as one item of the outer loop."""
     if len(node.args) != 1 or node.keywords:
         return None
-    origins = flow.origins(node.args[0], facts)
-    if not origins or not all(map(_follows_its_items, origins)):
+    return safe(node, MESSAGE, Replace(node.func, "$0", ARRAY_OF_ROWS)) if _are_documents(node.args[0], facts) else None
+
+
+@rule.on_call("numpy.save")
+def saved_documents(node: ast.Call, facts: Facts) -> Report | None:
+    rows = syntax.argument(node, 1, "arr")
+    if rows is None or not _are_documents(rows, facts):
         return None
-    return safe(node, MESSAGE, Replace(node.func, "$0", ARRAY_OF_ROWS))
+    return safe(node, MESSAGE, Replace(rows, "$1($0)", rows, ARRAY_OF_ROWS))
 
 
-def _follows_its_items(rows: ast.expr) -> bool:
-    if not (isinstance(rows, ast.ListComp) and isinstance(rows.elt, ast.ListComp)):
-        return False
-    return bool(syntax.names_in(rows.generators[0].target) & syntax.names_in(rows.elt.generators[0].iter))
+def _are_documents(rows: ast.expr, facts: Facts) -> bool:
+    origins = flow.origins(rows, facts)
+    return bool(origins) and all(
+        isinstance(origin, ast.ListComp) and _follows(origin.elt, origin.generators[0], facts) for origin in origins
+    )
+
+
+def _follows(row: ast.expr, loop: ast.comprehension, facts: Facts) -> bool:
+    """Its length depends on the loop's item."""
+    items = syntax.names_in(loop.target)
+    match row:
+        case ast.ListComp(generators=[inner, *_]):
+            return bool(items & syntax.names_in(inner.iter))
+        case ast.BinOp(left, ast.Add(), right):
+            return _follows(left, loop, facts) or _follows(right, loop, facts)
+        case ast.Call(ast.Attribute(text, "split")):
+            return bool(items & syntax.names_in(text))
+        case ast.Subscript(ast.Name(name), ast.Slice()) if name in items:
+            arrays = (
+                source for source in flow.origins(loop.iter, facts) if isinstance(source, ast.Call) and source.args
+            )
+            return _are_documents(loop.iter, facts) or any(
+                facts.callee(array) == "numpy.array" and _are_documents(array.args[0], facts) for array in arrays
+            )
+    return False
 
 
 @rule.on_call("numpy.random.permutation")
