@@ -25,6 +25,8 @@ from support.rule_fixtures import migrate
 
 MOST_SHOWN = 2  # Of the missed calls of one kind, for each release.
 LONGEST_RESULT = 110
+# The calls fill their weights and avoid the edges, so these rules' notes would only hide other differences.
+BESIDE_THE_POINT = frozenset({"norm-weights", "conv-weights", "edge-cases"})
 
 
 def listed_kinds() -> set[str]:
@@ -35,7 +37,7 @@ def listed_kinds() -> set[str]:
 
 def migrated(release: tuple[int, int], program: str) -> tuple[str, bool]:
     """The new text, and whether anything is reported that no edit deals with."""
-    outcome = migrate(program, pin=release)
+    outcome = migrate(program, pin=release, ignore=BESIDE_THE_POINT)
     return outcome.text, any(not finding.applied for finding in outcome.findings)
 
 

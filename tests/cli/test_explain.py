@@ -80,7 +80,7 @@ def test_frames_of_ipython():
 )
 def test_the_commonest_errors_are_recognised(message):
     result = run("explain", stdin=message)
-    assert result.exit_code == 0 and "Fix:" in result.stdout
+    assert result.exit_code == 0 and ("By hand:" if "chunk" in message else "Fix:") in result.stdout
 
 
 def test_each_error_goes_with_its_own_traceback():

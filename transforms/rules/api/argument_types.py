@@ -1,18 +1,19 @@
 """Arguments of a loose type, which torch took and now refuses.
 
 The flags of a recurrent layer, of `train` and of a loader must be bools, and a batch size cannot be one of NumPy's
-integers. `cat` and `stack` took anything that could be iterated over, such as a generator or a tensor. Each is
-converted where it is passed.
+integers. `cat` and `stack` took anything that could be iterated over, such as a generator or a tensor. `expand_as` took
+anything with a `size`. Each is converted where it is passed.
 """
 
 import ast
 from collections.abc import Iterator
 
+from torch_migrate.transforms.domain.objects import Function, Instance
 from torch_migrate.transforms.domain.values import NUMPY
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls, templates
 from torch_migrate.transforms.ruleset.calls import Given
-from torch_migrate.transforms.ruleset.edits import Replace
+from torch_migrate.transforms.ruleset.edits import Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import (
     LEGACY_ONLY,
     Example,
@@ -33,6 +34,7 @@ rule = Rule(
     errors=(
         r"(lstm|gru|rnn_tanh|rnn_relu)\(\) received an invalid combination of arguments",
         r"(bias|batch_first) should be of type bool",
+        r"(expand|view)_as\(\): argument 'other' .* must be Tensor",
         r"training mode is expected to be boolean",
         r"(drop_last should be a boolean value|batch_size should be a positive integer value)",
         r"(cat|stack)\(\): argument 'tensors' .* must be tuple of Tensors",
@@ -71,19 +73,45 @@ def recurrent(given: Given, facts: Facts) -> Iterator[Report]:
 
 @rule.on(ast.keyword)
 def recurrent_by_name(node: ast.keyword, facts: Facts) -> Report | None:
-    """`getattr(nn, kind)(..., bidirectional=flag)`"""
     call = facts.parents[node]
-    if node.arg not in ("bidirectional", "batch_first") or not isinstance(call, ast.Call) or facts.callee(call):
-        return None
-    sources = flow.origins(call.func, facts)
-    lookups = [
-        source for source in sources if isinstance(source, ast.Call) and facts.callee(source) == "builtins.getattr"
-    ]
-    if _is_bool(node.value, facts) or not any(
-        lookup.args and facts.name(lookup.args[0]) == "torch.nn" for lookup in lookups
+    if (
+        node.arg not in ("bidirectional", "batch_first")
+        or not isinstance(call, ast.Call)
+        or _is_bool(node.value, facts)
     ):
         return None
-    return _as_bool(node.value)
+    if _is_looked_up(call.func, facts) or any(_passes_on(ref, node.arg) for ref in facts[call.func].refs):
+        return _as_bool(node.value)
+    return None
+
+
+def _is_looked_up(layer: ast.expr, facts: Facts) -> bool:
+    """`getattr(nn, kind)`"""
+    for source in flow.origins(layer, facts):
+        match source:
+            case ast.Call(args=[module, *_]) if facts.callee(source) == "builtins.getattr":
+                return facts.name(module) == "torch.nn"
+    return False
+
+
+def _passes_on(function: object, keyword: str) -> bool:
+    """It is one of the project's, and takes this keyword only among its `**kwargs`."""
+    if not isinstance(function, Function) or function.node.args.kwarg is None:
+        return False
+    return all(parameter.arg != keyword for parameter in syntax.find(ast.arg, function.node.args))
+
+
+@rule.on_method("expand_as", "view_as")
+def sized_like(node: ast.Call, facts: Facts) -> Report | None:
+    if len(node.args) != 1 or facts.classes(syntax.receiver(node)):
+        return None
+    others = (ref for value in facts.variants(node.args[0]) for ref in value.refs if isinstance(ref, Instance))
+    if not any(other.cls.member("size") for other in others):
+        return None
+    rename = Rename(syntax.method_of(node), syntax.method_name(node).removesuffix("_as"))
+    return safe(
+        node, "this took anything with a `size()`, and now only a tensor", rename, append(node.args[0], ".size()")
+    )
 
 
 @rule.only_for(Releases(before=(1, 9)))

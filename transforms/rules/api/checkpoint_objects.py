@@ -13,7 +13,7 @@ from torch_migrate.transforms.facts.checkpoints import File, Save
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Arguments
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, safe
 
 rule = Rule(
     "checkpoint-objects",
@@ -38,6 +38,9 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
     node = given.node
     if given.get(None, "weights_only") or given.has_stars or facts.words.in_file("safe_globals", "add_safe_globals"):
         return None
+    if facts.function_name(node) == "__setstate__" and _is_buffer(given.get(0, "f"), facts):
+        message = "`torch.load` refuses pickled objects now; these are part of a pickle, which is trusted already"
+        return safe(node, message, Arguments(node, add=["weights_only=False"]))
     reads = flow.aliases(node, facts)
     is_model = any(_is_used_as_object(read, facts) for read in reads)
     if not is_model and any(_is_state_dict(read, facts) for read in reads):
@@ -63,6 +66,17 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
         f"`torch.load` refuses pickled objects now, and this may be the `{suspect.pickled}` that {suspect.place} saves"
     )
     return manual(node, message, IF_TRUSTED)
+
+
+def _is_buffer(file: ast.expr | None, facts: Facts) -> bool:
+    """Its function makes it in memory or as a temporary file, so nothing else has written to it."""
+    if file is None:
+        return False
+    sources = flow.origins(file, facts)
+    for item in syntax.find(ast.withitem, facts.scope(file)):
+        if item.optional_vars and syntax.same(item.optional_vars, file):
+            sources.append(item.context_expr)
+    return bool(sources) and all(facts.callee(source).startswith(("io.BytesIO", "tempfile.")) for source in sources)
 
 
 def _is_state_dict(use: ast.AST, facts: Facts) -> bool:

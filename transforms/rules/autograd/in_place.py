@@ -21,7 +21,6 @@ from torch_migrate.transforms.ruleset.rule import (
     Report,
     Rule,
     assumed,
-    fix,
     manual,
     safe,
 )
@@ -174,10 +173,10 @@ def overlapping(node: ast.Assign, facts: Facts) -> Report | None:
             sources = flow.origins(node.value, facts)
             if not sources or not all(_is_slice_of(tensor, source) for source in sources):
                 return None
-            doubt = None if start is None else "the slice was meant to be copied as it was, and not while it changed"
-            return fix(
-                node, "a slice can no longer be copied over its own memory", doubt, append(node.value, ".clone()")
-            )
+            message = "a slice can no longer be copied over its own memory"
+            if start is None or syntax.is_constant(start, 0):
+                return safe(node, message, append(node.value, ".clone()"))
+            return manual(node, message, "add `.clone()`; a shift to the right then moves each value, where it smeared")
     return None
 
 

@@ -20,7 +20,11 @@ rule = Rule(
     "arange",
     __doc__,
     example=Example("torch.arange(0, length)", "torch.arange(0, length, dtype=torch.float)", setup="import torch"),
-    errors=(r"torch\.range is deprecated", r"arange[\s\S]*(not implemented for 'Long'|Got: Long)"),
+    errors=(
+        r"torch\.range is deprecated",
+        r"arange[\s\S]*(not implemented for 'Long'|Got: Long)",
+        r"mean\(\): could not infer output dtype",
+    ),
 )
 
 MESSAGE = "`arange` gave floats, and with whole arguments now gives integers"

@@ -24,7 +24,11 @@ rule = Rule(
     example=Example(
         "torch.full((batch,), 1)", "torch.full((batch,), 1, dtype=torch.float)", setup="import torch", release=(1, 4)
     ),
-    errors=(r"Found dtype Long but expected Float", r"Providing a bool or integral fill value without setting"),
+    errors=(
+        r"mean\(\): could not infer output dtype",
+        r"Found dtype Long but expected Float",
+        r"Providing a bool or integral fill value without setting",
+    ),
     releases=Releases(since=(0, 4), before=(1, 6)),
 )
 

@@ -11,6 +11,7 @@ import ast
 from torch_migrate.transforms.domain.dtypes import PROMOTED_SINCE, TRUE_DIVISION_SINCE
 from torch_migrate.transforms.domain.values import ELEMENT, FLOATS, INTEGERS, MAYBE_INTEGER, POSSIBLE, Value
 from torch_migrate.transforms.facts import Facts, lookups, operations, syntax, tensors
+from torch_migrate.transforms.ruleset import templates
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Helper, Rename, Replace
 from torch_migrate.transforms.ruleset.rule import (
     Example,
@@ -136,7 +137,10 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
     if len(operands) != 2 or syntax.has_stars(node) or syntax.argument(node, None, "rounding_mode"):
         return None
     if _is_in_doubt(operands[0], operands[1], facts):
-        return _by_dtype(node, operands[0], Arguments(node, add=[Code(BY_DTYPE, operands[0])]))
+        if syntax.is_repeatable(operands[0]) or node.keywords:
+            return _by_dtype(node, operands[0], Arguments(node, add=[Code(BY_DTYPE, operands[0])]))
+        helper = _in_place_helper(facts) if syntax.method_name(node) == "div_" else _helper(facts)
+        return assumed(node, MESSAGE, DOUBT, templates.replace(node, templates.call(helper, *operands)))
     return _divide(node, facts[operands[0]], facts[operands[1]], Arguments(node, add=[TRUNCATE]), facts)
 
 

@@ -19,7 +19,10 @@ rule = Rule(
         "losses[(column > 0).reshape_as(losses)]",
         setup="import torch\nlosses, column = torch.rand(4), torch.randn(4, 1)",
     ),
-    errors=(r"The shape of the mask \[.*\] at index \d+ does not match the shape of the indexed tensor",),
+    errors=(
+        r"too many indices for tensor of dimension 1",
+        r"The shape of the mask \[.*\] at index \d+ does not match the shape of the indexed tensor",
+    ),
     releases=LEGACY_ONLY,
 )
 

@@ -285,6 +285,13 @@ def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
     return _as_bytes(mask, [mask, *node.args], facts)
 
 
+@rule.only_for(Releases(since=BYTE_MASKS.before, before=(1, 3)))
+@rule.on_call("torch.argmax", "torch.argmin")
+@rule.on_method("argmax", "argmin")
+def position_in_bools(node: ast.Call, facts: Facts) -> Report | None:
+    return _as_bytes(node, operations.operands(node, facts), facts)
+
+
 @rule.on_method("sum")
 def wrapped_count(node: ast.Call, facts: Facts) -> Report | None:
     mask = facts[syntax.receiver(node)]

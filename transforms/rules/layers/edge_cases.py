@@ -4,13 +4,13 @@ Binary cross-entropy added 1e-12 before the logarithm and now clamps it at -100,
 not 27.6. A batch whose targets are all ignored gave a loss of 0, and gives NaN. `cosine_similarity` applies `eps` to
 each norm and not to their product. `torch.max(a, b)` splits the gradient of a tie. InstanceNorm no longer keeps running
 statistics, which it never used, so old checkpoints have keys too many. A loader's workers shared NumPy's seed, and so
-repeated their augmentations. Each is a note.
+repeated their augmentations. `unique` was not sorted. Each is a note.
 """
 
 import ast
 
 from torch_migrate.transforms.domain.objects import Class
-from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Releases, Report, Rule, note
@@ -76,6 +76,16 @@ def ties(node: ast.Call, facts: Facts) -> Report | None:
     sides = [facts[arg] for arg in node.args]
     if len(sides) == 2 and all(side.is_tensor for side in sides) and any(side.history for side in sides):
         return note(node, "where the two are equal, one got the whole gradient; now each gets half")
+    return None
+
+
+@rule.only_for(Releases(since=(0, 4), before=(1, 1)))
+@rule.on_call("torch.unique")
+@rule.on_method("unique")
+def unsorted(node: ast.Call, facts: Facts) -> Report | None:
+    is_torchs = facts.callee(node) == "torch.unique" or operations.is_tensor_method(node, facts)
+    if is_torchs and len(operations.operands(node, facts)) == 1 and not syntax.argument(node, None, "sorted"):
+        return note(node, "these came in no particular order, and are now sorted")
     return None
 
 

@@ -26,6 +26,8 @@ rule = Rule(
         r"Using a target size \(.*\) that is different to the input size",
         r"Target size \(.*\) must be the same as input size",
         r"margin_ranking_loss : All input tensors should have same dimension",
+        r"0D or 1D target tensor expected, multi-target not supported",
+        r"output with shape \[\d+, 1\] doesn't match the broadcast shape",
     ),
     releases=Releases(before=(1, 7)),
 )
@@ -39,7 +41,9 @@ def $name(input, target, *args, **kwargs):
 PAIRED_UNLESS_TRAINED = '''
 def $name(input, target, *args, **kwargs):
     """Pair input and target element by element, whatever their shapes. A target that needs a gradient broadcasts."""
-    return ${%s}(input, target if target.requires_grad else target.reshape_as(input), *args, **kwargs)
+    if target.requires_grad:
+        input, target = ${torch.broadcast_tensors}(input, target)
+    return ${%s}(input, target.reshape_as(input), *args, **kwargs)
 '''
 _ALIGNING = ("flatten", "reshape_as", "view_as", "expand_as")
 
@@ -167,9 +171,11 @@ def _ranked(call: ast.Call) -> list[ast.expr]:
 @rule.only_for(Releases(since=(0, 4), before=(1, 11)))
 @rule.on(ast.Call)
 def broadcast_signs(node: ast.Call, facts: Facts) -> Report | None:
-    if not losses.is_one_of(node, facts, losses.RANKING):
+    if not losses.is_one_of(node, facts, losses.RANKING | losses.COSINE):
         return None
-    if len({facts[operand].rank for operand in _ranked(node) if facts[operand].is_proved} - {None}) < 2:
+    ranks = [facts[operand].rank if facts[operand].is_proved else None for operand in _ranked(node)]
+    broadcasts = ranks[2:] == [2] if losses.is_one_of(node, facts, losses.COSINE) else len(set(ranks) - {None}) > 1
+    if not broadcasts:
         return None
-    message = "these differ in rank, which broadcast and now raises"
-    return manual(node, message, "give all three one shape, unless every pair was meant to meet every target")
+    message = "the target was broadcast against the pairs, which now raises"
+    return manual(node, message, "give each pair one target, unless every pair was meant to meet every target")

@@ -33,7 +33,10 @@ rule = Rule(
         "for name in _without_counters(net.state_dict()):\n    state[name] = published[name]",
         setup="import torch.nn as nn\nnet = nn.BatchNorm1d(3)",
     ),
-    errors=(r"KeyError: '[\w.]*num_batches_tracked'",),
+    errors=(
+        r"Error\(s\) in loading state_dict for",
+        r"KeyError: '[\w.]*num_batches_tracked'",
+    ),
     releases=Releases(before=PROMOTED_SINCE),
 )
 

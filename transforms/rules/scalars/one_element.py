@@ -147,6 +147,12 @@ def method(node: ast.Attribute, facts: Facts) -> Report | None:
         return None  # The rule `data-index` rewrites `loss.tolist()[0]` as a whole.
     if node.attr == "size" and not (isinstance(call, ast.Call) and call.args):
         return None  # Only the size of one dimension raises.
+    if (
+        node.attr in ("size", "transpose")
+        and isinstance(call, ast.Call)
+        and any((facts[dim].integer or 0) > 0 for dim in call.args)
+    ):
+        return None  # A vector has no such dimension either.
     return _restore(node.value, facts)
 
 
@@ -163,7 +169,11 @@ def described(node: ast.Attribute, facts: Facts) -> Report | None:
         is_looked_at = isinstance(user, ast.Compare) and syntax.is_constant(user.comparators[0], 1)
     else:
         is_looked_at = isinstance(user, ast.Subscript) or facts.callee(user) in _READ_SHAPES or _is_compared(user)
-    return _restore(node.value, facts) if is_looked_at else None
+    if not is_looked_at:
+        return None
+    if isinstance(user, ast.Compare):  # Code that tests a shape allows for others, which `view` would refuse.
+        return _at_least_vector(node.value)
+    return _restore(node.value, facts)
 
 
 def _is_compared(user: ast.AST) -> bool:

@@ -24,6 +24,7 @@ rule = Rule(
         r"Object arrays cannot be loaded when allow_pickle=False",
         r"The binary mode of fromstring is removed",
         r"'numpy\.ndarray' object has no attribute '(tostring|ptp)'",
+        r"Can't call numpy\(\) on Tensor that requires grad",
         r"threshold must be non-NAN",
     ),
 )
