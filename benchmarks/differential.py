@@ -13,6 +13,7 @@ import collections
 import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from fnmatch import fnmatchcase
 from functools import partial
 
 from calls import all_cases
@@ -30,6 +31,7 @@ BESIDE_THE_POINT = frozenset({"norm-weights", "conv-weights", "edge-cases"})
 
 
 def listed_kinds() -> set[str]:
+    """As patterns, in which a star stands for anything."""
     section = (ROOT / "docs/api-coverage.md").read_text().partition("## What the search still finds")[2]
     cells = re.findall(r"^\| (.*?) \|", section, re.MULTILINE)
     return {kind.replace("\\|", "|") for cell in cells for kind in re.findall(r"`(.*?)`", cell)}
@@ -60,13 +62,14 @@ def search(python: str, cases: list, most_shown: int, known: set[str]) -> bool:
             tally["are missed and raise" if "error" in new else "are missed and give other results"] += 1
             missed[case.kind].append((text, old, new))
     print(f"torch {version}: {len(valid)} calls run;", ", ".join(f"{n} {what}" for what, n in sorted(tally.items())))
-    for kind in sorted(missed.keys() - known):
+    unlisted = [kind for kind in sorted(missed) if not any(fnmatchcase(kind, pattern) for pattern in known)]
+    for kind in unlisted:
         print(f"  {kind}: {len(missed[kind])}")
         for text, old, new in missed[kind][:most_shown]:
             print("    " + "; ".join(line for line in text.splitlines() if line and not re.match("import|from", line)))
             print(f"      was {str(old['result'])[:LONGEST_RESULT]}")
             print(f"      now {str(new.get('result', new.get('error')))[:LONGEST_RESULT]}", flush=True)
-    return missed.keys() <= known
+    return not unlisted
 
 
 def main() -> int:

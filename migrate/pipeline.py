@@ -81,7 +81,7 @@ def _honour_selection(
     unwanted = {finding.rule: finding for finding in repair.findings if finding.applied and finding not in findings}
     if not unwanted:
         return outcome.text, findings
-    if syntax.PYTHON2_RULE not in unwanted and (text := syntax.restore_async(original, outcome.text)) is not None:
+    if unwanted.keys() == {syntax.ASYNC_RULE} and (text := syntax.restore_async(original, outcome.text)) is not None:
         return text, findings
     if any(finding.applied for finding in findings):
         findings = [dataclasses.replace(finding, applied=False) for finding in findings]

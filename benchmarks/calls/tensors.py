@@ -63,7 +63,7 @@ def cases() -> Iterator[Case]:
     for make, dtype in product((tensor, variable), DTYPES):
         setup = f"x = {make(dtype, (2, 3))}\n"
         for family in (_methods, _operators, _indexing):
-            yield from (Case(kind, setup + code) for kind, code in family(make, dtype))
+            yield from (Case(f"{name} of {dtype}", setup + code) for name, code in family(make, dtype))
     yield from _gradients()
     for call in listed(FACTORIES):
         yield Case(f"torch.{name_of(call)}", f"result = torch.{call}")

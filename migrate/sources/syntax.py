@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from torch_migrate.sources import limits, python2
+from torch_migrate.sources import limits, python2, stars
 from torch_migrate.transforms import marks
 from torch_migrate.transforms.lexing import code_only, position
 from torch_migrate.transforms.model import Dialect, Finding, Kind, SourceError
@@ -39,6 +39,10 @@ def repair(text: str, *, convert: bool = True, python2_because: str = "") -> Rep
     try:
         tree = _parse(renamed)
     except SyntaxError as error:
+        unwrapped, removals = stars.unwrap(text)
+        if removals:
+            rest = repair(unwrapped, convert=convert)
+            return replace(rest, findings=rest.findings + removals)
         proof = python2.Proof(error.lineno or 1, _describe(error))
         converted, tree, is_python2 = _convert_unparsable(renamed, error)
     else:

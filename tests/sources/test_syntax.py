@@ -85,3 +85,19 @@ def test_an_error_names_the_line_at_fault(text, line):
     with pytest.raises(SourceError, match="cannot parse") as caught:
         repair(text)
     assert caught.value.line == line
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("x = (1, (*f(a, b)), [(*c)])\n", "x = (1, *f(a, b), [*c])\n"),
+        (
+            "f((*a), g(*b), (*c, 1), (*d,), '(, (*e)', async=1)\n",
+            "f(*a, g(*b), (*c, 1), (*d,), '(, (*e)', non_blocking=1)\n",
+        ),
+    ],
+)
+def test_parentheses_around_a_starred_expression_go(old, new):
+    repaired = repair(old)
+    assert (repaired.text, repaired.python2) == (new, False)
+    assert "starred-parentheses" in {finding.rule for finding in repaired.findings}

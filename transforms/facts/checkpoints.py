@@ -142,7 +142,9 @@ class _Reader:
         self.file, self.pickled, self._sources = cache(self._file), cache(self._pickled), cache(self._find_sources)
 
     def saves(self) -> Iterator[Save]:
-        for call in filter(self.is_save, self.outline.calls.get("save", ())):
+        calls = list(filter(self.is_save, self.outline.calls.get("save", ())))
+        forwarded = [outer for inner in calls for outer in self._forwarded(inner)]
+        for call in calls + forwarded:
             payload, path = syntax.argument(call, 0, "obj"), syntax.argument(call, 1, "f")
             if payload is None:
                 continue
@@ -159,6 +161,16 @@ class _Reader:
                     pickled=reader.pickled(saved, 0) or (ast.unparse(payload) if is_only_one else ""),
                     variable=syntax.variable_name(saved) if self._facts[saved].is_unknown else "",
                 )
+
+    def _forwarded(self, save: ast.Call) -> Iterator[ast.Call]:
+        """For `torch.save(*args)`, the calls in this file of the function that passes its arguments on."""
+        match save.args:
+            case [ast.Starred(ast.Name(name))]:
+                for function in self.outline.functions:
+                    is_inside = function.lineno <= save.lineno <= (function.end_lineno or 0)
+                    parameters = function.args
+                    if is_inside and not parameters.args and parameters.vararg and parameters.vararg.arg == name:
+                        yield from self.outline.calls.get(function.name, ())
 
     def _file(self, path: ast.expr | None, variables: int = 0) -> File:
         """Through `open` and the variables that hold it."""

@@ -72,8 +72,9 @@ def mean(context: Context, x: Value, call: Call) -> Value:
 
 
 def deviation(context: Context, x: Value, call: Call) -> Value:
-    """`std(dim, unbiased, keepdim)`. 0.3 had the last two the other way round."""
-    return _reduce(context, x, call, _summed_dtype(x) or "float", keepdim_at=1 if context.legacy else 2)
+    """`std(dim, unbiased, keepdim)`. In 0.3 `keepdim` came second, unless a plain tensor was given both."""
+    is_second = context.legacy and (len(call.args) < 3 or x.variable is not False)
+    return _reduce(context, x, call, _summed_dtype(x) or "float", keepdim_at=1 if is_second else 2)
 
 
 def norm(context: Context, x: Value, call: Call) -> Value:

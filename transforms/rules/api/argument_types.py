@@ -126,7 +126,7 @@ def mode(node: ast.Call, facts: Facts) -> Report | None:
 @calls.on_arguments(rule, "torch.utils.data.DataLoader")
 def loader(given: Given, facts: Facts) -> Iterator[Report]:
     size, drops = given.get(1, "batch_size"), given.get(8, "drop_last")
-    if size and any(value.tags & NUMPY for value in facts.variants(size)):
+    if size and (facts.callee(size).startswith("numpy.") or any(value.tags & NUMPY for value in facts.variants(size))):
         yield safe(size, "a batch size must be one of Python's integers now", Replace(size, "int($0)", size))
     if drops and _is_seen_otherwise(drops, facts):
         yield _as_bool(drops)

@@ -1,7 +1,8 @@
 """Arguments of torch that were renamed, moved, removed or made compulsory.
 
 Keywords get their new names, and a positional argument whose place has changed is passed by keyword. `verbose=` is
-dropped from the schedulers, which no longer print. `multinomial()` and `linspace(a, b)` get their old defaults.
+dropped from the schedulers, which no longer print. `multinomial()` and `linspace(a, b)` get their old defaults. The flags of
+`std` and `var` have changed places.
 """
 
 import ast
@@ -11,7 +12,7 @@ from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.ruleset import calls, signatures
 from torch_migrate.transforms.ruleset.calls import F, Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Code
-from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, safe
+from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, manual, safe
 from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
@@ -184,8 +185,13 @@ def deviation(node: ast.Call, facts: Facts) -> Report | None:
         facts.callee(node) or not facts[operands[0]].is_unknown or facts[operands[2]].dtype != "bool"
     ):
         return None
+    message, was_variable = "`keepdim` came before `unbiased`, and now comes after it", facts[operands[0]].variable
+    if len(operands) > 3 and was_variable is False:
+        return None  # Given both, a plain tensor had today's order.
+    if len(operands) > 3 and was_variable is None:
+        return manual(node, f"on a Variable, {message}", "pass both by keyword")
     keywords: dict[ast.AST, str] = dict(zip(operands[2:], ("keepdim", "unbiased"), strict=False))
-    return safe(node, "`keepdim` came before `unbiased`, and now comes after it", Arguments(node, name=keywords))
+    return safe(node, message, Arguments(node, name=keywords))
 
 
 @calls.on_arguments(rule, *CURRENT_DEVICE)

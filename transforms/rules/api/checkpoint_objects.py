@@ -7,7 +7,9 @@ release also lacks the attributes that layers have gained since; save its `state
 """
 
 import ast
+from collections.abc import Iterator
 
+from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.facts import Facts, checkpoints, flow, syntax
 from torch_migrate.transforms.facts.checkpoints import File, Save
 from torch_migrate.transforms.ruleset import calls
@@ -30,6 +32,7 @@ MESSAGE = (
     "`torch.load` refuses pickled objects now; `weights_only=False` runs code from the file, so it must be trusted"
 )
 IF_TRUSTED = "if you trust the file, pass `weights_only=False`"
+_OF_TENSORS = ("data", "device", "dtype", "grad", "ndim", "requires_grad", "shape", "T")
 MAY_KNOW_SINCE = (2, 0)  # Such code could have passed `weights_only`, and may well work as it is.
 
 
@@ -45,7 +48,8 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
     is_model = any(_is_used_as_object(read, facts) for read in reads)
     if not is_model and any(_is_state_dict(read, facts) for read in reads):
         return None
-    keys = _keys_read(reads, facts)
+    reads += _in_callees(list(reads), facts)
+    keys, objects = _keys_read(reads, facts), _keys_of_objects(reads, facts)
     is_model = is_model or (not keys and any(_is_used_as_object(use, facts) for use in _later_uses(node, facts)))
     file = checkpoints.file_of(given.get(0, "f"), facts)
     saves = checkpoints.saves_near(facts)
@@ -55,10 +59,16 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
         saved = save.pickled
         if is_model and not saved:
             saved = save.variable
+        if not saved and (shared := objects.intersection(save.keys or ())):
+            saved = min(shared)
         if saved:
             return assumed(node, MESSAGE, f"{save.place} saves `{saved}`", Arguments(node, add=["weights_only=False"]))
     if is_model:
         return manual(node, "this loads a whole model, which `torch.load` refuses now", IF_TRUSTED)
+    if objects and facts.era.release < MAY_KNOW_SINCE:
+        return manual(
+            node, f"`{min(objects)}` in this file is used as an object, which `torch.load` refuses now", IF_TRUSTED
+        )
     suspect = next((save for save in possible if save.pickled), None)
     if suspect is None or keys or facts.era.release >= MAY_KNOW_SINCE:
         return None
@@ -127,6 +137,18 @@ def _matching(saves: list[Save], keys: set[str], is_model: bool, is_same_file: b
     return saves if is_same_file else []
 
 
+def _in_callees(reads: list[ast.AST], facts: Facts) -> Iterator[ast.AST]:
+    """The mentions of the parameter that it becomes, in each function of this file that it is passed to."""
+    for read in reads:
+        call = facts.parents[read]
+        if not isinstance(call, ast.Call) or read not in call.args:
+            continue
+        for ref in facts[call.func].refs:
+            if isinstance(ref, Function) and ref.node in facts.parents:
+                names = [parameter.arg for parameter in ref.node.args.args[call.args.index(read) :][:1]]
+                yield from (name for name in syntax.find(ast.Name, ref.node) if name.id in names)
+
+
 def _keys_read(reads: list[ast.AST], facts: Facts) -> set[str]:
     keys = set()
     for read in reads:
@@ -135,6 +157,19 @@ def _keys_read(reads: list[ast.AST], facts: Facts) -> set[str]:
                 keys.add(key)
         if (call := flow.called_method(read, facts)) and syntax.method_name(call) in ("get", "pop") and call.args:
             keys.add(syntax.string(call.args[0]))
+    return keys - {""}
+
+
+def _keys_of_objects(reads: list[ast.AST], facts: Facts) -> set[str]:
+    """Those whose item has an attribute read or set that no tensor has, as `saved["args"].width`."""
+    keys = set()
+    for read in reads:
+        item = flow.indexing_of(read, facts)
+        attribute = facts.parents[item] if item else None
+        if item is None or not isinstance(attribute, ast.Attribute) or flow.is_callee(attribute, facts):
+            continue
+        if attribute.attr not in _OF_TENSORS and not attribute.attr.startswith(("is_", "_")):
+            keys.add(syntax.string(item.slice))
     return keys - {""}
 
 

@@ -1,19 +1,20 @@
 """Some writes in place that torch allowed now raise.
 
 ReLU's backward pass needs its output now, so `out += x` after it becomes `out = out + x`, and dropout after it loses
-its `inplace`. The pieces of `chunk` and `split` cannot be written while they have a gradient. A view of a parameter is
-detached before it is written, a slice is cloned before it is copied over its own memory, and `detach_()` of a view
-becomes an assignment. A write into expanded memory is reported.
+its `inplace`. The pieces of `chunk` and `split`, and the rows of a loop, cannot be written while they have a gradient.
+A view of a parameter is detached before it is written, a slice is cloned before it is copied over its own memory, and
+`detach_()` of a view becomes an assignment. A write into expanded memory is reported.
 """
 
 import ast
+from collections.abc import Iterator
 from dataclasses import replace
 
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.domain.values import PARAMETER, PIECE, RECTIFIED
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 from torch_migrate.transforms.ruleset.calls import F
-from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Insert, Rename, Replace, append
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Edit, Helper, Insert, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import (
     LEGACY_ONLY,
     Example,
@@ -35,7 +36,7 @@ rule = Rule(
     ),
     errors=(
         r"modified by an inplace operation: .*which is output 0 of Relu",
-        r"is a view and is being modified inplace\. This view is the output of a function that returns multiple views",
+        r"This view is the output of a function that returns multiple views",
         r"a view of a leaf Variable that requires grad is being used in an in-place operation",
         r"some elements of the input tensor and the written-to tensor refer to a single memory location",
         r"Can't detach views in-place",
@@ -48,6 +49,14 @@ AFTER_RELU = "ReLU's backward pass now needs the output that this overwrites"
 OF_PIECE = "a piece of `chunk`, `split` or `unbind` can no longer be written while it has a gradient"
 _OPERATORS: dict[type[ast.operator], str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _WITH_PLAIN_FORM = "add_ sub_ mul_ div_ pow_ clamp_ masked_fill_ addcmul_ sigmoid_ tanh_ exp_ log_".split()
+ROWS = Helper(
+    "_rows",
+    '''
+def $name(tensor):
+    """Its rows, as views that may be written."""
+    return (tensor[at] for at in range(len(tensor)))
+''',
+)
 _DROPOUTS = ("Dropout", "Dropout2d", "Dropout3d")
 _VIEWS = ("view", "reshape", "view_as", "t", "narrow", "select", "squeeze", "unsqueeze", "transpose")
 
@@ -212,3 +221,39 @@ def _is_view(node: ast.expr, facts: Facts) -> bool:
     if isinstance(node, ast.Subscript):
         return facts[node.value].is_tensor
     return syntax.method_name(node) in operations.having(Trait.SHARES_MEMORY)
+
+
+@rule.only_for(Releases(before=(1, 7)))
+@rule.on(ast.For)
+def rows(node: ast.For, facts: Facts) -> Iterator[Report]:
+    for source, target in _taken_from(node.iter, node.target, facts):
+        if not facts[source].is_tensor or not isinstance(target, ast.Name) or facts.effects.is_graphless(node):
+            continue
+        uses = (use for use in syntax.find(ast.Name, *node.body) if use.id == target.id)
+        if any(_is_written_with_gradient(use, facts) for use in uses):
+            message = "a loop takes its rows by `unbind` now, and they cannot be written with a gradient"
+            yield safe(source, message, Replace(source, "$1($0)", source, ROWS))
+
+
+def _taken_from(source: ast.expr, target: ast.expr, facts: Facts) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each thing that a loop goes through, with the part of its target that gets the items."""
+    if not isinstance(source, ast.Call) or not isinstance(target, ast.Tuple):
+        yield source, target
+    elif facts.callee(source) == "builtins.zip":
+        for inner, part in zip(source.args, target.elts, strict=False):
+            yield from _taken_from(inner, part, facts)
+    elif facts.callee(source) == "builtins.enumerate" and source.args:
+        yield from _taken_from(source.args[0], target.elts[-1], facts)
+
+
+def _is_written_with_gradient(row: ast.Name, facts: Facts) -> bool:
+    user, call = facts.parents[row], flow.called_method(row, facts)
+    if isinstance(user, ast.AugAssign) and user.target is row:
+        operands = [row, user.value]
+    elif call and syntax.is_in_place(syntax.method_name(call)):
+        operands = [row, *call.args]
+    else:
+        return False
+    if facts[row].variable is False or not facts[row].is_tensor:
+        return False
+    return any(facts[operand].may_be_tensor and facts[operand].history is not False for operand in operands)

@@ -21,6 +21,7 @@ from torch_migrate.transforms.ruleset.rule import (
     Rule,
     assumed,
     fix,
+    manual,
     note,
     safe,
     unless_proved,
@@ -283,6 +284,20 @@ def as_numbers(node: ast.Call, facts: Facts) -> Report | None:
     if _is_in_doubt(mask, facts):
         return _as_bytes_if_masks(mask, HELD_NUMBERS, [mask], facts)
     return _as_bytes(mask, [mask, *node.args], facts)
+
+
+@rule.only_for(BYTE_MASKS)
+@rule.on_method("add_", "sub_", "addcmul_", "index_add_", "scatter_add_", "mul_", "div_", "fill_")
+def counted_in_place(node: ast.Call, facts: Facts) -> Report | None:
+    mask = syntax.receiver(node)
+    if not facts[mask].is_mask or _is_in_doubt(mask, facts) or not node.args:
+        return None
+    is_sum, operand = syntax.method_name(node) not in ("mul_", "div_", "fill_"), facts[node.args[0]]
+    if not is_sum and (not operand.is_number or operand.const in (0, 1)):
+        return None
+    if isinstance(mask, ast.Call | ast.Compare):
+        return _as_bytes(node, [mask, *node.args], facts)
+    return manual(node, HELD_NUMBERS, "call `.byte()` where the mask is made")
 
 
 @rule.only_for(Releases(since=BYTE_MASKS.before, before=(1, 3)))

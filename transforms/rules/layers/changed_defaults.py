@@ -3,7 +3,8 @@
 `F.avg_pool2d` and `F.avg_pool3d` left padding out of the count, although the layers did not. `pairwise_distance` gave
 shape `(n, 1)`, and `(n,)` broadcasts differently. LBFGS stopped at a gradient of 1e-5. The old value is written out. A
 distance can still move by about `eps` (1e-6) an element, which is now added before the absolute value is taken. A
-convolution's circular padding was half as wide until 1.5, which is reported.
+convolution's circular padding was half as wide until 1.5: an even width is halved, and any other is reported. So is a
+distance between tensors of more than two dimensions.
 """
 
 import ast
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import F, Given
-from torch_migrate.transforms.ruleset.edits import Arguments
+from torch_migrate.transforms.ruleset.edits import Arguments, Replace
 from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Releases, Report, Rule, manual, safe
 
 rule = Rule(
@@ -107,4 +108,18 @@ def circular(node: ast.Call, facts: Facts) -> Report | None:
     if mode is None or facts[mode].text != "circular":
         return None
     message = "circular `padding` was shared between the two sides, and is now added to each"
+    match padding := syntax.argument(node, 4, "padding"):
+        case None | ast.Constant(0):
+            return None
+        case ast.Constant(int(width)) if width % 2 == 0:
+            return safe(node, message, Replace(padding, str(width // 2)))
     return manual(node, message, "halve it; if it is odd, pad with `F.pad` first")
+
+
+@rule.only_for(Releases(since=(0, 4), before=(1, 10)))
+@rule.on_call(F + "pairwise_distance")
+def distance_along(node: ast.Call, facts: Facts) -> Report | None:
+    if not any((facts[side].rank or 0) > 2 for side in node.args[:2]):
+        return None
+    message = "the distance was taken along dimension 1, and is now taken along the last"
+    return manual(node, message, "call `.movedim(1, -1)` on both")

@@ -64,3 +64,8 @@ def adam(node: ast.AST, facts: Facts) -> Report | None:
     if facts.callee(flow.user(node, facts)) == "builtins.isinstance":
         return None  # The subclass passes that test too.
     return safe(node, MESSAGE, Replace(node, "$0", ADAM))
+
+
+@rule.on_call("torch.optim.AdamW")
+def decoupled(node: ast.Call, facts: Facts) -> Report:
+    return note(node, MESSAGE)
