@@ -17,7 +17,7 @@ from torch_migrate.legacy.dispatch import FUNCTIONS
 from torch_migrate.legacy.errors import unmodelled
 from torch_migrate.legacy.nn import functional, init, module, plain_layers, recurrent, utils, weighted_layers
 from torch_migrate.legacy.ops import creation
-from torch_migrate.legacy.packages import Unmodelled, add, add_module, old_torch
+from torch_migrate.legacy.packages import Unmodelled, add, add_module
 from torch_migrate.legacy.values import KINDS, Parameter, Raw, Tensor, Variable, tensor
 
 # Each of these can be imported; using anything in it raises NotModelled.
@@ -99,7 +99,6 @@ def _add_top_level() -> None:
     add("", FUNCTIONS | storage | rng | top, late)
     add("version", {"__version__": "0.3.1", "cuda": torch.version.cuda})
     add("tensor", {"_TensorBase": Tensor})
-    delattr(old_torch(), "tensor")  # Code that probes for today's torch.tensor must not find a module.
     add("serialization", storage)
     add("random", rng, _from_today(torch, "manual_seed initial_seed"))
     add("sparse", {}, _types(False, sparse=True))

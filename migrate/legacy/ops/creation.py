@@ -137,7 +137,8 @@ def _steps(dtype: torch.dtype, start: float, step: float, count: int) -> Raw:
 
 def _arange(dtype: torch.dtype, start: float = 0, end: float | None = None, step: float = 1) -> Raw:
     start, end = (0, start) if end is None else (start, end)
-    return _steps(dtype, start, step, math.ceil((end - start) / step))
+    last = end - step if math.fmod(end - start, step) == 0 else end  # So rounding could bring the end in.
+    return _steps(dtype, start, step, int((last - start) / step + 1))
 
 
 for _name in ("zeros", "ones", "rand", "randn"):

@@ -12,11 +12,10 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.values import SOME_TENSOR, Sort
-from torch_migrate.transforms.facts import Facts, flow
+from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.model import Key, Kind
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.ruleset.edits import DropImport, Edit, Enclose, MoveImport, Replace, holes, is_wrapper
@@ -30,6 +29,12 @@ from torch_migrate.verify.edits.snippets import TOO_WIDE, Cutter
 _MOST_CONSUMERS = 2
 _CAST = re.compile(r"\$0(\.(long|int|float|double|byte|bool|tolist)\(\))+")
 _ONLY_AN_IMPORT = "it drops or guards an import"
+# By rule. What such an edit keeps the same shows only in a later backward pass or step.
+_MEANT_TO_DIFFER = {
+    "in-place": "it is meant to change which memory is written",
+    "optimizer-state": "it is meant to change what an optimizer holds",
+    "subclasses": TOO_WIDE,
+}
 _COLUMN = (None, 1)
 
 
@@ -47,6 +52,8 @@ class Trials:
 
     def of(self, key: Key) -> Trial:
         """Raises Untriable."""
+        if reason := _MEANT_TO_DIFFER.get(key[0]):
+            raise Untriable(reason)
         report = self._plan.reports[key]
         ladder = self._import(report) if isinstance(report.node, ast.alias) else self._ladder(report)
         return Trial(
@@ -81,7 +88,7 @@ class Trials:
             return [own]
         is_only_cast = all(_is_cast(edit, self._facts) and edit.node is root for edit in report.edits)
         ladder = [] if is_only_cast else [own]
-        for consumer in islice(_consumers(root, self._facts), _MOST_CONSUMERS):
+        for consumer in _nearest_consumers(root, self._facts):
             with contextlib.suppress(Untriable):
                 ladder.append(self._cut(report, [consumer], is_wider=True))
         if not ladder:
@@ -138,7 +145,8 @@ class Trials:
     def _other_reports(self, cutter: Cutter, roots: Sequence[ast.AST], is_wider: bool) -> Iterator[Report]:
         """Those that change an operation that is run, or fit one of its operands to it."""
         callees = [node.func for node in cutter.kept if isinstance(node, ast.Call)]
-        for node in sorted([*cutter.kept, *callees], key=_position):
+        literals = [node for node in cutter.inside if isinstance(node, ast.Constant)]
+        for node in sorted([*cutter.kept, *callees, *literals], key=_position):
             for other in self._touching.get(node, ()):
                 is_within = all(edit.node in cutter.inside and not isinstance(edit, Enclose) for edit in other.edits)
                 only_wraps_result = all(is_wrapper(edit) and edit.node in roots for edit in other.edits)
@@ -216,6 +224,17 @@ def _is_only_a_part(node: ast.AST, facts: Facts) -> bool:
     if isinstance(parent, ast.Compare) and facts[node].sort is Sort.NUMBER:  # `x.dim() > 0`
         return True
     return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
+def _nearest_consumers(node: ast.AST, facts: Facts) -> Iterator[ast.AST]:
+    """A method that names no other variable brings nothing to guess, and so is not counted."""
+    count = 0
+    for consumer in _consumers(node, facts):
+        is_method = isinstance(consumer, ast.Call) and syntax.method_name(consumer) and not facts.callee(consumer)
+        count += not is_method or syntax.names_in(consumer) != syntax.names_in(node)
+        if count > _MOST_CONSUMERS:
+            return
+        yield consumer
 
 
 def _consumers(node: ast.AST, facts: Facts) -> Iterator[ast.AST]:

@@ -1,8 +1,8 @@
 """Arguments of torch that were renamed, moved, removed or made compulsory.
 
 Keywords get their new names, and a positional argument whose place has changed is passed by keyword. `verbose=` is
-dropped from the schedulers, which no longer print. `multinomial()` and `linspace(a, b)` get their old defaults. The flags of
-`std` and `var` have changed places.
+dropped from the schedulers, which no longer print. `multinomial()` and `linspace(a, b)` get their old defaults. The
+flags of `std` and `var` have changed places.
 """
 
 import ast

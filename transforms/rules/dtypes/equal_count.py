@@ -146,5 +146,5 @@ def assignment(node: ast.Assign, facts: Facts) -> Report | None:
         return None
     doubt = _doubt(facts[target.value], facts[node.value])
     if len(shape) == 1:
-        return fix(node, MESSAGE, doubt, append(node.value, ".flatten()"))
-    return _reshape(node, target, node.value, doubt)
+        return fix(target, MESSAGE, doubt, append(node.value, ".flatten()"))
+    return _reshape(target, target, node.value, doubt)
