@@ -27,7 +27,12 @@ rule = Rule(
         "is_leaf = isinstance(h, torch.Tensor)",
         setup="import torch\nfrom torch.autograd import Variable",
     ),
-    errors=(r"iteration over a 0-d tensor", r"Can't call numpy\(\) on (Tensor|Variable) that requires grad"),
+    errors=(
+        r"iteration over a 0-d tensor",
+        r"Can't call numpy\(\) on (Tensor|Variable) that requires grad",
+        r"<class 'torch\.Tensor'> (!=|is not) <class 'torch\.",
+        r"\.data\b.*\n[\s\S]*RecursionError",
+    ),
 )
 
 ONE_TYPE = "the type of every tensor is `torch.Tensor` now, so this test has one answer"

@@ -22,6 +22,7 @@ rule = Rule(
         'import torch\n\ndevice = torch.device("cuda" if torch.cuda.is_available() else "cpu")\n\nmodel.to(device)',
     ),
     errors=(
+        r"Cannot access accelerator device when none is available",
         r"Torch not compiled with CUDA enabled",
         r"Found no NVIDIA driver",
         r"No CUDA GPUs are available",

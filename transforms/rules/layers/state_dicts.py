@@ -34,6 +34,7 @@ rule = Rule(
         setup="import torch.nn as nn\nnet = nn.BatchNorm1d(3)",
     ),
     errors=(
+        r"result type Float can't be cast to the desired output type Long",
         r"Error\(s\) in loading state_dict for",
         r"KeyError: '[\w.]*num_batches_tracked'",
     ),
