@@ -56,7 +56,7 @@ def main() -> int:
             chosen = [probe for probe in probes if (probe["result"]["kind"] == "raises") == raises]
             passed.append(report(title, {p["expr"]: None if p["same"] else str(p["got"]) for p in chosen}))
         recorded = {
-            name: legacy_runs.recorded_difference(name, scratch) for name in filter(wanted, legacy_runs.RECORDED)
+            name: legacy_runs.recorded_difference(name, scratch) for name in filter(wanted, legacy_runs.MODELLED)
         }
         passed.append(report("recorded programs", recorded))
         trained = {}

@@ -105,6 +105,8 @@ def item(context: Context, x: Value, index: Value = INT, several: bool = False) 
         index = index._replace(shape=shapes.scalar_had_one_dimension(index.shape, context.legacy))
     shape = shapes.indexed(x.shape, index, several)
     if shapes.is_mask_index(index):
+        if not context.legacy and None in (x.rank, index.rank):
+            shape = None  # Later code picks rows with a mask as often as elements.
         return tensors.derived(x, shape, x.dtype)
     was_plain = context.legacy and x.variable is False
     if shape == () and was_plain and not index.is_tensor:
