@@ -55,7 +55,8 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
     saves = checkpoints.saves_near(facts)
     same_file = [save for save in saves if _is_same_file(save.file, file)]
     possible = same_file or [save for save in saves if not (file.name and save.file.name)]
-    for save in _matching(possible, keys, is_model, is_same_file=bool(same_file)):
+    with_objects = [save for save in possible if objects.intersection(save.keys or ())]
+    for save in _matching(possible, keys, is_model, is_same_file=bool(same_file)) or with_objects:
         saved = save.pickled
         if is_model and not saved:
             saved = save.variable
