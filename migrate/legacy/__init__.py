@@ -10,12 +10,13 @@ import functools
 
 import torch
 
-from torch_migrate.legacy import importing, namespace, old_numpy, old_stack, serialization, settings
+from torch_migrate.legacy import importing, later, namespace, old_numpy, old_stack, serialization, settings
 from torch_migrate.legacy.compiler import compile_source
 from torch_migrate.legacy.errors import NotModelled
 from torch_migrate.legacy.importing import run_path
 from torch_migrate.legacy.packages import old_torch
 from torch_migrate.legacy.values import Tensor, Value, Variable, tensor
+from torch_migrate.transforms.model import AFTER_LEGACY, LEGACY
 
 __all__ = [
     "TENSOR_CLASSES",
@@ -35,21 +36,25 @@ TENSOR_CLASSES = (Tensor, Variable)  # Every old tensor is an instance of one, a
 namespace.build()  # This changes nothing outside the model. Only `install` does.
 
 
-def install(*, exact: bool = True) -> None:
-    """Switch this process to 0.3 semantics, for code from `compile_source`, `run_path` and the user's modules.
+def install(*, exact: bool = True, release: tuple[int, int] = LEGACY) -> None:
+    """Switch this process to a release's semantics, for code from `compile_source`, `run_path` and the user's modules.
 
-    Without `exact`, BatchNorm's starting weights and Adam's eps are as today.
+    Without `exact`, BatchNorm's starting weights and Adam's eps are as today. A process has only one release.
     """
     settings.exact = exact
-    _install_once()
+    _install_once(release)
 
 
 @functools.cache
-def _install_once() -> None:
-    serialization.accept_saved_names()
+def _install_once(release: tuple[int, int]) -> None:
+    has_own_torch = release < AFTER_LEGACY
+    if has_own_torch:
+        serialization.accept_saved_names()
+    else:
+        later.install(release, exact=settings.exact)
     old_stack.install()
     old_numpy.install()
-    importing.install()
+    importing.install(has_own_torch)
 
 
 def unwrap(value: object) -> object:

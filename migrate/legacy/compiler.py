@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from torch_migrate.sources.syntax import dialect, repair
+from torch_migrate.sources.syntax import ALREADY_CONVERTED, Repair, dialect, repair
 from torch_migrate.transforms.model import Dialect, SourceError
 
 compiled_files: set[str] = set()
@@ -145,11 +145,17 @@ def _why_python2(text: str) -> str:
     return "the script that loads it is"
 
 
+def _repaired(text: str) -> Repair:
+    if text.endswith(ALREADY_CONVERTED):
+        return Repair(text, ast.Module([], []), python2=True)
+    return repair(text, python2_because=_why_python2(text))
+
+
 def compile_source(text: str, filename: str) -> CodeType:
     """Compile code of 2017, with its line numbers. After `install`, its `import torch` gives the old torch."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     try:
-        repaired = repair(text, python2_because=_why_python2(text))
+        repaired = _repaired(text)
     except SourceError as error:
         raise SyntaxError(error.message, (filename, error.line or 1, 1, None)) from None
     with warnings.catch_warnings():

@@ -71,7 +71,8 @@ def run_path(path: str, init_globals: dict[str, Any] | None = None, run_name: st
     return vars(script)
 
 
-def install() -> None:
+def install(has_own_torch: bool) -> None:
+    """Code for 0.3 gets a `torch` of its own. Later code gets today's."""
     real_import, real_import_module, real_run_path = builtins.__import__, importlib.import_module, runpy.run_path
 
     def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
@@ -79,7 +80,7 @@ def install() -> None:
         # C code, such as pickle, passes a list, and means the real module even when old code called it.
         if level or type(fromlist) is list or not _is_old(caller):
             return real_import(name, globals, locals, fromlist, level)
-        if top == "torch":
+        if top == "torch" and has_own_torch:
             found = packages.find(name)
             return found if fromlist else packages.old_torch()
         try:
@@ -91,7 +92,7 @@ def install() -> None:
         return old_numpy.PACKAGE if found is np else found
 
     def import_module(name: str, package: str | None = None) -> Any:
-        old = name.partition(".")[0] == "torch" and _is_old(sys._getframe(1))
+        old = has_own_torch and name.partition(".")[0] == "torch" and _is_old(sys._getframe(1))
         return packages.find(name) if old else real_import_module(name, package)
 
     def run_script(path_name: Any, init_globals: Any = None, run_name: str | None = None) -> Any:

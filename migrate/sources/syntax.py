@@ -16,6 +16,8 @@ from torch_migrate.transforms.model import Dialect, Finding, Kind, SourceError
 
 ASYNC_RULE = "async-keyword"
 PYTHON2_RULE = "python2"
+# Ends a temporary copy of Python 2 code whose syntax is converted, and which must still run with Python 2's meaning.
+ALREADY_CONVERTED = "\n# torch-migrate: Python 2, in the syntax of Python 3\n"
 
 _ASYNC_AS_NAME = re.compile(r"\basync\b(?![\s\\]+(?:def|for|with)\b)")
 _ASYNC_AS_STRING = re.compile(r"""(['"])(?:--)?async\1""")

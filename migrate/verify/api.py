@@ -12,6 +12,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from torch_migrate.transforms.model import LEGACY
 from torch_migrate.verify import changes, migration, workspace
 from torch_migrate.verify.bench import Bench, Side
 from torch_migrate.verify.model import Settings, Verdict, VerifyError
@@ -76,13 +77,15 @@ class Verifier:
             how = str(old.server)
         else:
             era = migration.era(before, settings)
-            old = Side("before", before, server if server.modern else self.bench.server(), era.legacy)
+            old = Side(
+                "before", before, server if server.modern else self.bench.server(), LEGACY if era.legacy else None
+            )
             how = f"{'built-in 0.3 semantics on ' if era.legacy else ''}{old.server} ({era.evidence})"
             if not (era.legacy or settings.release) and before.mentions(b"Variable("):
                 notes.append("before uses Variable but ran with today's meaning; if it is for 0.3, say --from 0.3")
         try:
             devices = verify_on_devices(self.bench, old, new, settings)
-            reached = {line for trace in self.bench.traces for line in trace.reached()}
+            reached = {line for trace in self.bench.traces_of(new).values() for line in trace.reached()}
         finally:
             self.bench.clear()
         verdict = Verdict(overall(devices), devices, how, str(server), changes.diff(before, after), notes)

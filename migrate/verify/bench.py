@@ -9,20 +9,23 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from torch_migrate.transforms.model import Release
 from torch_migrate.verify.model import Device, Settings
 from torch_migrate.verify.runner import Server
 from torch_migrate.verify.trace import Job, Trace
 from torch_migrate.verify.workspace import Program
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Side:
     name: str  # before or after.
     program: Program
     server: Server
-    legacy: bool = False  # Under the built-in 0.3 semantics.
+    release: Release | None = None  # The one whose built-in semantics it runs under. None is the interpreter's own.
     watched: dict[Path, list[range]] = field(default_factory=dict)  # Lines of which to record whether they ran.
+    probes: dict[str, Any] | None = None  # Its code has probes in it, and this says what they do: see worker/probes.py.
 
 
 def _remove(folder: Path) -> None:
@@ -35,13 +38,21 @@ def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def _rounds(sides: list[Side], device: Device) -> list[list[Side]]:
+    """Sides that share an interpreter run at the same time, except on a GPU, whose memory may hold only one."""
+    if device == "cuda":
+        return [[side] for side in sides]
+    servers = dict.fromkeys(side.server for side in sides)
+    return [[side for side in sides if side.server is server] for server in servers]
+
+
 class Bench:
     """One server for each interpreter. Traces can be read until `clear` or `close`."""
 
     def __init__(self) -> None:
         self._servers: dict[str, Server] = {}
         self._runs: list[Path] = []
-        self.traces: list[Trace] = []
+        self._traces: dict[tuple[Side, Device], Trace] = {}
 
     def server(self, python: str | None = None) -> Server:
         python = python or sys.executable
@@ -59,23 +70,41 @@ class Bench:
         program, root = side.program, self._runs[-1] / "project"
         program.copy_to(root)
         script = program.script and root / program.script
-        return Job(side.name, root, script, program.module, program.arguments, device, side.legacy, side.watched)
+        return Job(
+            side=side.name,
+            root=root,
+            start=root / program.start,
+            script=script,
+            module=program.module,
+            arguments=program.arguments,
+            device=device,
+            release=side.release,
+            watched=side.watched,
+            probes=side.probes,
+        )
 
     def run(self, sides: list[Side], device: Device, settings: Settings) -> list[Trace]:
-        """Sides that share an interpreter run at the same time."""
-        traces: dict[int, Trace] = {}
+        """A side runs only once on a device. For another run, pass a copy of it."""
+        waiting = [side for side in sides if (side, device) not in self._traces]
         try:
-            for server in dict.fromkeys(side.server for side in sides):
-                jobs = {n: self._job(side, device) for n, side in enumerate(sides) if side.server is server}
-                traces.update(zip(jobs, server.run(list(jobs.values()), settings), strict=True))
+            for together in _rounds(waiting, device):
+                traces = together[0].server.run([self._job(side, device) for side in together], settings)
+                self._traces.update(((side, device), trace) for side, trace in zip(together, traces, strict=True))
         except BaseException:
             self.close()  # A server may still be running its jobs.
             raise
-        self.traces += traces.values()
-        return [traces[n] for n in range(len(sides))]
+        return [self._traces[side, device] for side in sides]
+
+    def traces_of(self, side: Side) -> dict[Device, Trace]:
+        return {device: trace for (ran, device), trace in self._traces.items() if ran is side}
+
+    def forget(self, side: Side) -> None:
+        """Remove its copies and its traces."""
+        for device in self.traces_of(side):
+            _remove(self._traces.pop((side, device)).job.logs)
 
     def clear(self) -> None:
-        self.traces.clear()
+        self._traces.clear()
         while self._runs:
             _remove(self._runs.pop())
 

@@ -16,7 +16,9 @@ def _on_gpu(bench: Bench, old: Side, new: Side, settings: Settings, on_cpu: Trac
     able = old.server.cuda if device == "cuda" else old.server.modern
     *ran, after = bench.run([old, new] if able else [new], device, settings)
     if ran and not (ran[0].how == "not modelled" or needs_cuda(ran[0])):
-        verdict = judge(device, ran[0], after, settings.tolerance, lambda: bench.run([old], device, settings)[0])
+        verdict = judge(
+            device, ran[0], after, settings.tolerance, lambda: bench.run([replace(old)], device, settings)[0]
+        )
         if verdict.result is Result.REPAIRED and on_cpu and on_cpu.complete:
             held = judge(device, on_cpu, after, settings.tolerance).result is Result.EQUIVALENT
             note = f"after {'gives' if held else 'does not give'} the numbers that before gives on the CPU"
@@ -36,7 +38,7 @@ def verify_on_devices(bench: Bench, old: Side, new: Side, settings: Settings) ->
     if needs_cuda(after) and written_for_gpu and after.failure:
         cpu = DeviceVerdict("cpu", Result.NOT_RUN, "after needs a GPU", failures=[after.failure])
     else:
-        cpu = judge("cpu", before, after, settings.tolerance, lambda: bench.run([old], "cpu", settings)[0])
+        cpu = judge("cpu", before, after, settings.tolerance, lambda: bench.run([replace(old)], "cpu", settings)[0])
     if settings.device == "cpu":
         return [cpu]
     if not (before.complete or before.crashed or before.how == "not modelled") or not (after.complete or after.crashed):

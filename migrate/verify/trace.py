@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from torch_migrate.transforms.model import Release
 from torch_migrate.verify.model import Failure, Place
 
 Event = dict[str, Any]
@@ -24,12 +25,14 @@ class Job:
 
     side: str
     root: Path
+    start: Path  # The working folder, in or at `root`.
     script: Path | None
     module: str | None
     arguments: tuple[str, ...]
     device: str
-    legacy: bool  # Under the built-in 0.3 semantics.
+    release: Release | None  # The one whose built-in semantics it runs under. None is the interpreter's own.
     watched: dict[Path, list[range]]  # Lines of which to record whether they ran.
+    probes: dict[str, Any] | None
 
     @property
     def logs(self) -> Path:

@@ -33,6 +33,7 @@ class Program:
     replaced: dict[Path, bytes] = field(default_factory=dict)  # Contents that stand in for those on disk.
     notes: tuple[str, ...] = ()
     whole: bool = False  # The folder was named, not just a script in it.
+    start: Path = Path()  # The working folder, relative to `folder`.
 
     def read(self, path: Path) -> bytes:
         try:
@@ -127,8 +128,8 @@ def of_script(path: Path) -> Program:
     return Program(folder, files, code, script)
 
 
-def of_folder(path: Path, command: str) -> Program:
-    """`command` is `[python] SCRIPT [ARG...]` or `[python] -m MODULE [ARG...]`."""
+def of_folder(path: Path, command: str, start: Path = Path()) -> Program:
+    """`command` is `[python] SCRIPT [ARG...]` or `[python] -m MODULE [ARG...]`, as typed in the subfolder `start`."""
     folder = path.resolve()
     if not folder.is_dir():
         raise VerifyError(f"{path} is not a folder")
@@ -146,12 +147,12 @@ def of_folder(path: Path, command: str) -> Program:
         raise VerifyError(f"{path} is too large to copy (over {limit}): move its data out, and leave a link to it")
     code = _python_files(folder, files)
     if words[0] == "-m":
-        return Program(folder, files, code, None, words[1], tuple(words[2:]), whole=True)
-    script = Path(os.path.normpath(folder / words[0]))
+        return Program(folder, files, code, None, words[1], tuple(words[2:]), whole=True, start=start)
+    script = Path(os.path.normpath(folder / start / words[0]))
     if not script.is_file():
-        raise VerifyError(f"--run names {words[0]}, which is not a file in {path}")
+        raise VerifyError(f"--run names {words[0]}, which is not a file in {path / start}")
     script = script.parent.resolve() / script.name
     if script.is_relative_to(folder):
         script = script.relative_to(folder)
         code += [] if script in code else [script]
-    return Program(folder, files, code, script, None, tuple(words[1:]), whole=True)
+    return Program(folder, files, code, script, None, tuple(words[1:]), whole=True, start=start)

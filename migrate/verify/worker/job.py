@@ -17,18 +17,18 @@ from typing import Any, Dict, Optional
 
 import torch
 
-from torch_migrate.verify.worker import draws, output, reach, snapshot, steady, tensors, training
+from torch_migrate.verify.worker import draws, output, probes, reach, snapshot, steady, tensors, training
 from torch_migrate.verify.worker.recorder import Recorder
 
 Job = Dict[str, Any]
 
 
 def _enter(job: Job) -> None:
-    os.chdir(job["root"])
-    os.environ["PWD"] = job["root"]
+    os.chdir(job["start"])
+    os.environ["PWD"] = job["start"]
     sys.dont_write_bytecode = True  # The script may lie outside the copy.
     sys.argv = [job["script"] or job["module"]] + job["arguments"]
-    sys.path[:0] = [os.path.dirname(job["script"]), job["root"]] if job["script"] else [job["root"]]
+    sys.path[:0] = [os.path.dirname(job["script"]) if job["script"] else job["start"], job["root"]]
     importlib.invalidate_caches()
 
 
@@ -52,6 +52,11 @@ def _watch_for_gpu_questions(recorder: Recorder) -> None:
             watch(owner, name)
 
 
+def _is_modelled_03(job: Job) -> bool:
+    """It has a `torch` of its own. The model of a later release changes today's."""
+    return bool(job["release"]) and tuple(job["release"]) < (0, 4)
+
+
 def _prepare_device(job: Job, recorder: Recorder) -> None:
     if job["device"] == "cuda":
         steady.make_cuda_deterministic()
@@ -59,7 +64,7 @@ def _prepare_device(job: Job, recorder: Recorder) -> None:
         importlib.import_module("torch_migrate.verify.worker.gpu").install(lambda: recorder.emit("used the gpu"))
     else:
         _watch_for_gpu_questions(recorder)
-        if job["side"] == "before" and not job["legacy"]:
+        if job["side"] == "before" and not _is_modelled_03(job):
             steady.ignore_cuda_calls()
 
 
@@ -70,14 +75,14 @@ def _install_legacy(job: Job) -> Any:
         sys.dont_write_bytecode, sys.pycache_prefix = False, os.path.join(os.path.dirname(job["logs"]), "bytecode")
     try:
         legacy = importlib.import_module("torch_migrate.legacy")
-        legacy.install(exact=job["exact"])
+        legacy.install(exact=job["exact"], release=tuple(job["release"]))
         return legacy
     finally:
         sys.pycache_prefix = prefix
 
 
 def _prepare(job: Job, recorder: Recorder) -> Any:
-    """Returns the module of the 0.3 semantics if this job runs under them."""
+    """Returns the module of the built-in semantics if this job runs under them."""
     if job["device"] != "cuda":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     draws.install()
@@ -90,11 +95,12 @@ def _prepare(job: Job, recorder: Recorder) -> Any:
     training.watch_repeat(recorder)
     _prepare_device(job, recorder)
     output.unify_printing(draws.TENSOR_CLASSES, torch.nn)
-    legacy = None
-    if job["legacy"]:
-        legacy = _install_legacy(job)
+    legacy = _install_legacy(job) if job["release"] else None
+    if legacy and _is_modelled_03(job):
         tensors.admit(legacy.TENSOR_CLASSES, legacy.unwrap, legacy.old_torch().nn.Module)
         output.unify_printing(legacy.TENSOR_CLASSES, legacy.old_torch().nn)
+    if job["probes"]:
+        probes.install(recorder, job["probes"])
     return legacy
 
 

@@ -49,7 +49,7 @@ class Recorder:
         return [self._file_of(frame), line]
 
     def emit(self, event: str, **fields: Any) -> None:
-        if self.forked and event not in ("reached", "forked backward"):
+        if self.forked and event not in ("reached", "seen", "forked backward"):
             return
         if "place" not in fields:
             frames = self.user_frames()
