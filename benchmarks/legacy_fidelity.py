@@ -59,6 +59,11 @@ def main() -> int:
             name: legacy_runs.recorded_difference(name, scratch) for name in filter(wanted, legacy_runs.MODELLED)
         }
         passed.append(report("recorded programs", recorded))
+        rare = {
+            name: legacy_runs.recorded_difference(name, scratch, group="rare")
+            for name in filter(wanted, legacy_runs.RARE)
+        }
+        passed.append(report("programs with unusual data", rare))
         trained = {}
         for program in legacy_runs.training_programs():
             name, source = program["name"], scratch / program["name"] / "source"

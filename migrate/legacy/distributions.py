@@ -36,7 +36,9 @@ class Bernoulli(Distribution):
         return _tiled(self.probs, n).bernoulli()
 
     def log_prob(self, value: Any) -> Any:
-        return (self.probs * (2 * value.type_as(self.probs) - 1) + (1 - value.type_as(self.probs))).log()
+        """The value was an index, so a fraction was cut off."""
+        logs = old_torch().stack([1 - self.probs, self.probs]).log()
+        return logs.gather(0, value.long().unsqueeze(0)).squeeze(0)
 
 
 class Categorical(Distribution):

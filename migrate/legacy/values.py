@@ -137,6 +137,11 @@ class Tensor(Value, metaclass=TensorType):
     def data(self) -> Any:
         raise RuntimeError("cannot call .data on a torch.Tensor: did you intend to use autograd.Variable?")
 
+    @property
+    def _cdata(self) -> int:
+        """The address of the C tensor, which no other live Tensor had."""
+        return id(self)
+
     def tolist(self) -> list[Any]:
         return self._raw.tolist()
 

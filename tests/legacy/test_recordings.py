@@ -19,6 +19,11 @@ def test_a_recorded_program_prints_what_it_printed(name, tmp_path):
     assert legacy_runs.recorded_difference(name, tmp_path) is None
 
 
+@pytest.mark.parametrize("name", legacy_runs.RARE)
+def test_a_program_with_unusual_data_prints_what_it_printed(name, tmp_path):
+    assert legacy_runs.recorded_difference(name, tmp_path, group="rare") is None
+
+
 @pytest.mark.parametrize("name", ["core_weight_drop", "data_tensor_dataset", "device_hard_coded_cuda"])
 def test_the_script_that_made_the_recordings_runs_as_it_did_on_the_old_release(name, tmp_path):
     assert legacy_runs.recorded_difference(name, tmp_path, options=[legacy_runs.FIXTURES / "pinned.py"]) is None

@@ -29,6 +29,7 @@ NOT_RUN_ON_03 = {
 RECORDED = sorted(path.name for path in (FIXTURES / "recorded").iterdir() if path.name not in NOT_RUN_ON_03)
 # `mock.patch("torch...")` finds today's torch, and not the old one.
 MODELLED = [name for name in RECORDED if name != "names_patched_by_string"]
+RARE = sorted(path.name for path in (FIXTURES / "rare").iterdir())
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 PROBE_SCRIPT = """import json, sys
 import probe
@@ -85,9 +86,9 @@ def same_text(got, want):
     )
 
 
-def recorded_difference(name, scratch, options=("--pin-random", "--no-exact")):
+def recorded_difference(name, scratch, options=("--pin-random", "--no-exact"), group="recorded"):
     """What went wrong with one recorded program, or None."""
-    folder = shutil.copytree(FIXTURES / "recorded" / name, scratch / name)
+    folder = shutil.copytree(FIXTURES / group / name, scratch / name)
     run, expected = legacy_run(*options, "main.py", cwd=folder), (folder / "expected.txt").read_text()
     if run.status:
         return run.stderr

@@ -10,10 +10,11 @@ import torch.nn.functional as F
 
 from torch_migrate.legacy.dispatch import Call, fitted, require, same_type
 from torch_migrate.legacy.nn.functional import export, on_variables, pairwise_distance
+from torch_migrate.legacy.ops.slopes import with_slope
 from torch_migrate.legacy.values import Raw
 
 loss = functools.partial(on_variables, required=2)
-_BCE_EPS = 1e-12
+_EPS = 1e-12
 
 
 def _total(terms: Raw, size_average: Any, reduce: Any = True) -> Raw:
@@ -79,10 +80,11 @@ def _cross_entropy(input: Raw, *args: Any, **named: Any) -> Raw:
 
 def _binary_cross_entropy(input: Raw, target: Raw, weight: Raw | None = None, size_average: bool = True) -> Raw:
     weight = None if weight is None else weight.expand(target.shape).reshape(input.shape)
-    target, p = _target_for(input, target).double(), input.double()
+    target, p = _target_for(input, target).double(), input.detach().double()
     if not ((p >= 0) & (p <= 1)).all():
         raise RuntimeError("Assertion `x >= 0. && x <= 1.' failed. input value should be between 0~1")
-    terms = -(target * (p + _BCE_EPS).log() + (1 - target) * (1 - p + _BCE_EPS).log()).to(input.dtype)
+    terms = -(target * (p + _EPS).log() + (1 - target) * (1 - p + _EPS).log()).to(input.dtype)
+    terms = with_slope(input, terms, (p - target) / ((1 - p + _EPS) * (p + _EPS)))  # 0 where both are 0, or both 1.
     return _total(terms if weight is None else terms * weight, size_average)
 
 
@@ -126,12 +128,23 @@ def margin_ranking_loss(input1: Raw, input2: Raw, target: Raw, margin: float = 0
 
 @loss
 def hinge_embedding_loss(input: Raw, target: Raw, margin: float = 1.0, size_average: bool = True) -> Raw:
-    return _total(F.hinge_embedding_loss(input, _target_for(input, target), margin, reduction="none"), size_average)
+    """The gradient was the target itself, so a target of 0 gave none."""
+    target = _target_for(input, target)
+    terms = F.hinge_embedding_loss(input, target, margin, reduction="none")
+    return _total(with_slope(input, terms, target.masked_fill((target == -1) & (input > margin), 0)), size_average)
 
 
 @loss
 def cosine_embedding_loss(input1: Raw, input2: Raw, target: Raw, margin: float = 0, size_average: bool = True) -> Raw:
-    return _total(F.cosine_embedding_loss(input1, input2, target.reshape(-1), margin, reduction="none"), size_average)
+    """A pair whose target was neither 1 nor -1 counted with its cosine. Only a positive term had a gradient."""
+    same_type(input1, input2)
+    squares = (input1.square().sum(1) + _EPS) * (input2.square().sum(1) + _EPS)
+    cosines = (input1 * input2).sum(1) / squares.sqrt()
+    labels = target.reshape(cosines.shape)
+    terms = torch.where(labels == -1, (cosines - margin).clamp(min=0), cosines)
+    terms = torch.where(labels == 1, 1 - cosines, terms)
+    total = torch.where(terms > 0, terms, terms.detach()).sum()
+    return total / len(target) if size_average else total
 
 
 @loss

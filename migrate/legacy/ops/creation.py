@@ -129,24 +129,36 @@ def _filled(name: str) -> Call:
     return lambda dtype, *shape: getattr(torch, name)(sizes(shape) or [0], dtype=dtype)
 
 
-def _steps(dtype: torch.dtype, start: float, step: float, count: int) -> Raw:
-    if count < 0:
-        raise RuntimeError("upper bound and larger bound inconsistent with step sign")
+def _range(dtype: torch.dtype, start: float, end: float, step: float = 1) -> Raw:
+    """It included its end, and could not be empty."""
+    if step == 0:
+        raise RuntimeError("invalid argument 3: step must be a non-null number")
+    if (end - start) * step < 0:
+        raise RuntimeError("invalid argument 2: upper bound and larger bound incoherent with step sign")
+    count = int((end - start) / step + 1)
     return (start + step * torch.arange(count, dtype=torch.float64)).to(dtype)
 
 
 def _arange(dtype: torch.dtype, start: float = 0, end: float | None = None, step: float = 1) -> Raw:
     start, end = (0, start) if end is None else (start, end)
-    last = end - step if math.fmod(end - start, step) == 0 else end  # So rounding could bring the end in.
-    return _steps(dtype, start, step, int((last - start) / step + 1))
+    on_a_step = step != 0 and math.fmod(end - start, step) == 0  # Rounding could hide this, and so bring the end in.
+    return _range(dtype, start, end - step if on_a_step else end, step)
+
+
+def _linspace(dtype: torch.dtype, start: float, end: float, steps: int = 100) -> Raw:
+    """Counted up from the start in the element type, so the last value could miss the end."""
+    if steps < 1 or (steps == 1 and start != end):
+        raise RuntimeError("invalid argument 3: invalid number of points")
+    first, last = torch.tensor([start, end], dtype=dtype)
+    return first + (last - first) / max(steps - 1, 1) * torch.arange(steps, dtype=dtype)
 
 
 for _name in ("zeros", "ones", "rand", "randn"):
     _factory(_name, _filled(_name))
 _factory("arange", _arange)
-_factory("range", lambda dtype, start, end, step=1: _steps(dtype, start, step, int((end - start) / step) + 1))
-_factory("linspace", lambda dtype, start, end, steps=100: torch.linspace(start, end, steps, dtype=dtype))
-_factory("logspace", lambda dtype, start, end, steps=100: torch.logspace(start, end, steps, dtype=dtype))
+_factory("range", _range)
+_factory("linspace", _linspace)
+_factory("logspace", lambda dtype, start, end, steps=100: 10 ** _linspace(dtype, start, end, steps))
 _factory("eye", lambda dtype, n, m=None: torch.eye(n, m or n, dtype=dtype))
 _factory("randperm", lambda dtype, n: torch.randperm(n))
 

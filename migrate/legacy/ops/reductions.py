@@ -18,6 +18,7 @@ from torch_migrate.legacy.dispatch import (
 )
 from torch_migrate.legacy.errors import NotModelled
 from torch_migrate.legacy.ops.pointwise import operand
+from torch_migrate.legacy.ops.slopes import with_slope
 from torch_migrate.legacy.values import Raw
 
 
@@ -73,6 +74,14 @@ def _spread(name: str) -> Call:
     return apply
 
 
+def _chosen(on_variables: bool, input: Raw, name: str) -> Any:
+    """The max, min or median of a whole tensor. Every element that equalled it got the whole gradient."""
+    value = getattr(_not_empty(input).detach(), name)()
+    if input.requires_grad:
+        return with_slope(input, value, input == value)
+    return whole(on_variables, value)
+
+
 def _extreme(name: str) -> Call:
     def apply(on_variables: bool, input: Raw, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
         other = dim if isinstance(dim, Raw) else other
@@ -81,7 +90,7 @@ def _extreme(name: str) -> Call:
             wins = input > other if name == "max" else input < other
             return torch.where(wins | input.isnan(), input, other)
         if dim is None:
-            return whole(on_variables, getattr(_not_empty(input), name)())
+            return _chosen(on_variables, input, name)
         return getattr(input, name)(_one_dim(dim), bool(keepdim))
 
     return apply
@@ -99,7 +108,7 @@ for _name in ("mode", "kthvalue", "topk", "histc"):
 
 @operation("median")
 def _median(on_variables: bool, input: Raw, dim: int | None = None, keepdim: bool = False) -> Any:
-    return whole(on_variables, input.median()) if dim is None else input.median(dim, keepdim)
+    return _chosen(on_variables, input, "median") if dim is None else input.median(dim, keepdim)
 
 
 @operation("sort")
