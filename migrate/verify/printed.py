@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 
+from torch_migrate.verify import shown
 from torch_migrate.verify.model import Mismatch, Tolerance
 from torch_migrate.verify.values import limits
 
@@ -49,9 +50,11 @@ def _close(before: str, after: str, tolerance: Tolerance) -> bool:
 def difference(before: str, after: str, tolerance: Tolerance) -> Mismatch | None:
     if before == after:
         return None
-    old, new = (NUMBER.split(without_incidentals(line)) for line in (before, after))
+    old, new = (NUMBER.split(without_incidentals(shown.as_numbers(line))) for line in (before, after))
     if ["".join(words.split()) for words in old[::2]] != ["".join(words.split()) for words in new[::2]]:
         return Mismatch("text differs", before, after)
     pairs = zip(old[1::2], new[1::2], strict=True)
     errors = [abs(float(a) - float(b)) for a, b in pairs if not _close(a, b, tolerance)]
-    return Mismatch("numbers differ", before, after, error=max(errors)) if errors else None
+    if errors:
+        return Mismatch("numbers differ", before, after, error=max(errors))
+    return Mismatch(shown.BECAME_TENSOR, before, after) if shown.became_tensor(before, after) else None

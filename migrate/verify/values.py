@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from torch_migrate.verify import shown
 from torch_migrate.verify.model import Mismatch, Tolerance
 
 # (rtol, atol). Integers are compared exactly.
@@ -194,6 +195,8 @@ def difference(before: Any, after: Any, tolerance: Tolerance) -> Mismatch | None
         return _numbers(old_numbers, new_numbers, tolerance)
     if kinds[0] != kinds[1]:
         return Mismatch("types differ", *kinds)
+    if kinds[0] == "string" and shown.as_numbers(before) == shown.as_numbers(after):
+        return Mismatch(shown.BECAME_TENSOR, before[:200], after[:200]) if shown.became_tensor(before, after) else None
     return None if before == after else Mismatch("values differ", repr(before)[:200], repr(after)[:200])
 
 

@@ -92,6 +92,15 @@ def test_one_row_of_a_large_table_is_noticed():
     assert difference(table, frozen).index[0] == 2999
 
 
+def test_a_small_snapshot_still_counts_every_element():
+    limits = snapshot.Limits(whole=8, blocks=16, items=2)
+    before, after = ([torch.arange(12.0), 1, 2] for _ in range(2))
+    after[0][7] = 0
+    old, new = (snapshot.take(value, limits=limits) for value in (before, after))
+    assert (old["length"], len(old["items"]), old["items"][0]["digest"]) == (3, 2, True)
+    assert values.difference(old, new, Tolerance()).index == (7,)
+
+
 def test_a_value_that_holds_itself():
     ring = [1.0]
     ring.append(ring)
@@ -114,6 +123,11 @@ def test_a_value_that_holds_itself():
         ("<Net at 0x7f0011223344>", "<Net at 0x7f00aabbccdd>", True),
         ("loss nan", "loss 0.5", False),
         ("1 2", "12", False),
+        ("tensor([1, 2]) 3", "[1, 2] 3", True),
+        ("tensor(1) 2", "1 tensor(2)", False),
+        ("[1, 2]", "tensor([1, 2])", False),
+        ("True", "tensor(1)", False),
+        ("loss nan", "loss tensor(nan)", False),
     ],
 )
 def test_printed_lines(before, after, same):

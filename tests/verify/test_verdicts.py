@@ -34,6 +34,17 @@ def test_the_printed_form_of_a_tensor_does_not_count_but_its_numbers_do(check):
     assert check(before, after.format(1), **OLD).divergence.what == "output"
 
 
+@pytest.mark.parametrize(
+    "form", ["print({})", "print([{}])", "print((0, {}))", "print(dict(n={}))", "print('%s' % {})", "log = [str({})]"]
+)
+def test_a_printed_number_may_not_become_a_tensor(check, form):
+    number, variable = (form.format(f"{x}.sum()") for x in ("torch.ones(2)", "torch.autograd.Variable(torch.ones(2))"))
+    item = form.format("torch.ones(2).sum().item()")
+    assert check(number, **OLD).divergence.mismatch.reason == "a number became a tensor"
+    for before, after in ((number, item), (variable, number), (variable, item)):
+        assert check(before, after, **OLD).result is Result.EQUIVALENT
+
+
 def test_a_missing_line(check):
     found = check("print(1)\nprint(2)", "print(1)").divergence
     assert (found.mismatch.reason, found.before.line, found.after) == ("only before has it", 3, None)

@@ -11,7 +11,7 @@ SHOWN = 1000
 
 
 def tensor_text(tensor: Any) -> str:
-    """One element reads as a number and more as a list, so `print(x.item())` and `print(x.tolist())` read the same."""
+    """`tensor(...)` around what `x.item()` gives for one element, or `x.tolist()` for more."""
     try:
         array = tensors.to_array(tensor)
     except (RuntimeError, TypeError, ValueError):
@@ -23,7 +23,7 @@ def tensor_text(tensor: Any) -> str:
     if array.size > SHOWN:
         flat = array.reshape(-1)
         return f"<tensor {array.shape}: {flat[:8].tolist()} ... {flat[-8:].tolist()}>"
-    return repr(array.item() if array.size == 1 and array.ndim <= 1 else array.tolist())
+    return f"tensor({array.item() if array.size == 1 and array.ndim <= 1 else array.tolist()!r})"
 
 
 def _module_text(module: Any) -> str:

@@ -15,7 +15,7 @@ import collections
 import itertools
 import sys
 import types
-from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 import numpy as np
 import torch
@@ -23,30 +23,39 @@ import torch
 from torch_migrate.verify.worker import tensors
 
 OPAQUE = {"kind": "opaque"}
-WHOLE = 1 << 16  # Larger arrays are digested.
-BLOCKS = 4096
-ITEMS = 10000  # Of one container.
-NODES = 50000  # Of one value.
-DEPTH = 6
 _Optimizer: Any = torch.optim.Optimizer
 
 
-def digest(flat: Any) -> Any:
+class Limits(NamedTuple):
+    """How much of a value is kept. Only snapshots that were taken under the same limits can be compared."""
+
+    whole: int = 1 << 16  # Larger arrays are digested.
+    blocks: int = 4096  # Of a digest.
+    items: int = 10000  # Of one container.
+    nodes: int = 50000  # Of one value.
+    depth: int = 6
+
+
+FULL = Limits()
+
+
+def digest(flat: Any, blocks: int) -> Any:
     """Three rows: of each block of elements its first, its mean, and its mean magnitude. Every element counts."""
-    starts = np.arange(BLOCKS) * len(flat) // BLOCKS
+    blocks = min(blocks, len(flat))
+    starts = np.arange(blocks) * len(flat) // blocks
     sizes = np.diff(np.append(starts, len(flat)))
     with np.errstate(all="ignore"):
         means = [np.add.reduceat(values, starts, dtype="float64") / sizes for values in (flat, np.abs(flat))]
     return np.stack([flat[starts].astype("float64")] + means)
 
 
-def _array(array: Any, dtype: str, origin: str) -> Dict[str, Any]:
+def _array(array: Any, dtype: str, origin: str, limits: Limits) -> Dict[str, Any]:
     data = array.reshape(-1)
     if data.dtype.kind == "c":
         data = np.stack([data.real, data.imag], 1).reshape(-1)
-    digested = data.size > WHOLE
+    digested = data.size > limits.whole
     if digested:
-        data = digest(data)
+        data = digest(data, limits.blocks)
     return {
         "kind": "array",
         "origin": origin,
@@ -58,14 +67,14 @@ def _array(array: Any, dtype: str, origin: str) -> Dict[str, Any]:
     }
 
 
-def of_tensor(tensor: Any) -> Optional[Dict[str, Any]]:
+def of_tensor(tensor: Any, limits: Limits = FULL) -> Optional[Dict[str, Any]]:
     if tensor is None:
         return None
     try:
         array = tensors.to_array(tensor)
     except (RuntimeError, TypeError, ValueError):  # It has no dense values: a meta or quantized tensor.
         return OPAQUE
-    return _array(array, tensors.dtype_of(tensor, array), "tensor")
+    return _array(array, tensors.dtype_of(tensor, array), "tensor", limits)
 
 
 def state_of(module: Any, prefix: str = "", seen: Optional[Set[int]] = None) -> Iterator[Tuple[str, Any]]:
@@ -114,8 +123,9 @@ def _key(value: Any) -> Optional[str]:
 
 
 class _Walk:
-    def __init__(self, is_users: Callable[[str], bool]) -> None:
+    def __init__(self, is_users: Callable[[str], bool], limits: Limits) -> None:
         self.is_users = is_users
+        self.limits = limits
         self.nodes = 0
         self.path: List[int] = []
 
@@ -126,14 +136,14 @@ class _Walk:
             return value
         if cls is int:
             return value if value.bit_length() < 1000 else hex(value)
-        if self.nodes > NODES or len(self.path) > DEPTH or id(value) in self.path:
+        if self.nodes > self.limits.nodes or len(self.path) > self.limits.depth or id(value) in self.path:
             return OPAQUE
         if tensors.is_tensor(value):
-            return of_tensor(value)
+            return of_tensor(value, self.limits)
         if issubclass(cls, (np.ndarray, np.generic)):
             array = np.asarray(value)
             if array.dtype.kind in "biufc":
-                return _array(array, array.dtype.name, "numpy")
+                return _array(array, array.dtype.name, "numpy", self.limits)
             return self.take(array.tolist()) if array.dtype.kind in "OU" else OPAQUE
         if issubclass(cls, float):
             return float(value)
@@ -148,7 +158,7 @@ class _Walk:
         if issubclass(cls, tuple) and hasattr(cls, "_fields"):
             return self._object(dict(zip(value._fields, tuple.__iter__(value))))  # noqa: B905
         if issubclass(cls, (list, tuple, collections.deque)):
-            items = [self.take(item) for item in itertools.islice(value, ITEMS)]
+            items = [self.take(item) for item in itertools.islice(value, self.limits.items)]
             return {"kind": "list", "length": len(value), "items": items}
         if issubclass(cls, (set, frozenset, dict)):
             pairs = value.items() if issubclass(cls, dict) else ((member, None) for member in value)
@@ -157,7 +167,8 @@ class _Walk:
                 return OPAQUE
             keyed = [pair for pair in keyed if not pair[0].endswith("num_batches_tracked'")]  # 0.3 had none.
             keyed.sort(key=lambda pair: pair[0])
-            return {"kind": "dict", "length": len(keyed), "items": [[k, self.take(v)] for k, v in keyed[:ITEMS]]}
+            items = [[key, self.take(item)] for key, item in keyed[: self.limits.items]]
+            return {"kind": "dict", "length": len(keyed), "items": items}
         fields = attributes_of(value, self.is_users)
         if tensors.is_module(value):
             fields.update(state_of(value))
@@ -167,9 +178,9 @@ class _Walk:
         return {"kind": "object", "fields": {name: self.take(item) for name, item in fields.items()}}
 
 
-def take(value: Any, is_users: Callable[[str], bool] = lambda filename: False) -> Any:
+def take(value: Any, is_users: Callable[[str], bool] = lambda filename: False, limits: Limits = FULL) -> Any:
     """`is_users` says which files define classes whose instances are worth looking into."""
     try:
-        return _Walk(is_users).take(value)
+        return _Walk(is_users, limits).take(value)
     except Exception:  # A container of the user's with its own idea of iteration.
         return OPAQUE
