@@ -28,6 +28,7 @@ class Comparison:
     divergence: Divergence | None
     order: tuple[float, float]  # Of the divergence: its step, then its position within "before".
     compared: dict[str, int]
+    loss_divergence: Divergence | None = None  # The first among the losses alone.
 
 
 def losses(trace: Trace) -> list[float]:
@@ -106,11 +107,13 @@ class _Comparer:
 
     def _variable(self, old: Event, new: Event) -> Found:
         a, b = old["value"], new["value"]
-        self.compared["variable"] += values.comparable(a, b)
         if isinstance(a, str) and isinstance(b, str):  # Often a line that was formatted to be printed.
             found = printed.difference(_unnamed(a, self.before), _unnamed(b, self.after), self.tolerance)
         else:
             found = values.difference(a, b, self.tolerance)
+        if found and self.before.is_release_flag(old["name"]):
+            return None
+        self.compared["variable"] += values.comparable(a, b)
         return (old["name"], found) if found else None
 
     def _pairs(self, kind: str) -> Iterator[tuple[Event | None, Event | None]]:
@@ -143,6 +146,7 @@ class _Comparer:
             ("variable", "variable", self._variable),
         ]
         first: Divergence | None = None
+        of_losses: Divergence | None = None
         order = (math.inf, math.inf)
         for kind, what, compare in channels:
             for old, new in self._pairs(kind):
@@ -158,7 +162,9 @@ class _Comparer:
                     first = Divergence(what, event["step"], name + mismatch.path, replace(mismatch, path=""), *places)
                     order = position
                     break
-        return Comparison(first, order, dict(+self.compared))
+            if what == "loss":  # They go first, so nothing else has cut their comparison short.
+                of_losses = first
+        return Comparison(first, order, dict(+self.compared), of_losses)
 
 
 def _unnamed(text: str, trace: Trace) -> str:

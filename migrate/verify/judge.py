@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from torch_migrate.verify.compare import compare, losses
+from torch_migrate.verify.compare import Comparison, compare, losses
 from torch_migrate.verify.model import Device, DeviceVerdict, Divergence, Mismatch, Result, Tolerance
 from torch_migrate.verify.trace import Trace
 
@@ -66,6 +66,22 @@ def _by_ending(before: Trace, after: Trace, compared: bool) -> tuple[Result, str
     return Result.UNKNOWN, "neither side finished" if len(unfinished) == 2 else f"{unfinished[0]} did not finish"
 
 
+def _losses_agree(comparison: Comparison) -> bool | None:
+    if comparison.loss_divergence:
+        return False
+    return True if comparison.compared.get("loss") else None
+
+
+def _of_losses(comparison: Comparison) -> list[str]:
+    """A difference in a printed line or a variable leaves open whether training went as before."""
+    if not comparison.divergence or comparison.divergence.what in ("loss", "gradient", "parameter"):
+        return []
+    if comparison.loss_divergence:
+        return [f"the losses differ too, from step {comparison.loss_divergence.step}"]
+    count = comparison.compared.get("loss", 0)
+    return [f"the losses agree ({count:,} compared)"] if count else []
+
+
 def judge(
     device: Device, before: Trace, after: Trace, tolerance: Tolerance, again: Callable[[], Trace] | None = None
 ) -> DeviceVerdict:
@@ -76,7 +92,7 @@ def judge(
         result, reason = Result.DIFFERS, ""
         if again and (own := compare(before, again(), tolerance)).divergence and own.order <= comparison.order:
             result, reason = Result.UNKNOWN, "two runs of before differ from each other here: seed it, or fix its input"
-    notes = []
+    notes = _of_losses(comparison)
     if before.how == after.how == "stopped":
         notes.append(f"stopped after step {before.count('backward')}; final variables were not compared")
     failures = [trace.failure for trace in (before, after) if trace.failure]
@@ -90,6 +106,7 @@ def judge(
         losses(before),
         losses(after),
         notes,
+        _losses_agree(comparison),
     )
     return _empty_repeat(before, after, verdict)
 

@@ -98,6 +98,7 @@ class DeviceVerdict:
     losses_before: list[float] = field(default_factory=list)
     losses_after: list[float] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    losses_agree: bool | None = None  # Whatever else differs. None if no loss was compared.
 
 
 @dataclass(frozen=True)

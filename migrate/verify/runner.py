@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import json
 import os
 import select
@@ -25,7 +26,19 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
 }
+# The old semantics need these: in an editable install the transforms lie apart, and fissix reads Python 2.
+LENT = ("torch_migrate.transforms", "fissix", "appdirs")
 PATIENCE = 300  # Seconds for the server itself to start, or to answer after its jobs' time is up.
+
+
+def _lent() -> list[str]:
+    """For worker/boot.py: each package, and the folder that holds it here."""
+    words = []
+    for name in LENT:
+        if (spec := importlib.util.find_spec(name)) and spec.origin:
+            found = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+            words.append(f"{name}={found.parent}")
+    return words
 
 
 class Server:
@@ -38,13 +51,15 @@ class Server:
         self.python, self.scratch = python, scratch
         self._log = scratch / "server.log"
         environment = {**os.environ, **ENVIRONMENT, "TMPDIR": str(scratch)}
+        if python != sys.executable:  # On an old torch, worker/memory.py cannot clear what comes from this cache.
+            environment.setdefault("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
         if "PYTHONPATH" in environment:  # Jobs run in another folder, and must not find the originals by ".".
             entries = environment["PYTHONPATH"].split(os.pathsep)
             environment["PYTHONPATH"] = os.pathsep.join(entry for entry in entries if os.path.isabs(entry))
         try:
             with self._log.open("wb") as log:
                 self._process = subprocess.Popen(
-                    [os.path.abspath(found), str(BOOT), str(scratch)],
+                    [os.path.abspath(found), str(BOOT), str(scratch), *_lent()],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 import signal
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from torch_migrate.transforms.model import Release
+from torch_migrate.verify import bindings
 from torch_migrate.verify.model import Failure, Place
 
 Event = dict[str, Any]
+TEMPORARY_NAME = re.compile(rb"unique_\d{6}_\d{7}")  # See worker/steady.py.
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,8 @@ def _source_lines(path: Path) -> list[str]:
         return []
 
 
-def _bindings(node: ast.AST, name: str) -> Iterator[int]:
-    """The lines that bind a global, outside functions and classes."""
-    if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store):
-        yield node.lineno
-    elif not isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)):
-        for child in ast.iter_child_nodes(node):
-            yield from _bindings(child, name)
+def _source(path: Path) -> str:
+    return "\n".join(_source_lines(path)).lstrip("\ufeff")
 
 
 class Trace:
@@ -95,7 +90,8 @@ class Trace:
         with self._path.open("rb") as lines:
             for offset in self._offsets[kind]:
                 lines.seek(offset)
-                yield {**json.loads(lines.readline().replace(folder, b"<run>")), "order": offset}
+                line = TEMPORARY_NAME.sub(b"<temporary>", lines.readline().replace(folder, b"<run>"))
+                yield {**json.loads(line), "order": offset}
 
     def reached(self) -> set[tuple[Path, int]]:
         """Those of the job's watched lines that ran."""
@@ -108,7 +104,7 @@ class Trace:
 
     def _relative(self, text: str) -> str:
         """The copies lie in different folders, which a program may print or keep."""
-        return text.replace(str(self.job.logs), "<run>")
+        return TEMPORARY_NAME.sub(b"<temporary>", text.encode()).decode().replace(str(self.job.logs), "<run>")
 
     def _place(self, path: Path, line: int) -> Place:
         lines = _source_lines(path)
@@ -124,17 +120,13 @@ class Trace:
         return self._place(Path(path.replace("<run>", str(self.job.logs))), line or 0)
 
     def _last_binding(self, name: str) -> Place | None:
-        if self.job.script is None:
-            return None
-        lines = _source_lines(self.job.script)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                tree = ast.parse(re.sub(r"\basync(?=\s*=)", "async_", "\n".join(lines)).lstrip("\ufeff"))
-            found = list(_bindings(tree, name))
-        except (SyntaxError, ValueError, RecursionError):  # Python 2.
-            found = [n for n, line in enumerate(lines, 1) if re.match(rf"\s*{re.escape(name)}\s*[-+*/]?=[^=]", line)]
-        return self._place(self.job.script, max(found)) if found else None
+        line = self.job.script and bindings.last_line(_source(self.job.script), name)
+        return self._place(self.job.script, line) if self.job.script and line else None
+
+    def is_release_flag(self, name: str) -> bool:
+        """Whether this final variable only tells which torch the program runs on."""
+        script = _source(self.job.script) if self.job.script else ""
+        return bindings.is_release_flag(name, script, map(_source, self.job.root.rglob("*.py")))
 
     def _failure(self, ended: dict[str, Any], limits: dict[str, str]) -> Failure | None:
         if self.complete:

@@ -33,6 +33,7 @@ class Numbers:
     dtype: str
     origin: str  # tensor, numpy or python.
     digest: bool = False
+    collated: bool = False  # A loader's batch of Python's bools, which used to be longs.
 
 
 def limits(dtype: str, tolerance: Tolerance) -> tuple[float, float]:
@@ -58,7 +59,8 @@ def numbers_of(snapshot: Any) -> Numbers | None:
     kind = kind_of(snapshot)
     if kind == "array":
         data = np.frombuffer(base64.b64decode(snapshot["data"]), snapshot["stored"])
-        return Numbers(data, tuple(snapshot["shape"]), snapshot["dtype"], snapshot["origin"], snapshot["digest"])
+        shape, collated = tuple(snapshot["shape"]), snapshot.get("collated", False)
+        return Numbers(data, shape, snapshot["dtype"], snapshot["origin"], snapshot["digest"], collated)
     if kind == "number":
         data = np.array(snapshot)
     elif kind == "list" and snapshot["length"] == sum(kind_of(item) == "number" for item in snapshot["items"]):
@@ -101,6 +103,8 @@ def _same_dtype(before: Numbers, after: Numbers) -> bool:
     if "python" in (before.origin, after.origin):  # A Python number has no width.
         return (before.dtype in DEFAULTS) == (after.dtype in DEFAULTS)
     if before.dtype == after.dtype or {before.dtype, after.dtype} == {"uint8", "bool"}:
+        return True
+    if before.dtype == "int64" and after.collated:
         return True
     if before.shape == after.shape == () and before.origin == after.origin == "numpy":  # NumPy 2 promotes less.
         return (before.dtype in DEFAULTS) == (after.dtype in DEFAULTS)

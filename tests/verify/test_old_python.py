@@ -61,3 +61,20 @@ def test_the_after_side_in_the_old_interpreter(check):
 def test_limits_hold_in_the_old_interpreter(check):
     verdict = check("while True: pass", "x = 1", legacy_python=OLD, timeout=2)
     assert "did not finish" in verdict.devices[0].failures[0].message
+
+
+@needs_old
+def test_namespaces_workers_param_groups_and_fresh_memory_agree_across_releases(check):
+    code = """
+    import argparse
+    print(argparse.Namespace(lr=0.1, epochs=1))
+    for size in (3, 100, 5000):
+        torch.ones(size) + 1
+        print(torch.Tensor(size).abs().sum(), torch.ones(1).resize_(size).abs().sum())
+    for batch in torch.utils.data.DataLoader(range(4), num_workers=2, collate_fn=lambda _: np.random.rand()):
+        print(batch)
+    optimizer = torch.optim.Adam(nn.Linear(2, 1).parameters())
+    group, saved = optimizer.param_groups[0], optimizer.state_dict()
+    """
+    verdict = check(code, legacy_python=OLD)
+    assert verdict.result is Result.EQUIVALENT, verdict.devices

@@ -14,9 +14,6 @@ from torch_migrate.verify.text import as_text
 RECORDED = sorted(path.parent for path in (ROOT / "fixtures" / "recorded").glob("*/main.py"))
 BEYOND_IT = {
     "names_patched_by_string",  # `mock.patch("torch...")` finds today's torch, and not the old one.
-    "data_model_saved_by_a_helper",  # It ends with the name of a temporary folder, which differs in every run.
-    "autograd_volatile_behind_version_test",  # It ends with a flag that holds which release it is on.
-    "data_collated_bools",  # It ends with a batch of flags, which were longs and stay bools.
 }
 CRASHED_THEN = {
     "core_float_ids_through_helpers",

@@ -45,6 +45,15 @@ def test_a_printed_number_may_not_become_a_tensor(check, form):
         assert check(before, after, **OLD).result is Result.EQUIVALENT
 
 
+def test_after_a_difference_in_text_it_says_whether_the_losses_agree(check):
+    code = "print({})" + TRAINING.format(steps=3)
+    cpu = check(code.format(1), code.format(2)).devices[0]
+    assert (cpu.divergence.what, cpu.losses_agree, cpu.notes) == ("output", True, ["the losses agree (3 compared)"])
+    cpu = check(code.format(1), code.format(2).replace("0.1", "0.2")).devices[0]
+    assert (cpu.losses_agree, cpu.notes) == (False, ["the losses differ too, from step 2"])
+    assert check("print(1)", "print(2)").devices[0].losses_agree is None
+
+
 def test_a_missing_line(check):
     found = check("print(1)\nprint(2)", "print(1)").divergence
     assert (found.mismatch.reason, found.before.line, found.after) == ("only before has it", 3, None)

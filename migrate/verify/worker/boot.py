@@ -1,8 +1,21 @@
-"""python boot.py SCRATCH: start the server in any interpreter, whether or not torch-migrate is installed there."""
+"""python boot.py SCRATCH [PACKAGE=FOLDER...]: start the server in any interpreter that has torch and NumPy.
 
+torch-migrate need not be installed there. Each PACKAGE is plain Python, and is lent from its FOLDER if it is missing.
+"""
+
+import importlib.machinery
 import os
 import sys
 import types
+from typing import Any, Dict
+
+
+class Lender:
+    def __init__(self, folders: Dict[str, str]) -> None:
+        self.folders = folders
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        return importlib.machinery.PathFinder.find_spec(name, [self.folders[name]]) if name in self.folders else None
 
 
 def main() -> None:
@@ -13,6 +26,7 @@ def main() -> None:
     for name, folder in (("torch_migrate", os.path.dirname(verify)), ("torch_migrate.verify", verify)):
         package = sys.modules[name] = types.ModuleType(name)
         package.__path__ = [folder]
+    sys.meta_path.append(Lender(dict(word.split("=", 1) for word in sys.argv[2:])))
 
     from torch_migrate.verify.worker import server
 

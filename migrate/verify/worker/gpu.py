@@ -204,6 +204,9 @@ def install(on_first_use: Callable[[], None]) -> None:
     cuda: Any = torch.cuda
     cuda.device = cuda.device_of = lambda *_: contextlib.ExitStack()
     cuda.get_device_properties = lambda *_: types.SimpleNamespace(name="imitated GPU", total_memory=1 << 34)
+    # A build for CUDA takes `is_available` at its word, and an optimizer then asks the driver about its stream.
+    accelerator: Any = torch.accelerator
+    accelerator.current_stream = lambda *_, **__: types.SimpleNamespace(is_capturing=lambda: False)
     torch.backends.cudnn.is_acceptable = lambda tensor: False
     for kind in KINDS:
         setattr(torch.cuda, kind + "Tensor", _tensor_type(kind))

@@ -17,7 +17,18 @@ from typing import Any, Dict, Optional
 
 import torch
 
-from torch_migrate.verify.worker import draws, output, probes, reach, snapshot, steady, tensors, training
+from torch_migrate.verify.worker import (
+    draws,
+    loading,
+    memory,
+    output,
+    probes,
+    reach,
+    snapshot,
+    steady,
+    tensors,
+    training,
+)
 from torch_migrate.verify.worker.recorder import Recorder
 
 Job = Dict[str, Any]
@@ -88,6 +99,11 @@ def _prepare(job: Job, recorder: Recorder) -> Any:
     draws.install()
     steady.pin_clocks(recorder)
     steady.sort_listings()
+    steady.sort_namespaces()
+    steady.number_temporary_names()
+    memory.install(job["device"])
+    loading.load_in_this_process(torch.utils.data.DataLoader)
+    loading.note_collated_flags()
     if not job["exact"]:
         steady.hold_as_today()
     training.watch_backward(recorder, job["steps"])
@@ -99,6 +115,7 @@ def _prepare(job: Job, recorder: Recorder) -> Any:
     if legacy and _is_modelled_03(job):
         tensors.admit(legacy.TENSOR_CLASSES, legacy.unwrap, legacy.old_torch().nn.Module)
         output.unify_printing(legacy.TENSOR_CLASSES, legacy.old_torch().nn)
+        loading.load_in_this_process(legacy.old_torch().utils.data.DataLoader)
     if job["probes"]:
         probes.install(recorder, job["probes"])
     return legacy

@@ -2,10 +2,12 @@
 
 A snapshot is None, a bool, a number, a string, or a dict whose `kind` is:
 
-    array     dtype, shape, origin (tensor or numpy) and data; a large one holds a digest as its data
+    array     dtype, shape, origin (tensor or numpy) and data; a large one holds a digest as its data, and a
+              loader's batch of Python's bools is marked as `collated`
     list      length and items; also a tuple, a deque, or a set in sorted order
     dict      length and items, as [key, value] pairs in sorted order
-    object    fields: a module's parameters and buffers, a named tuple, an instance of one of the user's classes
+    object    fields: a module's parameters and buffers, a named tuple, an instance of one of the user's classes,
+              an optimizer's param group
     opaque    anything else; it is not compared
 """
 
@@ -24,6 +26,7 @@ from torch_migrate.verify.worker import tensors
 
 OPAQUE = {"kind": "opaque"}
 _Optimizer: Any = torch.optim.Optimizer
+collated_flags: Set[bytes] = set()  # By content, which holds when a batch moves to another device.
 
 
 class Limits(NamedTuple):
@@ -74,7 +77,10 @@ def of_tensor(tensor: Any, limits: Limits = FULL) -> Optional[Dict[str, Any]]:
         array = tensors.to_array(tensor)
     except (RuntimeError, TypeError, ValueError):  # It has no dense values: a meta or quantized tensor.
         return OPAQUE
-    return _array(array, tensors.dtype_of(tensor, array), "tensor", limits)
+    taken = _array(array, tensors.dtype_of(tensor, array), "tensor", limits)
+    if collated_flags and array.dtype.kind == "b" and array.tobytes() in collated_flags:
+        taken["collated"] = True
+    return taken
 
 
 def state_of(module: Any, prefix: str = "", seen: Optional[Set[int]] = None) -> Iterator[Tuple[str, Any]]:
@@ -122,6 +128,20 @@ def _key(value: Any) -> Optional[str]:
     return repr(value) if value is None or type(value) in (int, float, str, bytes) else None
 
 
+def _of_optimizer(value: Any) -> Optional[Dict[str, Any]]:
+    """The fields of a param group or of an optimizer's `state_dict`. Each release has its own options and state."""
+    if type(value) is not dict:
+        return None
+    if value.keys() == {"state", "param_groups"}:
+        return {"param_groups": value["param_groups"]}
+    if "lr" in value and type(value.get("params")) is list:
+        fields = {str(name): item for name, item in value.items()}
+        if all(type(item) is int for item in value["params"]):  # In a `state_dict`; they used to be addresses.
+            fields["params"] = len(value["params"])
+        return fields
+    return None
+
+
 class _Walk:
     def __init__(self, is_users: Callable[[str], bool], limits: Limits) -> None:
         self.is_users = is_users
@@ -160,6 +180,9 @@ class _Walk:
         if issubclass(cls, (list, tuple, collections.deque)):
             items = [self.take(item) for item in itertools.islice(value, self.limits.items)]
             return {"kind": "list", "length": len(value), "items": items}
+        options = _of_optimizer(value)
+        if options:
+            return self._object(options)
         if issubclass(cls, (set, frozenset, dict)):
             pairs = value.items() if issubclass(cls, dict) else ((member, None) for member in value)
             keyed: List[Tuple[Any, Any]] = [(_key(key), item) for key, item in pairs]

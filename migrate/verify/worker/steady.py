@@ -1,10 +1,12 @@
 """Hold equal on both sides what would otherwise differ for no fault of the migration."""
 
+import argparse
 import glob
 import itertools
 import os
 import re
 import sys
+import tempfile
 import time
 from typing import Any, Tuple
 
@@ -43,6 +45,19 @@ def sort_listings() -> None:
 
     in_order(glob, "glob")
     in_order(os, "listdir")
+
+
+def number_temporary_names() -> None:
+    """They stay unique, keep their order, and have a form that the trace's reader knows."""
+    module: Any = tempfile
+    counts = itertools.count()
+    module._name_sequence = iter(lambda: f"unique_{next(counts):06}_{os.getpid():07}", None)
+
+
+def sort_namespaces() -> None:
+    """Until Python 3.9, a Namespace printed its fields in order of name."""
+    namespace: Any = argparse.Namespace
+    namespace._get_kwargs = lambda self: sorted(vars(self).items())
 
 
 def make_cuda_deterministic() -> None:
