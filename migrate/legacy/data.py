@@ -54,6 +54,24 @@ class ConcatDataset(Dataset):
         return self.cumulative_sizes[-1]
 
 
+class Subset(Dataset):
+    def __init__(self, dataset: Any, indices: Any) -> None:
+        self.dataset, self.indices = dataset, indices
+
+    def __getitem__(self, idx: int) -> Any:
+        return self.dataset[self.indices[idx]]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+def random_split(dataset: Any, lengths: Sequence[int]) -> list[Subset]:
+    if sum(lengths) != len(dataset):
+        raise ValueError("Sum of input lengths does not equal the length of the input dataset!")
+    order, ends = old_torch().randperm(len(dataset)), [0, *itertools.accumulate(lengths)]
+    return [Subset(dataset, order[start:end]) for start, end in itertools.pairwise(ends)]
+
+
 class Sampler:
     def __init__(self, data_source: Any) -> None:
         self.data_source = data_source

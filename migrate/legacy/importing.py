@@ -21,6 +21,7 @@ from torch_migrate.legacy.compiler import Classic, compile_source, compiled_file
 
 _OWN = Path(__file__).resolve().parents[1]
 _LIBRARIES = [_OWN, _OWN.parent / "transforms", Path(sysconfig.get_path("stdlib")).resolve()]
+_IMPORT_BY_NAME = ("pkgutil", "unittest.mock", "mock.mock", "_pytest.monkeypatch")
 
 
 def _is_users(filename: str) -> bool:
@@ -56,6 +57,20 @@ def _is_old(caller: types.FrameType) -> bool:
     return caller.f_code.co_filename in compiled_files or caller.f_globals.get("__file__") in compiled_files
 
 
+def _means_old_torch(caller: types.FrameType) -> bool:
+    """A name in a string, as in `mock.patch("torch.save")`, is imported by a tool on behalf of whoever wrote it."""
+    if _module_name(caller) not in _IMPORT_BY_NAME:
+        return _is_old(caller)
+    while caller.f_back and _module_name(caller) in (*_IMPORT_BY_NAME, "contextlib"):
+        caller = caller.f_back
+    # A patch that decorates a test is entered by the test runner, so old code need not be on the stack.
+    return _is_old(caller) or _module_name(caller).partition(".")[0] not in ("torch", "torch_migrate")
+
+
+def _module_name(frame: types.FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
 def _is_sibling(name: str, caller: types.FrameType) -> bool:
     """Python 2 found a module of the importer's own package by its bare name."""
     package = caller.f_globals.get("__package__")
@@ -78,11 +93,13 @@ def install(has_own_torch: bool) -> None:
     def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         caller, top = sys._getframe(1), name.partition(".")[0]
         # C code, such as pickle, passes a list, and means the real module even when old code called it.
-        if level or type(fromlist) is list or not _is_old(caller):
+        if level or type(fromlist) is list:
             return real_import(name, globals, locals, fromlist, level)
-        if top == "torch" and has_own_torch:
+        if top == "torch" and has_own_torch and _means_old_torch(caller):
             found = packages.find(name)
             return found if fromlist else packages.old_torch()
+        if not _is_old(caller):
+            return real_import(name, globals, locals, fromlist, level)
         try:
             found = real_import(name, globals, locals, fromlist, 0)
         except ModuleNotFoundError as error:
@@ -92,7 +109,7 @@ def install(has_own_torch: bool) -> None:
         return old_numpy.PACKAGE if found is np else found
 
     def import_module(name: str, package: str | None = None) -> Any:
-        old = has_own_torch and name.partition(".")[0] == "torch" and _is_old(sys._getframe(1))
+        old = has_own_torch and name.partition(".")[0] == "torch" and _means_old_torch(sys._getframe(1))
         return packages.find(name) if old else real_import_module(name, package)
 
     def run_script(path_name: Any, init_globals: Any = None, run_name: str | None = None) -> Any:

@@ -12,7 +12,18 @@ from typing import Any
 
 import torch
 
-from torch_migrate.legacy import autograd, data, distributions, optim, printing, schedulers, serialization
+from torch_migrate.legacy import (
+    autograd,
+    data,
+    distributions,
+    gaps,
+    gradcheck,
+    lbfgs,
+    optim,
+    printing,
+    schedulers,
+    serialization,
+)
 from torch_migrate.legacy.dispatch import FUNCTIONS
 from torch_migrate.legacy.errors import unmodelled
 from torch_migrate.legacy.nn import functional, init, module, plain_layers, recurrent, utils, weighted_layers
@@ -20,11 +31,6 @@ from torch_migrate.legacy.ops import creation
 from torch_migrate.legacy.packages import Unmodelled, add, add_module
 from torch_migrate.legacy.values import KINDS, Parameter, Raw, Tensor, Variable, tensor
 
-# Each of these can be imported; using anything in it raises NotModelled.
-UNMODELLED_PACKAGES = """_C _thnn _utils autograd._functions autograd.profiler contrib cuda.comm cuda.nccl cuda.nvtx
-cuda.profiler cuda.streams distributed jit legacy nn._functions nn.backends nn.parallel.distributed
-nn.parallel.parallel_apply nn.parallel.replicate nn.parallel.scatter_gather onnx utils.backcompat utils.data.distributed
-utils.dlpack utils.ffi utils.model_zoo utils.serialization utils.trainer"""
 _LAYER_FILES = """activation batchnorm container conv distance dropout instancenorm linear loss module normalization
 padding pixelshuffle pooling rnn sparse upsampling"""
 _SAME = "manual_seed initial_seed get_num_threads set_num_threads Size Generator default_generator is_storage"
@@ -57,10 +63,6 @@ def _on_device(idx: int) -> Any:
     return torch.cuda.device(idx) if torch.cuda.is_available() else contextlib.nullcontext()
 
 
-def _zero_gradients(x: Any) -> None:
-    module.clear_gradients([x] if isinstance(x, Variable) else x)
-
-
 def _named(*things: Any) -> dict[str, Any]:
     return {thing.__name__: thing for thing in things}
 
@@ -77,8 +79,7 @@ def build() -> None:
     _add_nn()
     _add_optim()
     _add_utils()
-    for path in UNMODELLED_PACKAGES.split():
-        add_module(path, Unmodelled(f"torch.{path}"))
+    gaps.add_stand_ins()
 
 
 def _add_top_level() -> None:
@@ -99,13 +100,15 @@ def _add_top_level() -> None:
     add("", FUNCTIONS | storage | rng | top, late)
     add("version", {"__version__": "0.3.1", "cuda": torch.version.cuda})
     add("tensor", {"_TensorBase": Tensor})
-    add("serialization", storage)
+    add("functional", {name: FUNCTIONS[name] for name in "split chunk stack unbind btriunpack matmul".split()})
+    restoring = _named(serialization.default_restore_location, torch.serialization.SourceChangeWarning)
+    add("serialization", storage | restoring | {"DEFAULT_PROTOCOL": 2})
     add("random", rng, _from_today(torch, "manual_seed initial_seed"))
     add("sparse", {}, _types(False, sparse=True))
     add("distributions", distributions.NAMES)
-    add("_six", {"string_classes": (str, bytes), "int_classes": int})
+    add("_six", {"string_classes": (str, bytes), "int_classes": int, "imap": map, "PY2": False, "PY3": True})
     add("backends", {})
-    for shared in ("backends.cudnn", "multiprocessing"):
+    for shared in ("backends.cudnn", "multiprocessing", "multiprocessing.pool", "multiprocessing.queue"):
         add_module(shared, importlib.import_module(f"torch.{shared}"))
 
 
@@ -120,11 +123,10 @@ def _add_cuda() -> None:
 
 def _add_autograd() -> None:
     functions = _named(autograd.Function, autograd.InplaceFunction, autograd.once_differentiable)
-    missing = {n: Unmodelled(f"torch.autograd.{n}") for n in ("gradcheck", "StochasticFunction", "NestedIOFunction")}
-    add("autograd", _named(Variable, autograd.Function, autograd.backward, autograd.grad) | missing)
+    add("autograd", _named(Variable, autograd.Function, autograd.backward, autograd.grad, gradcheck.gradcheck))
     add("autograd.variable", _named(Variable))
     add("autograd.function", functions)
-    add("autograd.gradcheck", {"zero_gradients": _zero_gradients, "gradcheck": missing["gradcheck"]})
+    add("autograd.gradcheck", _named(gradcheck.zero_gradients, gradcheck.gradcheck, gradcheck.gradgradcheck))
 
 
 def _add_nn() -> None:
@@ -138,11 +140,12 @@ def _add_nn() -> None:
     add("nn.functional", functional.NAMES)
     add("nn.init", init.NAMES)
     add("nn.modules", public)
+    private = _named(module._addindent, plain_layers._assert_no_grad)
     for file in _LAYER_FILES.split():
-        add(f"nn.modules.{file}", layers | _named(Parameter, recurrent.PackedSequence))
+        add(f"nn.modules.{file}", layers | private | _named(Parameter, recurrent.PackedSequence))
     tuples = {name: _tuple_maker(n) for n, name in enumerate(("_single", "_pair", "_triple", "_quadruple"), 1)}
     add("nn.modules.utils", tuples | {"_ntuple": _tuple_maker})
-    add("nn.parallel", parallel | {"DistributedDataParallel": Unmodelled("torch.nn.parallel.DistributedDataParallel")})
+    add("nn.parallel", parallel)
     add("nn.parallel.data_parallel", parallel)
     helpers = _named(utils.clip_grad_norm, utils.weight_norm, utils.remove_weight_norm)
     helpers |= _named(utils.parameters_to_vector, utils.vector_to_parameters)
@@ -153,8 +156,9 @@ def _add_nn() -> None:
 
 
 def _add_optim() -> None:
-    add("optim", optim.NAMES)
-    for name, cls in optim.NAMES.items():
+    optimizers = optim.NAMES | _named(lbfgs.LBFGS)
+    add("optim", optimizers)
+    for name, cls in optimizers.items():
         file = "sparse_adam" if name == "SparseAdam" else name.lower()
         add(f"optim.{file}", {name: cls, "Optimizer": optim.Optimizer, "required": optim.required})
     add("optim.lr_scheduler", schedulers.NAMES | {"Optimizer": optim.Optimizer})
@@ -166,7 +170,7 @@ def _add_utils() -> None:
     loading = _named(data.DataLoader, data.DataLoaderIter, data.default_collate, data.pin_memory_batch)
     add("utils", {})
     add("utils.data", datasets | _named(data.DataLoader))
-    add("utils.data.dataset", datasets)
+    add("utils.data.dataset", datasets | _named(data.Subset, data.random_split))
     add("utils.data.sampler", samplers)
     add("utils.data.dataloader", loading | samplers)
     add_module("utils.hooks", torch.utils.hooks)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,10 +13,11 @@ import torch
 from torch_migrate.legacy import settings
 from torch_migrate.legacy.dispatch import Call
 from torch_migrate.legacy.nn.module import clear_gradients
-from torch_migrate.legacy.values import Tensor, Value, Variable
+from torch_migrate.legacy.values import Value, Variable
 
 _Today: Any = torch.optim.Optimizer
 Options = dict[str, Any]
+Pair = tuple[float, float]
 required: Any = object()
 
 
@@ -62,27 +62,17 @@ class Optimizer(_Today):  # type: ignore[misc]
         keys = (key for group in saved["param_groups"] for key in group["params"])
         owners = dict(zip(keys, self._parameters(), strict=True))
         self.state: dict[Any, Any] = defaultdict(dict)
-        for key, state in saved["state"].items():
-            if key in owners:
-                like = owners[key].data
-                state = {name: x.type_as(like) if isinstance(x, Tensor) else x for name, x in state.items()}
+        for key, state in saved["state"].items():  # It was neither cast nor moved to the parameter's device.
             self.state[owners.get(key, key)] = state
         pairs = zip(saved["param_groups"], self.param_groups, strict=True)
         self.param_groups: list[Options] = [{**new, "params": old["params"]} for new, old in pairs]
 
 
 class _Rule(Optimizer):
-    """An optimizer that treats each parameter alone. `_options` are its arguments, in order, with their defaults."""
+    """An optimizer that treats each parameter alone."""
 
-    _options: Options = {}
     _moments: tuple[str, ...] = ()  # State that starts at zero.
     _takes_sparse = False
-
-    def __init__(self, params: Any, *args: Any, **named: Any) -> None:
-        positional = dict(zip(self._options, args, strict=False))
-        if len(args) > len(self._options) or set(named) - (set(self._options) - set(positional)):
-            raise TypeError(f"{type(self).__name__}() takes the arguments params, {', '.join(self._options)}")
-        super().__init__(params, self._options | positional | named)
 
     def step(self, closure: Call | None = None) -> Any:
         loss = None if closure is None else closure()
@@ -92,8 +82,7 @@ class _Rule(Optimizer):
                 if gradient.is_sparse and not self._takes_sparse:
                     raise RuntimeError(f"{type(self).__name__} does not support sparse gradients")
                 for name in self._moments:
-                    if name not in state:
-                        state[name] = parameter.data.clone().zero_()
+                    _kept(state, name, parameter.data)
                 if self._moments:
                     state["step"] = state.get("step", 0) + 1
                 self._update(parameter.data, gradient, state, group)
@@ -103,8 +92,18 @@ class _Rule(Optimizer):
         raise NotImplementedError
 
 
+def _options(**named: Any) -> Options:
+    return named
+
+
 def _decayed(gradient: Any, weights: Any, group: Options) -> Any:
     return gradient + weights * group["weight_decay"] if group["weight_decay"] else gradient
+
+
+def _kept(state: Options, name: str, weights: Any) -> Any:
+    if name not in state:
+        state[name] = weights.clone().zero_()
+    return state[name]
 
 
 def _average(mean: Any, sample: Any, memory: float) -> Any:
@@ -112,16 +111,31 @@ def _average(mean: Any, sample: Any, memory: float) -> Any:
     return mean
 
 
-def _dense(gradient: Any) -> Any:
+def dense(gradient: Any) -> Any:
     return gradient.to_dense() if gradient.is_sparse else gradient
 
 
 class SGD(_Rule):
-    _options = {"lr": required, "momentum": 0, "dampening": 0, "weight_decay": 0, "nesterov": False}
     _takes_sparse = True
 
+    def __init__(
+        self,
+        params: Any,
+        lr: float = required,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+    ) -> None:
+        if nesterov and (momentum <= 0 or dampening != 0):
+            raise ValueError("Nesterov momentum requires a momentum and zero dampening")
+        super().__init__(
+            params,
+            _options(lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay, nesterov=nesterov),
+        )
+
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
-        move, momentum = _dense(gradient), group["momentum"]
+        move, momentum = dense(gradient), group["momentum"]
         if group["weight_decay"]:
             move.add_(group["weight_decay"], weights)  # Into the gradient itself, where the program can see it.
         if momentum:
@@ -134,8 +148,12 @@ class SGD(_Rule):
 
 
 class Adam(_Rule):
-    _options = {"lr": 1e-3, "betas": (0.9, 0.999), "eps": 1e-8, "weight_decay": 0}
     _moments = ("exp_avg", "exp_avg_sq")
+
+    def __init__(
+        self, params: Any, lr: float = 1e-3, betas: Pair = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0
+    ) -> None:
+        super().__init__(params, _options(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay))
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
         gradient, (first, second) = _decayed(gradient, weights, group), group["betas"]
@@ -147,9 +165,11 @@ class Adam(_Rule):
 
 
 class SparseAdam(_Rule):
-    _options = {"lr": 1e-3, "betas": (0.9, 0.999), "eps": 1e-8}
     _moments = ("exp_avg", "exp_avg_sq")
     _takes_sparse = True
+
+    def __init__(self, params: Any, lr: float = 1e-3, betas: Pair = (0.9, 0.999), eps: float = 1e-8) -> None:
+        super().__init__(params, _options(lr=lr, betas=betas, eps=eps))
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
         if not gradient.is_sparse:
@@ -164,8 +184,12 @@ class SparseAdam(_Rule):
 
 
 class Adamax(_Rule):
-    _options = {"lr": 2e-3, "betas": (0.9, 0.999), "eps": 1e-8, "weight_decay": 0}
     _moments = ("exp_avg", "exp_inf")
+
+    def __init__(
+        self, params: Any, lr: float = 2e-3, betas: Pair = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0
+    ) -> None:
+        super().__init__(params, _options(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay))
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
         gradient, (first, second) = _decayed(gradient, weights, group), group["betas"]
@@ -174,27 +198,40 @@ class Adamax(_Rule):
 
 
 class RMSprop(_Rule):
-    _options = {"lr": 1e-2, "alpha": 0.99, "eps": 1e-8, "weight_decay": 0, "momentum": 0, "centered": False}
-    _moments = ("square_avg", "grad_avg", "momentum_buffer")
+    _moments = ("square_avg",)
+
+    def __init__(
+        self,
+        params: Any,
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        centered: bool = False,
+    ) -> None:
+        super().__init__(
+            params,
+            _options(lr=lr, alpha=alpha, eps=eps, weight_decay=weight_decay, momentum=momentum, centered=centered),
+        )
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
         gradient = _decayed(gradient, weights, group)
         variance = _average(state["square_avg"], gradient * gradient, group["alpha"])
         if group["centered"]:
-            variance = variance - _average(state["grad_avg"], gradient, group["alpha"]) ** 2
+            variance = variance - _average(_kept(state, "grad_avg", weights), gradient, group["alpha"]) ** 2
         move = gradient / (variance.sqrt() + group["eps"])
         if group["momentum"] > 0:
-            move = state["momentum_buffer"].mul_(group["momentum"]).add_(move)
+            move = _kept(state, "momentum_buffer", weights).mul_(group["momentum"]).add_(move)
         weights.sub_(group["lr"], move)
 
 
 class Adagrad(_Rule):
-    _options = {"lr": 1e-2, "lr_decay": 0, "weight_decay": 0}
     _moments = ("sum",)
     _takes_sparse = True
 
-    def __init__(self, *args: Any, **named: Any) -> None:
-        super().__init__(*args, **named)
+    def __init__(self, params: Any, lr: float = 1e-2, lr_decay: float = 0, weight_decay: float = 0) -> None:
+        super().__init__(params, _options(lr=lr, lr_decay=lr_decay, weight_decay=weight_decay))
         for parameter in self._parameters():
             self.state[parameter].update(step=0, sum=parameter.data.clone().zero_())
 
@@ -203,14 +240,18 @@ class Adagrad(_Rule):
             state["sum"].share_memory_()
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
-        gradient = _decayed(_dense(gradient), weights, group)
+        gradient = _decayed(dense(gradient), weights, group)
         size = group["lr"] / (1 + (state["step"] - 1) * group["lr_decay"])
         weights.addcdiv_(-size, gradient, state["sum"].addcmul_(gradient, gradient).sqrt() + 1e-10)
 
 
 class Adadelta(_Rule):
-    _options = {"lr": 1.0, "rho": 0.9, "eps": 1e-6, "weight_decay": 0}
     _moments = ("square_avg", "acc_delta")
+
+    def __init__(
+        self, params: Any, lr: float = 1.0, rho: float = 0.9, eps: float = 1e-6, weight_decay: float = 0
+    ) -> None:
+        super().__init__(params, _options(lr=lr, rho=rho, eps=eps, weight_decay=weight_decay))
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
         gradient, eps = _decayed(gradient, weights, group), group["eps"]
@@ -221,8 +262,18 @@ class Adadelta(_Rule):
 
 
 class ASGD(_Rule):
-    _options = {"lr": 1e-2, "lambd": 1e-4, "alpha": 0.75, "t0": 1e6, "weight_decay": 0}
     _moments = ("ax",)
+
+    def __init__(
+        self,
+        params: Any,
+        lr: float = 1e-2,
+        lambd: float = 1e-4,
+        alpha: float = 0.75,
+        t0: float = 1e6,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(params, _options(lr=lr, lambd=lambd, alpha=alpha, t0=t0, weight_decay=weight_decay))
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
         gradient, eta, mu = _decayed(gradient, weights, group), state.get("eta", group["lr"]), state.get("mu", 1)
@@ -233,8 +284,10 @@ class ASGD(_Rule):
 
 
 class Rprop(_Rule):
-    _options = {"lr": 1e-2, "etas": (0.5, 1.2), "step_sizes": (1e-6, 50)}
     _moments = ("prev",)
+
+    def __init__(self, params: Any, lr: float = 1e-2, etas: Pair = (0.5, 1.2), step_sizes: Pair = (1e-6, 50)) -> None:
+        super().__init__(params, _options(lr=lr, etas=etas, step_sizes=step_sizes))
 
     def _update(self, weights: Any, gradient: Any, state: Options, group: Options) -> None:
         sizes: Any = state.setdefault("step_size", weights.clone().fill_(group["lr"]))
@@ -242,25 +295,6 @@ class Rprop(_Rule):
         factors = weights.clone().fill_(1).masked_fill_(agreement > 0, grow).masked_fill_(agreement < 0, shrink)
         sizes.mul_(factors).clamp_(*group["step_sizes"])
         weights.sub_(state["prev"].copy_(gradient).masked_fill_(agreement < 0, 0).sign() * sizes)
-
-
-class LBFGS(_Rule):
-    """Today's iteration with the old defaults. Its tests for stopping early differ slightly."""
-
-    _options = {"lr": 1, "max_iter": 20, "max_eval": None, "tolerance_grad": 1e-5, "tolerance_change": 1e-9}
-    _options |= {"history_size": 100, "line_search_fn": None}
-
-    def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        if group["line_search_fn"] is not None:
-            raise RuntimeError("line search function is not supported yet")
-        engine: Any = object.__new__(torch.optim.LBFGS)  # Not constructed, so that step hooks see one optimizer.
-        raws = [parameter._raw for parameter in group["params"]]
-        limit = group["max_eval"] or group["max_iter"] * 5 // 4
-        engine.param_groups, engine._params = [{**group, "params": raws, "max_eval": limit}], raws
-        engine.state, engine._numel_cache = {raws[0]: self.state[group["params"][0]]}, None
-        with torch.no_grad():
-            return inspect.unwrap(torch.optim.LBFGS.step)(engine, closure)
 
 
 NAMES: dict[str, Any] = {cls.__name__: cls for cls in (Optimizer, *_Rule.__subclasses__())}

@@ -6,10 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from torch_migrate.legacy.packages import old_torch
+
+
+def _checked(optimizer: Any) -> Any:
+    if not isinstance(optimizer, old_torch().optim.Optimizer):
+        raise TypeError(f"{type(optimizer).__name__} is not an Optimizer")
+    return optimizer
+
 
 class _LRScheduler:
     def __init__(self, optimizer: Any, last_epoch: int = -1) -> None:
-        self.optimizer = optimizer
+        self.optimizer = _checked(optimizer)
         for group in optimizer.param_groups if last_epoch == -1 else ():
             group.setdefault("initial_lr", group["lr"])
         self.base_lrs = [group["initial_lr"] for group in optimizer.param_groups]
@@ -99,11 +107,19 @@ class ReduceLROnPlateau:
     ) -> None:
         if factor >= 1 or mode not in ("min", "max") or threshold_mode not in ("rel", "abs"):
             raise ValueError("factor must be below 1, mode 'min' or 'max', and threshold_mode 'rel' or 'abs'")
-        self.optimizer, self.mode, self.factor, self.patience, self.verbose = optimizer, mode, factor, patience, verbose
+        self.optimizer = _checked(optimizer)
+        self.mode, self.factor, self.patience, self.verbose = mode, factor, patience, verbose
         self.threshold, self.threshold_mode, self.cooldown, self.eps = threshold, threshold_mode, cooldown, eps
         self.min_lrs = _each(optimizer, min_lr)
-        self.best = math.inf if mode == "min" else -math.inf
-        self.last_epoch, self.num_bad_epochs, self.cooldown_counter = -1, 0, 0
+        self.mode_worse, self.last_epoch = math.inf if mode == "min" else -math.inf, -1
+        self._reset()
+
+    def _reset(self) -> None:
+        self.best, self.num_bad_epochs, self.cooldown_counter = self.mode_worse, 0, 0
+
+    @property
+    def in_cooldown(self) -> bool:
+        return self.cooldown_counter > 0
 
     def is_better(self, value: Any, best: float) -> Any:
         margin = self.threshold if self.mode == "max" else -self.threshold
@@ -115,19 +131,19 @@ class ReduceLROnPlateau:
         self.num_bad_epochs += 1
         if self.is_better(metrics, self.best):
             self.best, self.num_bad_epochs = metrics, 0
-        if self.cooldown_counter > 0:
+        if self.in_cooldown:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:
+            self._reduce_lr(self.last_epoch)
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
-            self._reduce()
 
-    def _reduce(self) -> None:
+    def _reduce_lr(self, epoch: int) -> None:
         for index, (group, least) in enumerate(zip(self.optimizer.param_groups, self.min_lrs, strict=False)):
             rate = max(group["lr"] * self.factor, least)
             if group["lr"] - rate > self.eps:
                 group["lr"] = rate
                 if self.verbose:
-                    print(f"Epoch {self.last_epoch:5d}: reducing learning rate of group {index} to {rate:.4e}.")
+                    print(f"Epoch {epoch:5d}: reducing learning rate of group {index} to {rate:.4e}.")
 
 
 NAMES: dict[str, Any] = {cls.__name__: cls for cls in (_LRScheduler, ReduceLROnPlateau, *_LRScheduler.__subclasses__())}

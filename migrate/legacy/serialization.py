@@ -41,6 +41,15 @@ def _as_old(value: Any) -> Any:
     return tensor(value) if isinstance(value, Raw) else value
 
 
+def default_restore_location(storage: Any, location: str) -> Any:
+    """Libraries used it to move any value to a device that a string names."""
+    if location == "cpu":
+        return storage
+    if location.startswith("cuda"):
+        return storage.cuda(max(int(location[5:]), 0))
+    raise RuntimeError(f"don't know how to restore data location of {type(storage).__name__} (tagged with {location})")
+
+
 def save(obj: Any, f: Any, pickle_module: Any = pickle, pickle_protocol: int = 2) -> None:
     torch.save(_mapped(obj, lambda x: x._raw if isinstance(x, Tensor) else x), f, pickle_module, pickle_protocol)
 

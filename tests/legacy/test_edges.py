@@ -65,3 +65,12 @@ def test_linspace_needs_two_points_for_two_ends():
     assert old.linspace(2, 2, 1).tolist() == [2]
     with pytest.raises(RuntimeError, match="number of points"):
         old.linspace(0, 1, 1)
+
+
+@pytest.mark.parametrize("upper", [True, False])
+def test_the_gradient_of_a_cholesky_factor_is_lower_triangular(upper):
+    x = leaf([[4, 2], [2, 5]])
+    factor = x.potrf(upper)
+    factor.diag().log().sum().backward()  # Half the log of the determinant, whose gradient is half the inverse.
+    assert (factor.t() if upper else factor).data.tolist() == [[2, 0], [1, 2]]
+    assert x.grad.data.view(-1).tolist() == pytest.approx([5 / 32, 0, -4 / 32, 4 / 32])

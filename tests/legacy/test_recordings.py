@@ -14,7 +14,7 @@ def test_every_probe_gives_its_recorded_result_or_raises_as_recorded(tmp_path):
     assert [(p["expr"], p["got"], p["result"]) for p in probes if not p["same"]] == []
 
 
-@pytest.mark.parametrize("name", legacy_runs.MODELLED)
+@pytest.mark.parametrize("name", legacy_runs.RECORDED)
 def test_a_recorded_program_prints_what_it_printed(name, tmp_path):
     assert legacy_runs.recorded_difference(name, tmp_path) is None
 

@@ -42,6 +42,7 @@ OPTIMIZERS = [
     ("ASGD", {"lr": 0.1, "t0": 1}),
     ("Rprop", {"lr": 0.3}),
     ("LBFGS", {"lr": 0.1, "max_iter": 2}),
+    ("LBFGS", {"lr": 0.1, "max_iter": 4, "history_size": 2}),
 ]
 
 

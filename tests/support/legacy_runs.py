@@ -27,8 +27,6 @@ NOT_RUN_ON_03 = {
     "syntax_python2_helper",
 }
 RECORDED = sorted(path.name for path in (FIXTURES / "recorded").iterdir() if path.name not in NOT_RUN_ON_03)
-# `mock.patch("torch...")` finds today's torch, and not the old one.
-MODELLED = [name for name in RECORDED if name != "names_patched_by_string"]
 RARE = sorted(path.name for path in (FIXTURES / "rare").iterdir())
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 PROBE_SCRIPT = """import json, sys

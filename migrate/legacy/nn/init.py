@@ -32,15 +32,19 @@ def _fans(tensor: Any) -> tuple[int, int]:
     return tensor.size(1) * field, tensor.size(0) * field
 
 
+def _fan(tensor: Any, mode: str) -> int:
+    return _fans(tensor)[["fan_in", "fan_out"].index(mode.lower())]
+
+
 def _kaiming_std(tensor: Any, slope: float, mode: str) -> float:
-    return math.sqrt(2 / (1 + slope**2) / _fans(tensor)[["fan_in", "fan_out"].index(mode.lower())])
+    return math.sqrt(2 / (1 + slope**2) / _fan(tensor, mode))
 
 
 def _uniform_with_std(tensor: Any, std: float) -> None:
     tensor.uniform_(-math.sqrt(3) * std, math.sqrt(3) * std)
 
 
-NAMES["_calculate_fan_in_and_fan_out"] = _fans
+NAMES.update(_calculate_fan_in_and_fan_out=_fans, _calculate_correct_fan=_fan)
 
 
 @_scheme

@@ -59,6 +59,11 @@ def clear_gradients(parameters: Iterable[Variable]) -> None:
             parameter.grad = Variable(parameter.grad.data.clone().zero_())
 
 
+def _addindent(s_: str, numSpaces: int) -> str:
+    """Indent every line but the first. Programs imported it for their own summaries of a model."""
+    return s_.replace("\n", "\n" + " " * numSpaces)
+
+
 class Module(_Today):  # type: ignore[misc]
     _backend = _Backend()
     to = to_empty = requires_grad_ = buffers = named_buffers = bfloat16 = compile = xpu = ipu = mtia = _Absent()

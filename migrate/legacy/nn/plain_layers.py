@@ -66,6 +66,21 @@ class _Pad(Layer):
         return {"pad": options.pop("padding"), **options}
 
 
+class _Bounded(Layer):
+    """The bounds had two names each."""
+
+    def __init__(self, *args: Any, min_value: Any = None, max_value: Any = None, **named: Any) -> None:
+        super().__init__(*args, **named)
+        for name, value in (("min_val", min_value), ("max_val", max_value)):
+            if value is not None:
+                setattr(self, name, value)
+
+
+def _assert_no_grad(variable: Variable) -> None:
+    if variable.requires_grad:
+        raise AssertionError("nn criterions don't compute the gradient w.r.t. targets")
+
+
 class _Loss(Layer):
     """Most criteria refused a target that requires a gradient."""
 
@@ -74,8 +89,8 @@ class _Loss(Layer):
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
         target = named.get("target", inputs[-1] if inputs else None)
-        if self._checks_target and isinstance(target, Variable) and target.requires_grad:
-            raise AssertionError("nn criterions don't compute the gradient w.r.t. targets")
+        if self._checks_target and isinstance(target, Variable):
+            _assert_no_grad(target)
         return super().forward(*inputs, **named)
 
 
@@ -94,7 +109,7 @@ def layer(name: str, function: str, base: Any = Layer, fixed: dict[str, Any] | N
 
 layer("Threshold", "threshold", threshold=REQUIRED, value=REQUIRED, inplace=False)
 layer("ReLU", "threshold", LAYERS["Threshold"], {"threshold": 0, "value": 0}, inplace=False)
-layer("Hardtanh", "hardtanh", min_val=-1, max_val=1, inplace=False)
+layer("Hardtanh", "hardtanh", _Bounded, min_val=-1, max_val=1, inplace=False)
 layer("ReLU6", "hardtanh", LAYERS["Hardtanh"], {"min_val": 0, "max_val": 6}, inplace=False)
 layer("RReLU", "rrelu", _Random, lower=1 / 8, upper=1 / 3, inplace=False)
 layer("ELU", "elu", alpha=1.0, inplace=False)
@@ -150,8 +165,10 @@ layer("SoftMarginLoss", "soft_margin_loss", _Loss, size_average=True)
 layer("MultiLabelMarginLoss", "multilabel_margin_loss", _Loss, size_average=True)
 layer("PoissonNLLLoss", "poisson_nll_loss", _Loss, log_input=True, full=False, size_average=True, eps=1e-8, reduce=True)
 layer("BCEWithLogitsLoss", "binary_cross_entropy_with_logits", weight=None, size_average=True)
-layer("MultiLabelSoftMarginLoss", "multilabel_soft_margin_loss", weight=None, size_average=True)
-layer("HingeEmbeddingLoss", "hinge_embedding_loss", margin=1.0, size_average=True)
+layer("MultiLabelSoftMarginLoss", "multilabel_soft_margin_loss", _WeightedLoss, weight=None, size_average=True)
+layer("HingeEmbeddingLoss", "hinge_embedding_loss", _Loss, margin=1.0, size_average=True)
+for _name in ("MultiLabelSoftMarginLoss", "HingeEmbeddingLoss"):
+    LAYERS[_name]._checks_target = False
 layer("CosineEmbeddingLoss", "cosine_embedding_loss", margin=0, size_average=True)
 layer("MarginRankingLoss", "margin_ranking_loss", margin=0, size_average=True)
 layer("MultiMarginLoss", "multi_margin_loss", p=1, margin=1, weight=None, size_average=True)

@@ -46,25 +46,37 @@ class WeightNorm:
         shape = [size if axis == self.dim else 1 for axis, size in enumerate(weight.size())]
         return weight.transpose(0, self.dim).clone().view(weight.size(self.dim), -1).norm(2, 1).view(shape)
 
-    def __call__(self, module: Any, inputs: object = None) -> None:
+    def compute_weight(self, module: Any) -> Any:
         direction = getattr(module, self.name + "_v")
-        setattr(module, self.name, direction * (getattr(module, self.name + "_g") / self.lengths(direction)))
+        return direction * (getattr(module, self.name + "_g") / self.lengths(direction))
+
+    def __call__(self, module: Any, inputs: object = None) -> None:
+        setattr(module, self.name, self.compute_weight(module))
+
+    @staticmethod
+    def apply(module: Any, name: str, dim: int | None) -> WeightNorm:
+        hook, weight = WeightNorm(name, dim), module._parameters.pop(name).data
+        module.register_parameter(name + "_g", Parameter(hook.lengths(weight)))
+        module.register_parameter(name + "_v", Parameter(weight))
+        hook(module)
+        module.register_forward_pre_hook(hook)
+        return hook
+
+    def remove(self, module: Any) -> None:
+        weight = self.compute_weight(module)
+        del module._parameters[self.name + "_g"], module._parameters[self.name + "_v"]
+        setattr(module, self.name, Parameter(weight.data))
 
 
 def weight_norm(module: Any, name: str = "weight", dim: int | None = 0) -> Any:
-    hook, weight = WeightNorm(name, dim), module._parameters.pop(name).data
-    module.register_parameter(name + "_g", Parameter(hook.lengths(weight)))
-    module.register_parameter(name + "_v", Parameter(weight))
-    hook(module)
-    module.register_forward_pre_hook(hook)
+    WeightNorm.apply(module, name, dim)
     return module
 
 
 def remove_weight_norm(module: Any, name: str = "weight") -> Any:
     for key, hook in module._forward_pre_hooks.items():
         if isinstance(hook, WeightNorm) and hook.name == name:
-            hook(module)
-            del module._forward_pre_hooks[key], module._parameters[name + "_g"], module._parameters[name + "_v"]
-            setattr(module, name, Parameter(getattr(module, name).data))
+            hook.remove(module)
+            del module._forward_pre_hooks[key]
             return module
     raise ValueError(f"weight_norm of {name!r} not found in {module}")

@@ -150,7 +150,8 @@ def _linspace(dtype: torch.dtype, start: float, end: float, steps: int = 100) ->
     if steps < 1 or (steps == 1 and start != end):
         raise RuntimeError("invalid argument 3: invalid number of points")
     first, last = torch.tensor([start, end], dtype=dtype)
-    return first + (last - first) / max(steps - 1, 1) * torch.arange(steps, dtype=dtype)
+    gap: Raw = (last - first) / max(steps - 1, 1)
+    return torch.arange(steps, dtype=dtype).mul_(gap).add_(first)
 
 
 for _name in ("zeros", "ones", "rand", "randn"):

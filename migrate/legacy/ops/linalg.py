@@ -72,7 +72,13 @@ def _gels(on_variables: bool, input: Raw, A: Raw) -> Any:
 
 @operation("potrf")
 def _potrf(on_variables: bool, input: Raw, upper: bool = True) -> Any:
-    return torch.linalg.cholesky(input.t()).t() if upper else torch.linalg.cholesky(input)
+    """It read one triangle. Whichever that was, the whole gradient went to the lower one."""
+    read = input.detach().t() if upper else input.detach()
+    if input.requires_grad:
+        mirrored = input.tril() + input.tril(-1).t()
+        read = read + (mirrored - mirrored.detach())
+    factor = torch.linalg.cholesky(read)
+    return factor.t() if upper else factor
 
 
 @operation("potrs")

@@ -146,7 +146,7 @@ def _operator(name: str, reflected: bool = False) -> Call:
     return apply
 
 
-_OPERATORS = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "pow": "pow"}
+_OPERATORS = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "div": "div", "pow": "pow"}
 for _symbol, _name in _OPERATORS.items():
     add_method(f"__{_symbol}__", _operator(_name))
     add_method(f"__i{_symbol}__", _operator(_name + "_"))
@@ -159,6 +159,7 @@ add_method("__neg__", lambda self: self.neg())
 add_method("__rpow__", lambda self, other: FUNCTIONS["pow"](other, self))
 add_method("__rsub__", lambda self, other: -self + other, (Variable,))
 add_method("__rtruediv__", lambda self, other: self.reciprocal() * other, (Variable,))
+add_method("__rdiv__", lambda self, other: self.__rtruediv__(other))
 
 
 @method("__rsub__", on=(Tensor,))
