@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from torch_migrate.legacy import old_numpy, packages
+from torch_migrate.legacy import old_numpy, old_vision, packages
 from torch_migrate.legacy.compiler import Classic, compile_source, compiled_files
 
 _OWN = Path(__file__).resolve().parents[1]
@@ -106,6 +106,8 @@ def install(has_own_torch: bool) -> None:
             if error.name != top or not _is_sibling(top, caller):
                 raise
             found = real_import(name, caller.f_globals, locals, fromlist, 1)
+        if top == "torchvision" and has_own_torch:
+            old_vision.install()
         return old_numpy.PACKAGE if found is np else found
 
     def import_module(name: str, package: str | None = None) -> Any:

@@ -51,11 +51,22 @@ def _from_ragged(items: Any) -> Any:
         return np.fromiter(items, dtype=object, count=len(items))
 
 
+def _holds_old_array(value: Any) -> bool:
+    items = value if isinstance(value, list | tuple) else [value]
+    return any(isinstance(item, array) for item in items)
+
+
 class _Lenient:
     def __init__(self, name: str) -> None:
         self.__name__ = name
 
     def __call__(self, *args: Any, **named: Any) -> Any:
+        result = self._compute(*args, **named)
+        if type(result) is np.ndarray and result.shape == (1,) and args and _holds_old_array(args[0]):
+            return as_old(result)  # The mean of a list of losses, for one.
+        return result
+
+    def _compute(self, *args: Any, **named: Any) -> Any:
         function = getattr(np, self.__name__)
         try:
             return function(*args, **named)

@@ -12,6 +12,7 @@ import torch
 
 from torch_migrate.legacy import settings
 from torch_migrate.legacy.dispatch import Call
+from torch_migrate.legacy.errors import NotModelled
 from torch_migrate.legacy.nn.module import clear_gradients
 from torch_migrate.legacy.values import Value, Variable
 
@@ -34,6 +35,10 @@ class Optimizer(_Today):  # type: ignore[misc]
         given = param_group["params"]
         param_group["params"] = [given] if isinstance(given, Variable) else list(given)
         for parameter in param_group["params"]:
+            if isinstance(parameter, torch.nn.Parameter):
+                raise NotModelled(
+                    "training a library's layer that is in no module of the program's own is not modelled"
+                )
             if not isinstance(parameter, Variable):
                 raise TypeError(f"optimizer can only optimize Variables, but got {type(parameter).__name__}")
             if not parameter.requires_grad:

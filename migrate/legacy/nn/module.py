@@ -1,7 +1,7 @@
 """Module and the containers.
 
-Module derives from today's, so that tools recognise it and layers from libraries can be its children; whatever
-touches a tensor is replaced.
+Module derives from today's, so that tools recognise it; whatever touches a tensor is replaced. A library's layer is
+adopted when it becomes a child.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ import torch
 from torch_migrate.legacy.dispatch import Call, Inputs
 from torch_migrate.legacy.errors import refuse
 from torch_migrate.legacy.nn import functional
-from torch_migrate.legacy.values import Parameter, Raw, Tensor, Value, Variable, gradient, tensor
+from torch_migrate.legacy.nn.adoption import adopt, as_old
+from torch_migrate.legacy.values import Parameter, Tensor, Value, Variable, gradient
 
 _Today: Any = torch.nn.Module
 
@@ -38,16 +39,6 @@ class _Absent:
 
     def __get__(self, instance: object, owner: type) -> Any:
         raise AttributeError
-
-
-def _as_old(value: Any) -> Any:
-    """A parameter or buffer of a library's layer, as an old value that shares its memory and its gradient."""
-    if not isinstance(value, torch.nn.Parameter):
-        return tensor(value) if isinstance(value, Raw) else value
-    if "_old" not in vars(value):
-        old = vars(value)["_old"] = object.__new__(Parameter)
-        old._raw = value
-    return vars(value)["_old"]
 
 
 def clear_gradients(parameters: Iterable[Variable]) -> None:
@@ -98,7 +89,7 @@ class Module(_Today):  # type: ignore[misc]
             for other in (fields, self._parameters, self._buffers, self._modules):
                 if other is not home:
                     other.pop(name, None)
-            home[name] = value
+            home[name] = adopt(value)
             return
         for group, kind in (("_parameters", Parameter), ("_modules", Module), ("_buffers", Tensor)):
             if name in fields.get(group, ()):
@@ -114,7 +105,7 @@ class Module(_Today):  # type: ignore[misc]
         group[name] = value
 
     def register_buffer(self, name: str, tensor: Any) -> None:
-        self._register(self._buffers, name, tensor)
+        self._register(self._buffers, name, as_old(tensor))
 
     def register_parameter(self, name: str, param: Any) -> None:
         if param is not None and not isinstance(param, Parameter):
@@ -124,32 +115,32 @@ class Module(_Today):  # type: ignore[misc]
     def add_module(self, name: str, module: Any) -> None:
         if module is not None and not isinstance(module, _Today):
             raise TypeError(f"{type(module).__name__} is not a Module subclass")
-        self._register(self._modules, name, module)
+        self._register(self._modules, name, adopt(module))
 
     def named_parameters(self, memo: set[Any] | None = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
-        seen = {id(item) for item in memo or ()}
-        for path, module in self.named_modules(prefix=prefix):
-            for name, parameter in list(module._parameters.items()):
-                if parameter is not None and id(parameter) not in seen:
-                    seen.add(id(parameter))
-                    yield f"{path}.{name}" if path else name, _as_old(parameter)
+        """Each child is asked, so one that overrides this method decides what its parents see."""
+        memo, start = set() if memo is None else memo, f"{prefix}." if prefix else ""
+        for name, parameter in list(self._parameters.items()):
+            if parameter is not None and parameter not in memo:
+                memo.add(parameter)
+                yield start + name, parameter
+        for name, child in self.named_children():
+            yield from child.named_parameters(memo, start + name)
 
     def parameters(self) -> Iterator[Any]:
         return (parameter for _, parameter in self.named_parameters())
 
     def _all_buffers(self) -> Iterator[Any]:
-        return (_as_old(x) for module in self.modules() for x in module._buffers.values() if x is not None)
+        return (x for module in self.modules() for x in module._buffers.values() if x is not None)
 
     def state_dict(self, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
         state = OrderedDict() if destination is None else destination
         for name, value in itertools.chain(self._parameters.items(), self._buffers.items()):
             if value is not None:
-                old = _as_old(value)
-                state[prefix + name] = old.data if name in self._parameters and not keep_vars else old
+                state[prefix + name] = value.data if name in self._parameters and not keep_vars else value
         for name, child in self._modules.items():
             if child is not None:
-                collect = type(child).state_dict if isinstance(child, Module) else Module.state_dict
-                collect(child, state, f"{prefix}{name}.", keep_vars=keep_vars)
+                child.state_dict(state, f"{prefix}{name}.", keep_vars=keep_vars)
         return state
 
     def load_state_dict(self, state_dict: Any, strict: bool = True) -> None:
@@ -164,8 +155,8 @@ class Module(_Today):  # type: ignore[misc]
 
     def _apply(self, fn: Call) -> Any:
         for child in self.children():
-            (type(child)._apply if isinstance(child, Module) else Module._apply)(child, fn)
-        for parameter in map(_as_old, self._parameters.values()):
+            child._apply(fn)
+        for parameter in self._parameters.values():
             if parameter is not None:
                 found = parameter.grad
                 parameter.data = fn(parameter.data)
@@ -173,8 +164,7 @@ class Module(_Today):  # type: ignore[misc]
                     found.data = fn(found.data)
         for name, buffer in self._buffers.items():
             if buffer is not None:
-                changed = fn(_as_old(buffer))
-                self._buffers[name] = changed._raw if isinstance(buffer, Raw) else changed
+                self._buffers[name] = fn(buffer)
         return self
 
     def cuda(self, device: int | None = None) -> Any:
