@@ -10,7 +10,6 @@ import runpy
 import sys
 import sysconfig
 import types
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,19 +37,19 @@ def _compile_file(path: str) -> types.CodeType:
     return compile_source(text, path)
 
 
-class _Loader(importlib.machinery.SourceFileLoader):
-    def get_code(self, fullname: str) -> types.CodeType:
+def _compile_users_modules() -> None:
+    """In the loader and not in a finder, since programs also load files by path, as `imp.load_source` does."""
+    loader: Any = importlib.machinery.SourceFileLoader
+    real_get_code = loader.get_code
+
+    def get_code(self: Any, fullname: str) -> Any:
         """Never through __pycache__, which a native run of the same files shares."""
+        has_own_compiler = type(self).source_to_code is not loader.source_to_code
+        if has_own_compiler or not _is_users(self.path):
+            return real_get_code(self, fullname)
         return _compile_file(self.path)
 
-
-class _Finder:
-    @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> Any:
-        spec = importlib.machinery.PathFinder.find_spec(name, path, target)
-        if spec and type(spec.loader) is importlib.machinery.SourceFileLoader and _is_users(spec.origin or ""):
-            spec.loader = _Loader(name, spec.origin or "")
-        return spec
+    loader.get_code = get_code
 
 
 def _is_old(caller: types.FrameType) -> bool:
@@ -121,4 +120,4 @@ def install(has_own_torch: bool) -> None:
 
     vars(builtins).update({"__import__": __import__, Classic.NAME: Classic})
     importlib.import_module, runpy.run_path = import_module, run_script
-    sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder)
+    _compile_users_modules()

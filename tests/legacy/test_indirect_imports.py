@@ -1,4 +1,4 @@
-"""A project's own tests, run under the model."""
+"""Code that is reached by name or by path, as test runners and plug-ins reach it."""
 
 RUN_PYTEST = (
     "import sys, pytest\nsys.exit(pytest.main(['--assert=plain', '-q', '-p', 'no:cacheprovider', 'checks.py']))"
@@ -30,3 +30,16 @@ def test_names_in_strings_reach_the_old_torch(printed):
                 mock.patch("torch.no_grad").start()
     """
     assert printed(RUN_PYTEST, files={"checks.py": checks})[-1].startswith("4 passed")
+
+
+def test_a_file_that_is_loaded_by_its_path_gets_the_old_torch(printed):
+    script = """
+        import importlib.util, pathlib
+        for path in ("configs/small.py", pathlib.Path("configs/small.py").resolve()):
+            spec = importlib.util.spec_from_file_location("config", path)
+            config = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(config)
+            print(config.half)
+    """
+    config = "import torch\nhalf = (torch.LongTensor([3]) / 2)[0]"
+    assert printed(script, files={"configs/small.py": config}) == ["1", "1"]
