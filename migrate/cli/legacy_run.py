@@ -1,4 +1,4 @@
-"""`torch-migrate legacy-run`: run unmigrated code with the semantics of torch 0.3."""
+"""`torch-migrate legacy-run`: run unmigrated code with the semantics of an old release of torch."""
 
 from __future__ import annotations
 
@@ -9,22 +9,39 @@ import traceback
 
 import click
 
+from torch_migrate import config
 from torch_migrate.cli.status import ERROR, INTERRUPTED
 
 
+def _release(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]:
+    try:
+        return config.parse_release(value, "--from")
+    except config.ConfigError as error:
+        raise click.UsageError(str(error)) from None
+
+
 @click.command("legacy-run", context_settings={"allow_interspersed_args": False, "help_option_names": ["-h", "--help"]})
+@click.option(
+    "--from",
+    "release",
+    metavar="RELEASE",
+    default="0.3",
+    show_default=True,
+    callback=_release,
+    help="The torch release that the code was written for.",
+)
 @click.option(
     "--pin-random", is_flag=True, help="Make the random draws that `verify` makes, the same on every release."
 )
 @click.option(
     "--exact/--no-exact",
     default=True,
-    help="Start BatchNorm's weights and add Adam's eps as 0.3 did (the default), or as today.",
+    help="Start BatchNorm's weights and add Adam's eps as that release did (the default), or as today.",
 )
 @click.argument("script", type=click.Path(exists=True, dir_okay=False))
 @click.argument("args", nargs=-1, type=click.UNPROCESSED, metavar="[ARG]...")
-def legacy_run(pin_random: bool, exact: bool, script: str, args: tuple[str, ...]) -> None:
-    """Run unmigrated code with the semantics of torch 0.3.
+def legacy_run(release: tuple[int, int], pin_random: bool, exact: bool, script: str, args: tuple[str, ...]) -> None:
+    """Run unmigrated code with the semantics of an old release of torch.
 
     SCRIPT runs in this process, as `python SCRIPT` would run it: this is not a sandbox. The exit status is the
     script's, or 2 if it uses something that is not modelled.
@@ -38,7 +55,7 @@ def legacy_run(pin_random: bool, exact: bool, script: str, args: tuple[str, ...]
         from torch_migrate.verify.worker import draws
 
         draws.install()
-    legacy.install(exact=exact)
+    legacy.install(exact=exact, release=release)
     sys.argv = [script, *args]
     sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
     try:
