@@ -57,8 +57,8 @@ def _write_report(path: Path, verdict: Verdict) -> None:
 @click.command(short_help="Run the code before and after migration, and compare.")
 @click.argument("before", type=EXISTING)
 @click.argument("after", type=EXISTING, required=False)
-@click.option("--run", "command", metavar='"SCRIPT ARGS"', help="What to run in each folder.")
-@click.option("--steps", type=click.IntRange(1), metavar="N", help="Stop after N calls of backward.")
+@click.option("--run", "command", metavar='"SCRIPT ARGS"', help="A script, a notebook or `-m pytest`.")
+@click.option("--steps", type=click.IntRange(1), metavar="N", help="Stop after N calls of backward (in each test).")
 @click.option(
     "--device",
     type=click.Choice(["cpu", "cuda", "all"]),
@@ -110,8 +110,8 @@ def verify(
 ) -> None:
     """Run BEFORE and AFTER, and show where their numbers first diverge.
 
-    They are two scripts, or two folders with --run. Without AFTER, BEFORE is migrated in a temporary copy. Code for
-    torch 0.3 runs with the semantics of 0.3.
+    They are two scripts, two notebooks, or two folders with --run. Without AFTER, BEFORE is migrated in a temporary
+    copy. Code for torch 0.3 runs with the semantics of 0.3.
 
     This RUNS YOUR CODE, and is not a sandbox. Each side works in a temporary copy under a time and memory limit, but
     can do anything that you can. Verify only code that you would run yourself.

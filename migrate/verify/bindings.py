@@ -21,8 +21,8 @@ Binding = tuple[int, list[ast.expr] | None]  # Its line, and the expressions tha
 def _bindings(node: ast.AST, conditions: list[ast.expr]) -> Iterator[tuple[str, Binding]]:
     """Those of globals, outside functions and classes."""
     if isinstance(node, ast.Assign):
-        names = (name for target in node.targets for name in ast.walk(target) if isinstance(name, ast.Name))
-        for name in names:
+        targets = (name for target in node.targets for name in ast.walk(target) if isinstance(name, ast.Name))
+        for name in targets:
             if isinstance(name.ctx, ast.Store):
                 yield name.id, (name.lineno, [*conditions, node.value])
     elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
@@ -32,13 +32,16 @@ def _bindings(node: ast.AST, conditions: list[ast.expr]) -> Iterator[tuple[str, 
             yield from _bindings(child, [*conditions, node.test] if isinstance(node, ast.If) else conditions)
 
 
-def last_line(text: str, name: str) -> int | None:
+def names(tree: ast.Module) -> list[str]:
+    return sorted({name for name, _ in _bindings(tree, [])})
+
+
+def lines(text: str, name: str) -> set[int]:
+    """Those that bind the name."""
     if tree := parse_as_python3(text):
-        found = [line for bound, (line, _) in _bindings(tree, []) if bound == name]
-    else:  # Python 2.
-        lines = enumerate(text.split("\n"), 1)
-        found = [number for number, line in lines if re.match(rf"\s*{re.escape(name)}\s*[-+*/]?=[^=]", line)]
-    return max(found, default=None)
+        return {line for bound, (line, _) in _bindings(tree, []) if bound == name}
+    numbered = enumerate(text.split("\n"), 1)  # Python 2.
+    return {number for number, line in numbered if re.match(rf"\s*{re.escape(name)}\s*[-+*/]?=[^=]", line)}
 
 
 def _is_of_release(expressions: list[ast.expr] | None, known: set[str]) -> bool:
@@ -46,8 +49,8 @@ def _is_of_release(expressions: list[ast.expr] | None, known: set[str]) -> bool:
     if expressions is None:
         return False
     nodes = [node for expression in expressions for node in ast.walk(expression)]
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    read = {name.id for name in names} - {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    used = [node for node in nodes if isinstance(node, ast.Name)]
+    read = {name.id for name in used} - {name.id for name in used if isinstance(name.ctx, ast.Store)}
     called = (ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call))
     if any(name.startswith("torch.") and not ASKS_FOR_RELEASE.match(name) for name in called):
         return False
@@ -75,5 +78,5 @@ def release_flags(text: str) -> set[str]:
 
 def is_release_flag(name: str, script: str, modules: Iterable[str]) -> bool:
     """A name that the script does not bind may have come from one of its modules."""
-    texts = [script] if last_line(script, name) else modules
+    texts = [script] if lines(script, name) else modules
     return any(name in text and name in release_flags(text) for text in texts)

@@ -1,7 +1,7 @@
 """Find the first point at which two runs diverge.
 
 Each kind of event is paired up on its own, so that a port may print a line before its update rather than after.
-The earliest mismatch in the order of "before" is the answer.
+The earliest mismatch in the order of "before" is the answer. Two notebooks are compared cell by cell.
 """
 
 from __future__ import annotations
@@ -9,15 +9,20 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
-from torch_migrate.verify import printed, values
+from torch_migrate.verify import listing, notebooks, printed, shown, values
 from torch_migrate.verify.model import Divergence, Mismatch, Tolerance
 from torch_migrate.verify.trace import Event, Trace
 
 MOST_SLACK = 10  # Rounding errors add up in training, so the default tolerances grow with the step, up to this.
+
+# The kinds of event that are compared.
+TRAINING = ("backward", "gradients", "update")
+OF_SCRIPT = (*TRAINING, "print", "unbuffered", "variable")
+OF_CELL = (*TRAINING, "print", "result", "bound")
 
 Entry = dict[str, Any]  # A tensor's names and its value.
 Found = tuple[str, Mismatch] | None
@@ -29,6 +34,7 @@ class Comparison:
     order: tuple[float, float]  # Of the divergence: its step, then its position within "before".
     compared: dict[str, int]
     loss_divergence: Divergence | None = None  # The first among the losses alone.
+    differing_parts: list[str] = field(default_factory=list)
 
 
 def losses(trace: Trace) -> list[float]:
@@ -48,8 +54,8 @@ def _namesakes(entry: Entry, index: dict[str, list[Entry]]) -> list[tuple[str, E
 
 
 class _Comparer:
-    def __init__(self, before: Trace, after: Trace, tolerance: Tolerance) -> None:
-        self.before, self.after, self.tolerance = before, after, tolerance
+    def __init__(self, before: Trace, after: Trace, tolerance: Tolerance, kinds: tuple[str, ...]) -> None:
+        self.before, self.after, self.tolerance, self.kinds = before, after, tolerance, kinds
         self.compared: Counter[str] = Counter()
 
     def _loss(self, old: Event, new: Event) -> Found:
@@ -100,28 +106,53 @@ class _Comparer:
 
     def _line(self, old: Event, new: Event) -> Found:
         self.compared["output"] += 1
-        found = printed.difference(
-            _unnamed(old["text"], self.before), _unnamed(new["text"], self.after), self.tolerance
-        )
+        found = self._text(old["text"], new["text"])
+        return ("", found) if found else None
+
+    def _text(self, old: str, new: str) -> Mismatch | None:
+        """Each side may name its own script, and its own torch."""
+        old, new = _unnamed(old, self.before), _unnamed(new, self.after)
+        found = printed.difference(old, new, self.tolerance)
+        if found and not printed.difference(_undated(old, self.before), _undated(new, self.after), self.tolerance):
+            return None
+        return found
+
+    def _value(self, old: Any, new: Any) -> Mismatch | None:
+        if isinstance(old, str) and isinstance(new, str):  # Often a line that was formatted to be printed.
+            return self._text(old, new)
+        return values.difference(old, new, self.tolerance)
+
+    def _result(self, old: Event, new: Event) -> Found:
+        """By value if there is one to compare, or else by its text, as for a table."""
+        texts = (old["text"], new["text"]) if old["text"] and new["text"] else None
+        if values.comparable(old["value"], new["value"]):
+            found = self._value(old["value"], new["value"])
+            if not found and texts and shown.became_tensor(*texts):
+                found = Mismatch(shown.BECAME_TENSOR, *texts)
+        elif texts:
+            found = self._text(*texts)
+        else:
+            return None
+        self.compared["result"] += 1
         return ("", found) if found else None
 
     def _variable(self, old: Event, new: Event) -> Found:
         a, b = old["value"], new["value"]
-        if isinstance(a, str) and isinstance(b, str):  # Often a line that was formatted to be printed.
-            found = printed.difference(_unnamed(a, self.before), _unnamed(b, self.after), self.tolerance)
-        else:
-            found = values.difference(a, b, self.tolerance)
+        found = self._value(a, b)
         if found and self.before.is_release_flag(old["name"]):
             return None
-        self.compared["variable"] += values.comparable(a, b)
+        self.compared["variable" if old["event"] == "variable" else "binding"] += values.comparable(a, b)
         return (old["name"], found) if found else None
 
     def _pairs(self, kind: str) -> Iterator[tuple[Event | None, Event | None]]:
-        if kind == "variable":
-            final = {event["name"]: event for event in self.after.events(kind)}
-            return ((event, final[event["name"]]) for event in self.before.events(kind) if event["name"] in final)
+        if kind in ("variable", "bound"):
+            first, last = ({event["name"]: event for event in t.events(kind)} for t in (self.before, self.after))
+            return ((event, last[name]) for name, event in first.items() if name in last)
+        if kind == "result":  # A call that returned nothing may now return something, as `load_state_dict` does.
+            results = zip_longest(self.before.events(kind), self.after.events(kind))
+            return (pair for pair in results if pair[0])
         if kind == "unbuffered":
-            late: Event = {"event": "print", "order": math.inf, "step": self.before.count("backward")}
+            late: Event = {"event": "print", "order": math.inf, "part": None, "step": self.before.count("backward")}
             old, new = ([{**late, "text": text} for text in t.unbuffered_lines()] for t in (self.before, self.after))
             return zip_longest(old, new)
         if kind == "update" and not self.before.count(kind):  # An update by hand may have become an optimizer's.
@@ -133,7 +164,7 @@ class _Comparer:
         if not (self.before.complete and self.after.complete):
             return None
         side = "before" if old else "after"
-        a, b = (event.get("text", "") if event else "nothing" for event in (old, new))
+        a, b = ((event.get("text") or "") if event else "nothing" for event in (old, new))
         return "", Mismatch(f"only {side} has it", a, b)
 
     def run(self) -> Comparison:
@@ -143,13 +174,15 @@ class _Comparer:
             ("update", "parameter", self._parameters),
             ("print", "output", self._line),
             ("unbuffered", "output", self._line),
+            ("result", "result", self._result),
+            ("bound", "variable", self._variable),
             ("variable", "variable", self._variable),
         ]
         first: Divergence | None = None
         of_losses: Divergence | None = None
         order = (math.inf, math.inf)
         for kind, what, compare in channels:
-            for old, new in self._pairs(kind):
+            for old, new in self._pairs(kind) if kind in self.kinds else ():
                 event = old or new
                 assert event is not None
                 position = (event["step"], old["order"] if old else math.inf)
@@ -159,7 +192,8 @@ class _Comparer:
                 if found := compare(old, new) if old and new else self._unmatched(old, new):
                     name, mismatch = found
                     places = self.before.place_of(old), self.after.place_of(new)
-                    first = Divergence(what, event["step"], name + mismatch.path, replace(mismatch, path=""), *places)
+                    name, mismatch = name + mismatch.path, replace(mismatch, path="")
+                    first = Divergence(what, event["step"], name, mismatch, *places, event["part"])
                     order = position
                     break
             if what == "loss":  # They go first, so nothing else has cut their comparison short.
@@ -173,5 +207,29 @@ def _unnamed(text: str, trace: Trace) -> str:
     return text.replace(f"<run>/{trace.job.root.name}/{script.name}", "<script>") if script else text
 
 
+def _undated(text: str, trace: Trace) -> str:
+    release = next(trace.whole.events("release"), None)
+    return text.replace(release["version"], "<release>") if release else text
+
+
+def _by_cell(before: Trace, after: Trace, tolerance: Tolerance) -> Comparison:
+    found = []
+    for old, new in notebooks.paired(*(notebooks.as_script(trace.job.source).cells for trace in (before, after))):
+        old_cells = before.within(*(notebooks.label(cell.number) for cell in old))
+        new_cells = after.within(*(notebooks.label(cell.number) for cell in new))
+        found.append(_Comparer(old_cells, new_cells, tolerance, OF_CELL).run())
+    found.append(_Comparer(before, after, tolerance, ("unbuffered", "variable")).run())
+    differing = [each for each in found if each.divergence]
+    return replace(
+        (differing or found)[0],
+        compared=dict(sum((Counter(each.compared) for each in found), Counter[str]())),
+        loss_divergence=next((each.loss_divergence for each in found if each.loss_divergence), None),
+        differing_parts=[each.divergence.part for each in differing if each.divergence and each.divergence.part],
+    )
+
+
 def compare(before: Trace, after: Trace, tolerance: Tolerance) -> Comparison:
-    return _Comparer(before, after, tolerance).run()
+    """For a suite, the traces are those of one test. What a test prints is left to its own assertions."""
+    if listing.is_notebook(before.job.script) and listing.is_notebook(after.job.script):
+        return _by_cell(before, after, tolerance)
+    return _Comparer(before, after, tolerance, TRAINING if before.job.is_suite else OF_SCRIPT).run()

@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from torch_migrate.verify.bench import Bench, Side
-from torch_migrate.verify.judge import judge, needs_cuda
+from torch_migrate.verify.judge import Again, judge
 from torch_migrate.verify.model import Device, DeviceVerdict, Result, Settings
 from torch_migrate.verify.trace import Trace
+
+
+def _again(bench: Bench, old: Side, device: Device, settings: Settings) -> Again:
+    return lambda: bench.run([replace(old)], device, settings)[0]
 
 
 def _on_gpu(bench: Bench, old: Side, new: Side, settings: Settings, on_cpu: Trace | None) -> DeviceVerdict:
@@ -15,10 +19,8 @@ def _on_gpu(bench: Bench, old: Side, new: Side, settings: Settings, on_cpu: Trac
     device: Device = "cuda" if new.server.cuda else "imitated"
     able = old.server.cuda if device == "cuda" else old.server.modern
     *ran, after = bench.run([old, new] if able else [new], device, settings)
-    if ran and not (ran[0].how == "not modelled" or needs_cuda(ran[0])):
-        verdict = judge(
-            device, ran[0], after, settings.tolerance, lambda: bench.run([replace(old)], device, settings)[0]
-        )
+    if ran and not (ran[0].how == "not modelled" or ran[0].needs_cuda):
+        verdict = judge(device, ran[0], after, settings.tolerance, _again(bench, old, device, settings))
         if verdict.result is Result.REPAIRED and on_cpu and on_cpu.complete:
             held = judge(device, on_cpu, after, settings.tolerance).result is Result.EQUIVALENT
             note = f"after {'gives' if held else 'does not give'} the numbers that before gives on the CPU"
@@ -35,15 +37,15 @@ def verify_on_devices(bench: Bench, old: Side, new: Side, settings: Settings) ->
         return [_on_gpu(bench, old, new, settings, None)]
     before, after = bench.run([old, new], "cpu", settings)
     written_for_gpu = old.program.mentions(b"cuda")
-    if needs_cuda(after) and written_for_gpu and after.failure:
+    if after.needs_cuda and written_for_gpu and after.failure:
         cpu = DeviceVerdict("cpu", Result.NOT_RUN, "after needs a GPU", failures=[after.failure])
     else:
-        cpu = judge("cpu", before, after, settings.tolerance, lambda: bench.run([replace(old)], "cpu", settings)[0])
+        cpu = judge("cpu", before, after, settings.tolerance, _again(bench, old, "cpu", settings), written_for_gpu)
     if settings.device == "cpu":
         return [cpu]
     if not (before.complete or before.crashed or before.how == "not modelled") or not (after.complete or after.crashed):
         skipped = "the run on the CPU was cut short"
-    elif not (written_for_gpu or needs_cuda(after) or after.count("asked for a gpu")):
+    elif not (written_for_gpu or after.needs_cuda or after.count("asked for a gpu")):
         skipped = "the code never asks for a GPU"
     elif not (new.server.cuda or new.server.modern):
         skipped = "the imitation needs torch 2.6 and Python 3.10"

@@ -49,11 +49,12 @@ class Settings:
 @dataclass(frozen=True)
 class Place:
     path: str
-    line: int
+    line: int  # From 1, within the cell if there is one.
     source: str
+    cell: int | None = None  # From 1, among a notebook's cells of every type.
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}"
+        return f"{self.path}:{self.line}" if self.cell is None else f"{self.path}:cell {self.cell}:{self.line}"
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,13 @@ class Mismatch:
 
 @dataclass(frozen=True)
 class Divergence:
-    what: str  # loss, gradient, parameter, output, variable, repeat or placement.
-    step: int  # The number of backward calls so far.
+    what: str  # loss, gradient, parameter, output, result, variable, repeat or placement.
+    step: int  # The number of backward calls so far; in a test, since it began.
     name: str
     mismatch: Mismatch
     before: Place | None = None
     after: Place | None = None
+    part: str | None = None  # The test or the cell. None for a script, and for a notebook's final variables.
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class Failure:
     side: str
     message: str
     place: Place | None = None
+    part: str | None = None  # The test or the cell.
 
 
 @dataclass(frozen=True)
@@ -94,11 +97,13 @@ class DeviceVerdict:
     reason: str = ""
     divergence: Divergence | None = None
     failures: list[Failure] = field(default_factory=list)
-    compared: dict[str, int] = field(default_factory=dict)  # How many, by `Divergence.what`.
+    compared: dict[str, int] = field(default_factory=dict)  # How many, by `Divergence.what`; also of `test`.
     losses_before: list[float] = field(default_factory=list)
     losses_after: list[float] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     losses_agree: bool | None = None  # Whatever else differs. None if no loss was compared.
+    differing_parts: list[str] = field(default_factory=list)  # The tests or cells that differ, the first one first.
+    uncompared_parts: list[str] = field(default_factory=list)  # Tests that "after" ran with nothing to hold them to.
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from torch_migrate.verify import listing
 from torch_migrate.verify.model import Settings, VerifyError
 from torch_migrate.verify.trace import Job, Trace
 
@@ -107,11 +108,13 @@ class Server:
         assert self._process.stdin is not None
         request = json.dumps([_request(job, settings) for job in jobs]).encode() + b"\n"
         with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.write(request)
+            while request:
+                request = request[self._process.stdin.write(request) :]
         ends = self._answer(settings.timeout + PATIENCE)
         limits = {
             "timeout": f"did not finish in {settings.timeout:g} s (see --timeout and --steps)",
             "memory": f"needed more than {settings.memory >> 20} MiB of memory (see --memory)",
+            "gpu memory": "ran out of GPU memory",
             "flood": f"printed more than the limit of {settings.output >> 20} MiB",
             "too long": "trained for longer than can be recorded (see --steps)",
         }
@@ -131,6 +134,7 @@ class Server:
 def _request(job: Job, settings: Settings) -> dict[str, Any]:
     temporary = job.logs / "tmp"
     temporary.mkdir(exist_ok=True)
+    source = job.source
     return {
         "side": job.side,
         "root": str(job.root),
@@ -138,6 +142,7 @@ def _request(job: Job, settings: Settings) -> dict[str, Any]:
         "logs": str(job.logs),
         "temporary": str(temporary),
         "script": job.script and str(job.script),
+        "notebook": listing.text(job.script, source) if job.script and listing.is_notebook(job.script) else None,
         "module": job.module,
         "arguments": job.arguments,
         "device": job.device,

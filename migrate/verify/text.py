@@ -15,11 +15,15 @@ from torch_migrate.verify.model import DeviceVerdict, Divergence, Place, Result,
 
 DEVICES = {"cpu": "CPU", "cuda": "CUDA", "imitated": "GPU (imitated; CUDA not run)"}
 COLOURS = {Result.EQUIVALENT: "green", Result.DIFFERS: "red", Result.REPAIRED: "cyan", Result.UNKNOWN: "yellow"}
+FAILURES_SHOWN = 5
 COUNTED = {
+    "test": ("test", "tests"),
     "loss": ("loss", "losses"),
     "gradient": ("gradient", "gradients"),
     "parameter": ("parameter update", "parameter updates"),
     "output": ("printed line", "printed lines"),
+    "result": ("displayed result", "displayed results"),
+    "binding": ("variable after its cell", "variables after their cells"),
     "variable": ("final variable", "final variables"),
 }
 SUBJECTS = {
@@ -27,6 +31,7 @@ SUBJECTS = {
     "gradient": "the gradient of {}",
     "parameter": "parameter {} after the update",
     "output": "a printed line",
+    "result": "the displayed result",
     "variable": "the final value of {}",
     "repeat": "a call of repeat",
 }
@@ -50,6 +55,9 @@ def counted(verdict: DeviceVerdict) -> str:
 def headline(divergence: Divergence) -> str:
     subject = " ".join(SUBJECTS[divergence.what].format(divergence.name).split())
     when = f"step {divergence.step}: " if divergence.step and divergence.what != "variable" else ""
+    if divergence.part:
+        when = f"{divergence.part}: {when}"
+        subject = subject.replace("the final value of", "the value of")
     return f"{when}{subject}: {divergence.mismatch.reason}"
 
 
@@ -80,10 +88,15 @@ def _device_lines(verdict: DeviceVerdict, repeated: bool) -> list[str]:
             lines += [f"    {'' if number else side:7} {row}" for number, row in enumerate(rows)]
         if error := largest_error(found):
             lines.append(f"    {error}")
-    for failure in verdict.failures:
-        lines.append(f"  {failure.side} " + plain(failure.message, 800).replace("\n", "\n    "))
+    for failure in verdict.failures[:FAILURES_SHOWN]:
+        part = f"{plain(failure.part)}: " if failure.part else ""
+        lines.append(f"  {part}{failure.side} " + plain(failure.message, 800).replace("\n", "\n    "))
         if failure.place:
             lines.append(f"    {_located(failure.place)}")
+    if len(verdict.differing_parts) > 1:
+        more = len(verdict.differing_parts) - FAILURES_SHOWN
+        parts = ", ".join(verdict.differing_parts[:FAILURES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+        lines.append(f"  differing: {plain(parts, 800)}")
     return lines + [f"  note: {plain(note)}" for note in verdict.notes]
 
 

@@ -11,12 +11,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from torch_migrate.transforms.model import SourceError
+from torch_migrate.verify import listing, notebooks
 from torch_migrate.verify.model import VerifyError
 
 SKIPPED = {".git", ".hg", ".svn", ".tox", ".mypy_cache", ".ruff_cache", "__pycache__", "node_modules"}
 FOLDER_LIMIT = (100_000, 4 << 30)  # Files and bytes.
 BESIDE_SCRIPT_LIMIT = (2_000, 256 << 20)
 IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+RUN_MAGIC = re.compile(rb"\.magic\(.%?run +(?:-\w+ +)*(?:\./)?(\w+)")  # As notebooks.py writes it.
 COMPUTED_IMPORT = re.compile(rb"\b(?:import_module|__import__)\(")
 
 
@@ -26,7 +29,7 @@ class Program:
 
     folder: Path
     files: list[Path]  # What is copied, relative to the folder.
-    code: list[Path]  # The Python files among them that the command may run.
+    code: list[Path]  # The Python files among them that the command may run, and the notebook that it runs.
     script: Path | None  # Relative to the folder, or absolute if it lies outside.
     module: str | None = None
     arguments: tuple[str, ...] = ()
@@ -101,7 +104,8 @@ def _with_imports(folder: Path, script: Path) -> list[Path]:
     """The script, and the modules and whole packages beside it that it imports, directly or not."""
     found, seen = [script], set()
     for path in found:
-        for one, several in IMPORT.findall((folder / path).read_bytes()):
+        code = b"\n".join(listing.lines(path, (folder / path).read_bytes()))
+        for one, several in IMPORT.findall(code) + [(name, b"") for name in RUN_MAGIC.findall(code)]:
             for name in re.findall(r"(?:^|,)\s*(\w+)", (one or several).decode()):
                 if name not in seen:
                     seen.add(name)
@@ -110,9 +114,21 @@ def _with_imports(folder: Path, script: Path) -> list[Path]:
     return found
 
 
+def _check_notebook(path: Path) -> None:
+    try:
+        cells = notebooks.as_script(path.read_bytes()).cells
+    except OSError as error:
+        raise VerifyError(f"cannot read {path}: {error.strerror}") from error
+    except SourceError as error:
+        raise VerifyError(f"{path}: {error.message}") from error
+    if not cells:
+        raise VerifyError(f"{path} has no cell of Python code")
+
+
 def of_script(path: Path) -> Program:
-    if path.suffix == ".ipynb":
-        raise VerifyError(f"{path} is a notebook: export it first, with `jupyter nbconvert --to script`")
+    """It may be a notebook."""
+    if listing.is_notebook(path):
+        _check_notebook(path)
     folder, script = path.absolute().parent.resolve(), Path(path.name)
     try:
         code = _with_imports(folder, script)
@@ -129,7 +145,10 @@ def of_script(path: Path) -> Program:
 
 
 def of_folder(path: Path, command: str, start: Path = Path()) -> Program:
-    """`command` is `[python] SCRIPT [ARG...]` or `[python] -m MODULE [ARG...]`, as typed in the subfolder `start`."""
+    """`command` is `[python] SCRIPT [ARG...]` or `[python] -m MODULE [ARG...]`, as typed in the subfolder `start`.
+
+    The script may be a notebook, which runs in its own folder, as it does under Jupyter.
+    """
     folder = path.resolve()
     if not folder.is_dir():
         raise VerifyError(f"{path} is not a folder")
@@ -139,6 +158,8 @@ def of_folder(path: Path, command: str, start: Path = Path()) -> Program:
         raise VerifyError(f"cannot read --run: {error}") from error
     if words and re.fullmatch(r"python[\d.]*", words[0]):
         del words[0]
+    if words and words[0] in ("pytest", "py.test") and not (folder / start / words[0]).is_file():
+        words[:1] = ["-m", "pytest"]
     if not words or words == ["-m"]:
         raise VerifyError('--run needs a script, as in --run "main.py --epochs 1"')
     files = _listing(folder, FOLDER_LIMIT)
@@ -152,7 +173,10 @@ def of_folder(path: Path, command: str, start: Path = Path()) -> Program:
     if not script.is_file():
         raise VerifyError(f"--run names {words[0]}, which is not a file in {path / start}")
     script = script.parent.resolve() / script.name
+    if listing.is_notebook(script):
+        _check_notebook(script)
     if script.is_relative_to(folder):
         script = script.relative_to(folder)
+        start = script.parent if listing.is_notebook(script) else start
         code += [] if script in code else [script]
     return Program(folder, files, code, script, None, tuple(words[1:]), whole=True, start=start)

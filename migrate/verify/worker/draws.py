@@ -143,6 +143,12 @@ def install() -> None:
         _pin_dropout("dropout2d", lambda x: x.shape[:2] + (1,) * (x.dim() - 2))
 
     torch.set_num_threads(1)
+    rewind()
+
+
+def rewind() -> None:
+    """Start every stream of draws anew."""
+    counts.clear()
     torch.manual_seed(0)
     random.seed(0)
     np.random.seed(0)

@@ -6,19 +6,21 @@ and the imitated GPU, as the user's code does.
 
 import contextlib
 import importlib
+import linecache
 import os
 import runpy
 import sys
 import tempfile
-import threading
 import traceback
 import types
-from typing import Any, Dict, Optional
+from typing import Any, Callable, Dict
 
 import torch
 
 from torch_migrate.verify.worker import (
+    cells,
     draws,
+    endings,
     loading,
     memory,
     output,
@@ -68,9 +70,28 @@ def _is_modelled_03(job: Job) -> bool:
     return bool(job["release"]) and tuple(job["release"]) < (0, 4)
 
 
+def _is_suite(job: Job) -> bool:
+    return bool(job["module"] == "pytest")
+
+
+def _suite() -> Any:
+    """It imports pytest, which no other job needs."""
+    return importlib.import_module("torch_migrate.verify.worker.suite")
+
+
+def _watch_training(job: Job, recorder: Recorder) -> None:
+    """`--steps` ends a script, but only the test at hand of a suite."""
+    detail = training.OF_TEST if _is_suite(job) else training.OF_SCRIPT
+    stop = _suite().stop_test if _is_suite(job) else lambda: recorder.end("stopped")
+    training.watch_backward(recorder, detail, job["steps"], stop)
+    training.watch_optimizers(recorder, detail)
+    training.watch_repeat(recorder)
+
+
 def _prepare_device(job: Job, recorder: Recorder) -> None:
     if job["device"] == "cuda":
         steady.make_cuda_deterministic()
+        steady.watch_gpu_memory(recorder)
     elif job["device"] == "imitated":
         importlib.import_module("torch_migrate.verify.worker.gpu").install(lambda: recorder.emit("used the gpu"))
     else:
@@ -106,9 +127,7 @@ def _prepare(job: Job, recorder: Recorder) -> Any:
     loading.note_collated_flags()
     if not job["exact"]:
         steady.hold_as_today()
-    training.watch_backward(recorder, job["steps"])
-    training.watch_optimizers(recorder)
-    training.watch_repeat(recorder)
+    _watch_training(job, recorder)
     _prepare_device(job, recorder)
     output.unify_printing(draws.TENSOR_CLASSES, torch.nn)
     legacy = _install_legacy(job) if job["release"] else None
@@ -116,53 +135,63 @@ def _prepare(job: Job, recorder: Recorder) -> Any:
         tensors.admit(legacy.TENSOR_CLASSES, legacy.unwrap, legacy.old_torch().nn.Module)
         output.unify_printing(legacy.TENSOR_CLASSES, legacy.old_torch().nn)
         loading.load_in_this_process(legacy.old_torch().utils.data.DataLoader)
+    running = legacy.old_torch() if legacy and _is_modelled_03(job) else torch
+    recorder.emit("release", version=str(running.__version__), place=None)
     if job["probes"]:
         probes.install(recorder, job["probes"])
     return legacy
 
 
-def _run_natively(script: str) -> Dict[str, Any]:
+def _new_main(script: str) -> Dict[str, Any]:
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     main.__file__ = script
-    with open(script, "rb") as source:
-        code = compile(source.read(), script, "exec", dont_inherit=True)
-    exec(code, vars(main))
     return vars(main)
 
 
-def _execute(job: Job, recorder: Recorder, legacy: Any) -> Dict[str, Any]:
+def _run_natively(script: str) -> Dict[str, Any]:
+    variables = _new_main(script)
+    with open(script, "rb") as source:
+        code = compile(source.read(), script, "exec", dont_inherit=True)
+    exec(code, variables)
+    return variables
+
+
+def _run_notebook(job: Job, recorder: Recorder, legacy: Any, flush: Callable[[], None]) -> Dict[str, Any]:
+    text, path = job["notebook"], job["script"]
+    variables = _new_main(path)
+    kernel = cells.Kernel(recorder, variables, flush)
+    linecache.cache[path] = (len(text), None, text.splitlines(True), path)  # For `inspect.getsource`.
+    exec(legacy.compile_source(text, path) if legacy else compile(text, path, "exec", dont_inherit=True), variables)
+    kernel.begin(None, [])
+    return variables
+
+
+def _run_suite(job: Job, recorder: Recorder, legacy: Any, watch_anew: Callable[[], None]) -> Dict[str, Any]:
+    def afresh() -> None:
+        draws.rewind()
+        watch_anew()
+
+    suite = _suite()
+    suite.run(job["arguments"], suite.Plugin(recorder, lambda error: endings.of_error(error, recorder, legacy), afresh))
+    return {}
+
+
+def _execute(job: Job, recorder: Recorder, legacy: Any, flush: Callable[[], None]) -> Dict[str, Any]:
     """Returns the program's globals."""
+    watch_anew = reach.watch(recorder, job["watched"])
     try:
+        if _is_suite(job):
+            return _run_suite(job, recorder, legacy, watch_anew)
         if job["module"]:
             return runpy.run_module(job["module"], run_name="__main__", alter_sys=True)
+        if job["notebook"] is not None:
+            return _run_notebook(job, recorder, legacy, flush)
         return dict(legacy.run_path(job["script"])) if legacy else _run_natively(job["script"])
     except SystemExit as leaving:
         if leaving.code not in (None, 0):
             raise
         frames = (frame for frame, _ in traceback.walk_tb(leaving.__traceback__))
         return next((frame.f_globals for frame in frames if recorder.called_by_user(frame)), {})
-
-
-def _wait_for_threads() -> None:
-    """As the interpreter would, except that a pool's idle threads wait for an exit that never comes here."""
-    for thread in threading.enumerate():
-        pooled = "concurrent." in type(thread).__module__ or thread.name.startswith("ThreadPoolExecutor")
-        if not (thread.daemon or pooled or thread is threading.current_thread()):
-            thread.join()
-
-
-def _describe(error: BaseException, recorder: Recorder) -> Dict[str, Any]:
-    place: Optional[Any] = None
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if recorder.called_by_user(frame):
-            place = recorder.place(frame, line)
-    try:
-        message = str(error)
-    except Exception:
-        message = ""
-    if isinstance(error, SyntaxError) and recorder.is_users(error.filename or ""):
-        place, message = [error.filename, error.lineno], error.msg
-    return {"type": type(error).__name__, "message": message[:2000], "place": place}
 
 
 def run(job: Job) -> None:
@@ -172,28 +201,25 @@ def run(job: Job) -> None:
         legacy = _prepare(job, recorder)
     except Exception as error:
         traceback.print_exc()
-        recorder.end("not started", **_describe(error, recorder))
+        recorder.end(**dict(endings.of_error(error, recorder, None), how="not started"))
     _enter(job)
-    lines = output.capture(recorder, job["output"])
+    lines = None if _is_suite(job) else output.capture(recorder, job["output"])
 
     def flush() -> None:
         with contextlib.suppress(Exception):
             sys.stdout.flush()
-        lines.finish_line()
+        if lines is not None:
+            lines.finish_line()
 
-    reach.watch(recorder, job["watched"])
     try:
-        variables = _execute(job, recorder, legacy)
-        _wait_for_threads()
+        variables = _execute(job, recorder, legacy, flush)
+        if not _is_suite(job):  # Its outcomes are all in, whatever a test has left running.
+            endings.wait_for_threads()
     except BaseException as error:
         flush()
-        unknown = legacy is not None and isinstance(error, legacy.NotModelled)
-        recorder.end("not modelled" if unknown else "error", **_describe(error, recorder))
+        recorder.end(**endings.of_error(error, recorder, legacy))
     sys.settrace(None)
     flush()
     for name, value in list(variables.items()):
-        if not name.startswith("_"):
-            taken = snapshot.take(value, recorder.is_users)
-            if taken is not snapshot.OPAQUE:
-                recorder.emit("variable", name=name, value=taken)
+        snapshot.record(recorder, "variable", name, value)
     recorder.end("finished")

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from types import FrameType
-from typing import Any, Dict, List, NoReturn, Optional
+from typing import Any, Callable, Dict, List, NoReturn, Optional
 
 TRACE_LIMIT = 1 << 30
 
@@ -15,6 +15,8 @@ class Recorder:
         self.root: str = job["root"]
         self.script: Optional[str] = job["script"]
         self.backwards = 0
+        self.part: Optional[str] = None  # The test or the cell that is running.
+        self.closing: List[Callable[[], None]] = []  # Each is called at the end of every part, and of the run.
         self._pid = os.getpid()
         self._trace = os.open(os.path.join(job["logs"], "trace"), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._written = 0
@@ -54,7 +56,7 @@ class Recorder:
         if "place" not in fields:
             frames = self.user_frames()
             fields["place"] = self.place(frames[0], frames[0].f_lineno) if frames else None
-        data = (json.dumps(dict(fields, event=event, step=self.backwards)) + "\n").encode()
+        data = (json.dumps(dict(fields, part=self.part, event=event, step=self.backwards)) + "\n").encode()
         with self._lock:
             self._written += len(data)
             while data:
@@ -62,7 +64,17 @@ class Recorder:
         if self._written > TRACE_LIMIT and event != "end":
             self.end("too long")
 
+    def _close(self) -> None:
+        for close in self.closing:
+            close()
+
+    def begin(self, part: Optional[str]) -> None:
+        self._close()
+        self.part = part
+        self.emit("part", place=None)
+
     def end(self, how: str, **fields: Any) -> NoReturn:
         """Leave at once: no handler in the user's code can catch this, and no thread can hold it up."""
+        self._close()
         self.emit("end", how=how, **fields)
         os._exit(0)

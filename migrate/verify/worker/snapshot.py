@@ -23,6 +23,7 @@ import numpy as np
 import torch
 
 from torch_migrate.verify.worker import tensors
+from torch_migrate.verify.worker.recorder import Recorder
 
 OPAQUE = {"kind": "opaque"}
 _Optimizer: Any = torch.optim.Optimizer
@@ -207,3 +208,10 @@ def take(value: Any, is_users: Callable[[str], bool] = lambda filename: False, l
         return _Walk(is_users, limits).take(value)
     except Exception:  # A container of the user's with its own idea of iteration.
         return OPAQUE
+
+
+def record(recorder: Recorder, event: str, name: str, value: Any) -> None:
+    """Of a global variable, unless it is private or cannot be compared."""
+    taken = OPAQUE if name.startswith("_") else take(value, recorder.is_users)
+    if taken is not OPAQUE:
+        recorder.emit(event, name=name, value=taken, place=None)

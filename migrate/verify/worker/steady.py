@@ -70,6 +70,22 @@ def make_cuda_deterministic() -> None:
         torch.use_deterministic_algorithms(True, warn_only=True)
 
 
+def watch_gpu_memory(recorder: Recorder) -> None:
+    """A program may catch the error and skip a batch, so torch's own count of them is read."""
+    seen = [0]
+
+    def check() -> None:
+        try:
+            count = torch.cuda.memory_stats().get("num_ooms", 0)
+        except (AttributeError, RuntimeError):  # An old release, or a device that an error has left unusable.
+            return
+        if count > seen[0]:
+            seen[0] = count
+            recorder.emit("gpu memory", place=None)
+
+    recorder.closing.append(check)
+
+
 def ignore_cuda_calls() -> None:
     """Let "before" give its numbers on a CPU even if it was written for a GPU."""
     for cls in draws.TENSOR_CLASSES + [torch.nn.Module]:

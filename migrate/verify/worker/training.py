@@ -1,9 +1,10 @@
 """Record training: the value behind each backward, the gradients that it left, and the parameters after each step."""
 
 import functools
+import math
 import numbers
 import threading
-from typing import Any, Optional
+from typing import Any, Callable, NamedTuple, Optional
 
 import torch
 
@@ -11,8 +12,17 @@ from torch_migrate.verify.worker import naming, snapshot, tensors
 from torch_migrate.verify.worker.recorder import Recorder
 
 
-def watch_backward(recorder: Recorder, steps: Optional[int]) -> None:
-    """The run ends just before backward number `steps` + 1, so the last update is seen too."""
+class Detail(NamedTuple):
+    steps: float  # Past this many, only the losses are recorded.
+    limits: snapshot.Limits
+
+
+OF_SCRIPT = Detail(math.inf, snapshot.FULL)
+OF_TEST = Detail(5, snapshot.Limits(whole=256, blocks=32))  # A suite trains hundreds of models.
+
+
+def watch_backward(recorder: Recorder, detail: Detail, steps: Optional[int], stop: Callable[[], None]) -> None:
+    """`stop` is called just before backward number `steps` + 1, so the last update is seen too."""
     original: Any = torch.autograd.backward
     inside = threading.local()
 
@@ -23,11 +33,11 @@ def watch_backward(recorder: Recorder, steps: Optional[int]) -> None:
         if getattr(inside, "backward", False) or recorder.forked:
             return original(*args, **named)
         if steps is not None and recorder.backwards >= steps:
-            recorder.end("stopped")
+            stop()
         roots = args[0] if args else named.get("tensors", named.get("variables"))
         if not isinstance(roots, (list, tuple)):
             roots = [roots]
-        values = [snapshot.of_tensor(root) for root in roots if tensors.is_tensor(root)]
+        values = [snapshot.of_tensor(root, detail.limits) for root in roots if tensors.is_tensor(root)]
         inside.backward = True
         try:
             result = original(*args, **named)
@@ -35,8 +45,10 @@ def watch_backward(recorder: Recorder, steps: Optional[int]) -> None:
             inside.backward = False
         recorder.backwards += 1
         recorder.emit("backward", values=values)
+        if recorder.backwards > detail.steps:
+            return result
         gradients = [
-            {"names": names, "value": snapshot.of_tensor(tensors.gradient_of(tensor))}
+            {"names": names, "value": snapshot.of_tensor(tensors.gradient_of(tensor), detail.limits)}
             for tensor, names in naming.reachable(recorder).values()
         ]
         recorder.emit("gradients", tensors=gradients)
@@ -45,7 +57,7 @@ def watch_backward(recorder: Recorder, steps: Optional[int]) -> None:
     torch.autograd.backward = backward
 
 
-def watch_optimizers(recorder: Recorder) -> None:
+def watch_optimizers(recorder: Recorder, detail: Detail) -> None:
     """Each class is hooked when it is first used, which takes in the user's own."""
     base: Any = torch.optim.Optimizer
     construct = base.__init__
@@ -54,7 +66,9 @@ def watch_optimizers(recorder: Recorder) -> None:
     def record(optimizer: Any) -> None:
         named = naming.reachable(recorder)
         parameters = [p for group in optimizer.param_groups for p in group["params"]]
-        values = [{"names": named.get(id(p), (p, []))[1], "value": snapshot.of_tensor(p)} for p in parameters]
+        values = [
+            {"names": named.get(id(p), (p, []))[1], "value": snapshot.of_tensor(p, detail.limits)} for p in parameters
+        ]
         recorder.emit("update", tensors=values)
 
     def hook(cls: Any) -> None:
@@ -69,7 +83,8 @@ def watch_optimizers(recorder: Recorder) -> None:
                 result = original(self, *args, **named)
             finally:
                 inside.step = False
-            record(self)
+            if recorder.backwards <= detail.steps:
+                record(self)
             return result
 
         cls.step, cls._steps_are_recorded = step, True
@@ -97,8 +112,8 @@ def watch_repeat(recorder: Recorder) -> None:
         if any((isinstance(n, numbers.Integral) or tensors.is_tensor(n)) and int(n) == 0 for n in given):
             site = tuple((frame.f_code.co_filename, frame.f_lineno) for frame in recorder.user_frames()[:1])
             trained = tensors.requires_grad(self)
-            if (site, trained) not in reported:
-                reported.add((site, trained))
+            if (recorder.part, site, trained) not in reported:
+                reported.add((recorder.part, site, trained))
                 recorder.emit("empty repeat", counts=[int(n) for n in given], trained=trained)
         return result
 
