@@ -28,6 +28,9 @@ class Optimizer(_Today):  # type: ignore[misc]
             raise TypeError("params argument given to the optimizer should be an iterable of Variables or dicts")
         super().__init__(params, defaults)
 
+    def __setstate__(self, state: Options) -> None:
+        super().__setstate__({"defaults": getattr(self, "defaults", {}), **state})  # A real release did not save them.
+
     def _parameters(self) -> Iterator[Any]:
         return (parameter for group in self.param_groups for parameter in group["params"])
 

@@ -159,6 +159,9 @@ class Tensor(Value, metaclass=TensorType):
     def __reduce__(self) -> tuple[Any, ...]:
         return tensor, (self._raw,)
 
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.set_(*state)
+
     def __repr__(self) -> str:
         return printing.describe(self._raw, type(self).old_name)
 
@@ -328,6 +331,12 @@ class Variable(Value):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (type(self), self.data, self.requires_grad, self._volatile)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        """From a real release's pickle. The earliest ones also kept the data and the gradient in the state."""
+        if len(state) == 5:
+            self.data, state = state[0], state[3:]
+        self.requires_grad, self._volatile = state[:2]
 
     def __repr__(self) -> str:
         return f"{'Parameter' if isinstance(self, Parameter) else 'Variable'} containing:{self.data!r}"

@@ -1,9 +1,11 @@
 """What libraries and their tests used beyond a training script's needs: private names, signatures and checks."""
 
 import inspect
+import io
 import pickle
 
 import pytest
+import torch
 
 from torch_migrate import legacy
 from torch_migrate.legacy import gaps, packages
@@ -141,3 +143,18 @@ def test_what_the_model_lacks_is_refused_and_not_missing():
     for stand_in in (*absent, old.ones(1).spadd, packages.find("torch.cuda.random").seed):
         with pytest.raises(legacy.NotModelled):
             stand_in()
+
+
+@pytest.mark.parametrize("as_archive", [True, False])
+def test_a_whole_module_of_a_later_release_is_refused(tmp_path, as_archive):
+    torch.save(torch.nn.LSTM(2, 2), tmp_path / "net.pt", _use_new_zipfile_serialization=as_archive)
+    with pytest.raises(legacy.NotModelled, match="later release"):
+        old.load(tmp_path / "net.pt")
+
+
+def test_a_file_may_be_loaded_from_the_middle_of_a_stream():
+    stream = io.BytesIO()
+    for value in (1.0, 2.0):
+        torch.save(torch.tensor([value]), stream, _use_new_zipfile_serialization=False)
+    stream.seek(0)
+    assert [old.load(stream)[0], old.load(stream)[0]] == [1.0, 2.0]

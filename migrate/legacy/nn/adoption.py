@@ -26,7 +26,8 @@ _LATER_OPTIONS = {"padding_mode": "zeros", "track_running_stats": True, "divisor
 
 
 def _old_layers() -> dict[str, Any]:
-    return vars(find("torch.nn.modules"))
+    layers: dict[str, Any] = vars(find("torch.nn.modules"))
+    return layers
 
 
 def is_todays(value: object) -> bool:
@@ -37,8 +38,9 @@ def adopt(module: Any) -> Any:
     """Make the module and all below it old. One that is old already, or None, is left as it is."""
     if not is_todays(module):
         return module
-    old_class = _old_class(type(module))
-    if _namesake(type(module)):
+    cls: type = type(module)
+    old_class = _old_class(cls)
+    if _namesake(cls):
         _refuse_later_options(module)
     for child in module.children():
         adopt(child)

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from torch_migrate.legacy.dispatch import Call, Inputs
-from torch_migrate.legacy.errors import refuse
+from torch_migrate.legacy.errors import NotModelled, refuse
 from torch_migrate.legacy.nn import functional
 from torch_migrate.legacy.nn.adoption import adopt, as_old
 from torch_migrate.legacy.values import Parameter, Tensor, Value, Variable, gradient
@@ -79,6 +79,11 @@ class Module(_Today):  # type: ignore[misc]
 
         if result.grad_fn is not None:
             result.grad_fn.register_hook(on_gradients)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if any(isinstance(value, torch.nn.Parameter) for value in state.get("_parameters", {}).values()):
+            raise NotModelled("loading a whole module that a later release saved is not modelled")
+        super().__setstate__(state)
 
     def __setattr__(self, name: str, value: Any) -> None:
         fields: Any = vars(self)

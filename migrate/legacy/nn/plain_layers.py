@@ -32,6 +32,13 @@ class Layer(Module):
             else:
                 setattr(self, name, self._option(name, value, bound.arguments))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A real release's pickle lacks the fixed options, and an early one's lacks some that had a default."""
+        options = self._signature.parameters.values()
+        defaults = {option.name: option.default for option in options if option.default is not REQUIRED}
+        defaults.pop("weight", None)
+        super().__setstate__(defaults | self._fixed | state)
+
     def _option(self, name: str, value: Any, given: dict[str, Any]) -> Any:
         return given["kernel_size"] if name == "stride" and not value else value
 

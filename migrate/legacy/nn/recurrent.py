@@ -153,9 +153,9 @@ class GRU(RNNBase):
 
 
 class RNNCellBase(_Recurrent):
-    def _create(self, mode: str, input_size: int, hidden_size: int, bias: bool) -> None:
-        self._mode, self.input_size, self.hidden_size, self.bias = mode, input_size, hidden_size, bias
-        rows = _GATES[mode] * hidden_size
+    def _create(self, input_size: int, hidden_size: int, bias: bool) -> None:
+        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+        rows = _GATES[self._mode] * hidden_size
         self.weight_ih, self.weight_hh = parameter(rows, input_size), parameter(rows, hidden_size)
         for name in ("bias_ih", "bias_hh"):
             self.register_parameter(name, parameter(rows) if bias else None)
@@ -185,19 +185,27 @@ class RNNCell(RNNCellBase):
     def __init__(self, input_size: int, hidden_size: int, bias: bool = True, nonlinearity: str = "tanh") -> None:
         super().__init__()
         self.nonlinearity = nonlinearity
-        self._create("RNN_" + nonlinearity.upper(), input_size, hidden_size, bias)
+        self._create(input_size, hidden_size, bias)
+
+    @property
+    def _mode(self) -> str:
+        return "RNN_" + self.nonlinearity.upper()
 
 
 class LSTMCell(RNNCellBase):
+    _mode = "LSTM"
+
     def __init__(self, input_size: int, hidden_size: int, bias: bool = True) -> None:
         super().__init__()
-        self._create("LSTM", input_size, hidden_size, bias)
+        self._create(input_size, hidden_size, bias)
 
 
 class GRUCell(RNNCellBase):
+    _mode = "GRU"
+
     def __init__(self, input_size: int, hidden_size: int, bias: bool = True) -> None:
         super().__init__()
-        self._create("GRU", input_size, hidden_size, bias)
+        self._create(input_size, hidden_size, bias)
 
 
 LAYERS: dict[str, Any] = {
