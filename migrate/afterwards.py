@@ -35,7 +35,7 @@ class Afterwards:
     ) -> None:
         self.before = before
         self.results = results
-        self.project = dataclasses.replace(before, sources=dict(before.sources))
+        self.project = dataclasses.replace(before, sources=dict(before.sources), observed={})
         self._place_in_output = place_in_output
         self._migrator = migrator
         for path, result in results.items():

@@ -103,9 +103,7 @@ def migrate_paths(
 
     files = []
     for project in projects:
-        results = list(migrate_project(project, write, jobs, advance, reviewer))
-        origins.locate(project, results)
-        files += results
+        files += migrate_project(project, write, jobs, advance, reviewer)
     return Report(sorted(files, key=lambda file: file.path.parts))
 
 

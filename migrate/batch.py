@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from torch_migrate import partial, rehearsal, workers
+from torch_migrate import origins, partial, rehearsal, workers
 from torch_migrate.afterwards import Afterwards
 from torch_migrate.pipeline import Locator, Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult
@@ -22,12 +22,47 @@ _WORTH_A_FORK = 50_000  # Characters of code outside the largest group.
 _MAX_WORKERS = 8
 
 
+@dataclasses.dataclass
+class Draft:
+    """A project's migration, in memory."""
+
+    project: Project
+    results: dict[str, FileResult]
+    groups: list[list[str]]
+    unwritable: dict[str, str]
+
+    def finish(self, write: bool) -> list[FileResult]:
+        """Write it if asked to, and add what there is to say of other files than its code."""
+        project, results, root = self.project, self.results, self.project.root
+        if write:  # Only now: every file's migration needed the old text of the others.
+            _write(project, self.groups, results, self.unwritable)
+        for path, text in project.requirements.items():
+            if project.options.enables(pins.STALE_PIN_RULE) and (notes := pins.stale(text)):
+                result = results.setdefault(path, FileResult(root / path, root, is_code=False))
+                result.findings += map(Locator(text, Script(text)).locate, notes)
+        for path, warning in project.warnings.items():
+            results.setdefault(path, FileResult(root / path, root, is_code=False)).warnings.append(warning)
+        origins.locate(project, results.values())
+        return list(results.values())
+
+
 def migrate_project(
     project: Project, write: bool, jobs: int | None, advance: Callable[[], None], reviewer: Reviewer | None
-) -> Iterable[FileResult]:
+) -> list[FileResult]:
     """`advance` is called once for each target."""
+    attend_to_journal(project, write)
+    return draft(project, write, jobs, advance, reviewer).finish(write)
+
+
+def draft(
+    project: Project,
+    write: bool,
+    jobs: int | None,
+    advance: Callable[[], None] = lambda: None,
+    reviewer: Reviewer | None = None,
+) -> Draft:
+    """`write` says that it is going to be written."""
     root = project.root
-    warnings = project.warnings | _attend_to_journal(project, write)
     unwritable = {path: why for path in project.targets if write and (why := writing.why_unwritable(root / path))}
     results = {path: FileResult(root / path, root, error=error) for path, error in project.errors.items()}
 
@@ -49,16 +84,7 @@ def migrate_project(
     migrate([path for group in shaken for path in group if path not in failed], {*failed, *unwritable}, lambda: None)
     rewritten = [path for path in project.targets if not results[path].error and path not in unwritable]
     conclude(dataclasses.replace(project, targets=rewritten), results, jobs, reviewer, place_in_output=write)
-    if write:  # Only now: every file's migration needed the old text of the others.
-        _write(project, groups, results, unwritable)
-
-    for path, text in project.requirements.items():
-        if project.options.enables(pins.STALE_PIN_RULE) and (notes := pins.stale(text)):
-            result = results.setdefault(path, FileResult(root / path, root, is_code=False))
-            result.findings += map(Locator(text, Script(text)).locate, notes)
-    for path, warning in warnings.items():
-        results.setdefault(path, FileResult(root / path, root, is_code=False)).warnings.append(warning)
-    return results.values()
+    return Draft(project, results, groups, unwritable)
 
 
 def conclude(
@@ -89,16 +115,17 @@ def conclude(
     limits.with_deep_stack(lambda: partial.add_notes(afterwards))
 
 
-def _attend_to_journal(project: Project, write: bool) -> dict[str, Remark]:
+def attend_to_journal(project: Project, write: bool) -> None:
     """Finish the work of a `fix` that was killed, or say that it is unfinished."""
     if not write:
-        pending = (project.root / writing.JOURNAL).exists()
-        return {writing.JOURNAL: Remark("a `fix` was interrupted: run it again to finish")} if pending else {}
+        if (project.root / writing.JOURNAL).exists():
+            project.warnings[writing.JOURNAL] = Remark("a `fix` was interrupted: run it again to finish")
+        return
     finished, failures = writing.recover(project.root)
     if writing.JOURNAL not in failures:
         writing.discard(project.root, project.staged)
-    warnings = dict.fromkeys(finished, Remark("written now, to finish a `fix` that was interrupted"))
-    return warnings | {path: Remark(f"left by a `fix` that was interrupted: {why}") for path, why in failures.items()}
+    project.warnings |= dict.fromkeys(finished, Remark("written now, to finish a `fix` that was interrupted"))
+    project.warnings |= {path: Remark(f"left by a `fix` that was interrupted: {why}") for path, why in failures.items()}
 
 
 def _write(

@@ -27,7 +27,7 @@ Reviewer = Callable[["Migrator", SourceFile, Outcome], tuple[Outcome, object]]
 def migrator_for(project: Project, targets: Collection[str]) -> Migrator:
     from torch_migrate.transforms.migrator import Migrator
 
-    return Migrator(project.sources.values(), project.pins, project.options, frozenset(targets))
+    return Migrator(project.sources.values(), project.pins, project.options, frozenset(targets), project.observed)
 
 
 def migrate_file(

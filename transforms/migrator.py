@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
 from torch_migrate.transforms.apply.names import names_used
+from torch_migrate.transforms.attribution import credit_run
+from torch_migrate.transforms.domain import sightings
 from torch_migrate.transforms.domain.describe import describe
-from torch_migrate.transforms.domain.values import Sort
+from torch_migrate.transforms.domain.values import Sort, Value
 from torch_migrate.transforms.facts import Facts
+from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Era, Key, Options, Outcome, Pin, Source, SourceError
+from torch_migrate.transforms.observed import Observations, span_of
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module, Project
@@ -36,15 +40,23 @@ def faults_as_source_errors() -> Iterator[None]:
 class Migrator:
     """`sources` are all the project's files; `targets` are the paths being rewritten in this run (None: all).
 
-    It recurses through calls and nested code, so the caller must give it a deep stack.
+    `observed` is what a run showed, by path. It recurses through calls and nested code, so the caller must give it a
+    deep stack.
     """
 
     def __init__(
-        self, sources: Iterable[Source], pins: Sequence[Pin], options: Options, targets: Collection[str] | None = None
+        self,
+        sources: Iterable[Source],
+        pins: Sequence[Pin],
+        options: Options,
+        targets: Collection[str] | None = None,
+        observed: Mapping[str, Observations] | None = None,
     ) -> None:
         self.project = Project(sources, pins, options, targets)
         self._analyses: dict[Module, Analysis] = {}
         self._plans: dict[Module, Plan] = {}
+        self._observed = observed or {}
+        self._unaided: dict[Analysis, Analysis] = {}  # For one that a run aided, the same without that.
 
     def groups(self, paths: Iterable[str]) -> list[list[str]]:
         """The paths, in sets that are analysed together, largest first. Nothing is parsed."""
@@ -75,7 +87,10 @@ class Migrator:
                 analysis = self._analysis(module)
                 if module in analysis.failures:
                     raise analysis.failures[module]
-                self._plans[module] = Plan(module, Facts(analysis, module))
+                plan = Plan(module, Facts(analysis, module, self._observed.get(path)))
+                if analysis in self._unaided:
+                    credit_run(plan, Plan(module, Facts(self._unaided[analysis], module)))
+                self._plans[module] = plan
         return self._plans[module]
 
     def facts(self, path: str) -> list[tuple[int, int, str, str]]:
@@ -97,6 +112,7 @@ class Migrator:
         group = self.project.group(path)
         plans = [self._plans.pop(module) for module in group if module in self._plans]
         analyses = {self._analyses.pop(module) for module in group if module in self._analyses}
+        analyses |= {self._unaided.pop(analysis) for analysis in analyses if analysis in self._unaided}
         _dismantle([*plans, *(plan.facts for plan in plans)])
         for analysis in analyses:
             _dismantle([*analysis.every_frame(), *analysis.classes.values(), *analysis.functions.values(), analysis])
@@ -111,8 +127,20 @@ class Migrator:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
             targets = [member for member in group if member is module or self.project.is_target(member.path)]
             focus = Focus(group, targets) if len(targets) < len(group) else None
-            self._analyses.update(dict.fromkeys(targets, Analysis(group, focus)))
+            analysis = Analysis(group, focus, self._sighted(group))
+            if analysis.sighted:
+                self._unaided[analysis] = Analysis(group, focus)
+            self._analyses.update(dict.fromkeys(targets, analysis))
         return self._analyses[module]
+
+    def _sighted(self, group: list[Module]) -> dict[ast.expr, Value]:
+        found = {}
+        for module in (member for member in group if member.path in self._observed):
+            forms = self._observed[module.path].forms
+            for node in walk(module.parsed.tree):
+                if isinstance(node, ast.expr) and span_of(node) in forms:
+                    found[node] = sightings.value_of(forms[span_of(node)], module.era.release)
+        return {node: value for node, value in found.items() if not value.is_nothing}
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
         """Another file gets this name from `module`, and will still use it after this run."""

@@ -40,6 +40,8 @@ class Plan:
             if report.edits and rule.name in held:
                 report = manual(report.node, report.message, marks.HELD_HELP)
             self.reports.setdefault(self._key(rule, report.node), self._checked(report))
+        for node in [report.node for report in self.reports.values() if report.displaces]:
+            self.reports = {key: each for key, each in self.reports.items() if not (each.edits and each.node is node)}
 
     def outcome(
         self, is_exported: Callable[[str], bool], only: Collection[Key] | None, withhold: Collection[Key]

@@ -25,10 +25,12 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
     from torch_migrate.transforms import marks
     from torch_migrate.transforms.model import Kind
 
-    request = Request(**given)
+    request = Request.of(given)
     if show_facts is not None:
         if form != "text":
             raise click.UsageError("--show-facts prints text only.")
+        if request.running.command is not None:
+            raise click.UsageError("--show-facts shows what is known without a run.")
         sys.exit(_show_facts(show_facts, request))
     # Marks come only with edits, which are findings already. So rehearsing a second run could not change the status.
     request.ignore += (marks.RULE,)
@@ -41,8 +43,9 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
         sys.stdout.write(
             {"json": machine.as_json, "sarif": machine.as_sarif, "github": machine.as_github}[form](report)
         )
+    request.conclude(Console(sys.stdout if form == "text" else sys.stderr))
     found = any(located.finding.kind is not Kind.NOTE for _, located in report.findings())
-    sys.exit(ERROR if report.errors else int(found or report.work_left))
+    sys.exit(ERROR if report.errors else int(found or report.work_left or request.is_unverified))
 
 
 def _show_facts(path: str, request: Request) -> int:

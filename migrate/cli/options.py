@@ -12,8 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from torch_migrate.cli.running import CannotVerify, Run, max_runs_option, run_options
+
 if TYPE_CHECKING:
+    from torch_migrate.observe.api import RunReport
     from torch_migrate.pipeline import Reviewer
+    from torch_migrate.report.style import Console
     from torch_migrate.results import Report
     from torch_migrate.transforms.model import Options
 
@@ -42,6 +46,8 @@ def common(command: F) -> F:
         click.option("--stdin-filename", type=click.Path(dir_okay=False), help="The file that PATH `-` stands for."),
         click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use. [default: as pays]"),
         click.option("-v", "--verbose", is_flag=True, help="List every edit, every note and each file's release."),
+        run_options,
+        max_runs_option,
     ]
     for decorator in reversed(decorators):
         command = decorator(command)
@@ -60,8 +66,21 @@ class Request:
     stdin_filename: str | None
     jobs: int | None
     verbose: bool
+    running: Run = Run()
     strict: bool = False
     stdin: bytes | None = None  # Read by `run`, if PATH is `-`.
+    observed: RunReport | None = None  # Set by `run`, with --run.
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Request:
+        running = Run.taken_from(given)
+        if running.command is None:
+            running.check_not_wanted()
+        return cls(running=running, **given)
+
+    @property
+    def is_unverified(self) -> bool:
+        return self.observed is not None and not self.observed.is_verified
 
     def options(self) -> Options:
         from torch_migrate import config
@@ -83,6 +102,8 @@ class Request:
         from_stdin = "-" in self.paths or self.stdin_filename is not None
         if from_stdin and self.paths not in ((), ("-",)):
             raise click.UsageError("Standard input cannot be combined with other paths.")
+        if from_stdin and self.running.command is not None:
+            raise click.UsageError("--run needs files on disk, and not standard input.")
         with _rare_collections():
             from torch_migrate import api
             from torch_migrate.report import terminal
@@ -98,11 +119,39 @@ class Request:
                 report = api.Report(
                     [api.migrate_content(self.stdin, options, path=path, place_in_output=write, **shared)]
                 )
+            elif self.running.command is not None:
+                self.observed = self._observe(self.running.command, write)
+                report = self.observed.report
             else:
                 with progress_bar(sys.stderr) as bar:
                     report = api.migrate_paths(self.paths, options, write, jobs=self.jobs, progress=bar, **shared)
         terminal.problems(Console(sys.stderr), report)
         return report
+
+    def _observe(self, command: str, write: bool) -> RunReport:
+        from torch_migrate.observe.api import migrate_with_run
+        from torch_migrate.verify.api import Verifier
+        from torch_migrate.verify.model import VerifyError
+
+        def say(activity: str) -> None:
+            if sys.stderr.isatty():
+                click.secho(f"{activity}...", err=True, dim=True)
+
+        shared: dict[str, Any] = {"exclude": self.exclude, "jobs": self.jobs, "most_runs": self.running.max_runs}
+        try:
+            with Verifier(self.running.settings()) as verifier:
+                return migrate_with_run(verifier, self.paths, command, self.options(), write, say=say, **shared)
+        except VerifyError as error:
+            raise CannotVerify(str(error)) from error
+
+    def conclude(self, console: Console) -> None:
+        """With --run: print the verdict, and write the page."""
+        if self.observed is None:
+            return
+        from torch_migrate.report import run
+
+        run.verdict(console, self.observed, verbose=self.verbose)
+        self.running.write_report(self.observed.verdict)
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from torch_migrate.cli.options import Request, common
+from torch_migrate.cli.running import CannotVerify
 from torch_migrate.cli.status import ERROR
 
 if TYPE_CHECKING:
@@ -28,15 +29,18 @@ _verify = click.option(
 @_patch
 @_verify
 def fix(dry_run: bool, patch: bool, verify: bool, **given: Any) -> None:
-    """Rewrite Python files and notebooks in place, without importing or running them.
+    """Rewrite Python files and notebooks in place.
+
+    With --run, it watches the old code run, migrates with what it saw, and verifies the result. That RUNS YOUR CODE,
+    in temporary copies, and is not a sandbox. Without --run or --verify, nothing is imported or run.
 
     With `-`, read standard input and write standard output; the report goes to standard error.
 
-    Exit status: 0 done, 1 manual work left, 2 error.
+    Exit status: 0 done, 1 manual work left or the run not verified, 2 error.
     """
     if patch and not dry_run:
         raise click.UsageError("--patch goes with --dry-run, or with the command `diff`.")
-    request = Request(**given)
+    request = Request.of(given)
     sys.exit(_diff(request, patch, verify) if dry_run else _fix(request, verify))
 
 
@@ -49,13 +53,14 @@ def diff(patch: bool, verify: bool, **given: Any) -> None:
 
     Exit status: 0 no change, 1 changes, 2 error.
     """
-    sys.exit(_diff(Request(**given), patch, verify))
+    sys.exit(_diff(Request.of(given), patch, verify))
 
 
 def _run(request: Request, write: bool, verify: bool) -> Report:
     if not verify:
         return request.run(write=write)
-    from torch_migrate.cli.verify import CannotVerify
+    if request.running.command is not None:
+        raise click.UsageError("--verify tries each edit on its own, and --run all of them together: choose one.")
     from torch_migrate.verify.edits.reviewer import EditVerifier
     from torch_migrate.verify.model import VerifyError
 
@@ -84,7 +89,8 @@ def _fix(request: Request, verify: bool) -> int:
         sys.stdout.buffer.flush()
     console = Console(sys.stdout if request.stdin is None else sys.stderr)
     terminal.summary(console, report, done=True, verbose=request.verbose, verified=verify)
-    return ERROR if report.errors else int(report.work_left)
+    request.conclude(console)
+    return ERROR if report.errors else int(report.work_left or request.is_unverified)
 
 
 def _diff(request: Request, patch: bool, verify: bool) -> int:
@@ -101,4 +107,5 @@ def _diff(request: Request, patch: bool, verify: bool) -> int:
     if not patch and any(is_notebook(file.path.name) for file in report.changed):
         console.line("Notebooks are shown by cell; for `git apply`, use --patch.")
     terminal.summary(console, report, done=False, verbose=request.verbose, verified=verify)
+    request.conclude(console)
     return ERROR if report.errors else int(bool(report.changed))

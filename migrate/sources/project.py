@@ -15,6 +15,7 @@ from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.history import History
 from torch_migrate.sources.syntax import PYTHON2_RULE
 from torch_migrate.transforms.model import Options, Pin
+from torch_migrate.transforms.observed import Observations
 
 StrPath = str | os.PathLike[str]
 
@@ -33,6 +34,7 @@ class Project:
     errors: dict[str, Remark] = field(default_factory=dict)
     warnings: dict[str, Remark] = field(default_factory=dict)
     history: History = field(default_factory=History)
+    observed: dict[str, Observations] = field(default_factory=dict)  # What a run showed of these very texts.
 
     def add(self, path: str, content: bytes | str | None = None) -> SourceFile:
         """Make a file part of the project, with `content` in place of what is on disk."""

@@ -12,9 +12,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from torch_migrate.transforms.model import LEGACY
-from torch_migrate.verify import changes, migration, workspace
-from torch_migrate.verify.bench import Bench, Side
+from torch_migrate.verify import migration, workspace
+from torch_migrate.verify.bench import Bench
 from torch_migrate.verify.model import Settings, Verdict, VerifyError
 from torch_migrate.verify.runner import INSTALL
 from torch_migrate.verify.workspace import Program
@@ -59,34 +58,16 @@ class Verifier:
             return self.programs(old, new, settings)
 
     def programs(self, before: Program, after: Program | None = None, settings: Settings | None = None) -> Verdict:
-        # These import NumPy, whose absence has been ruled out by now.
-        from torch_migrate.verify.devices import verify_on_devices
-        from torch_migrate.verify.judge import overall
+        from torch_migrate.verify.baseline import Baseline  # It imports NumPy, whose absence has been ruled out by now.
 
-        settings = migration.configured(before, settings or self.settings)
-        server = self.bench.server(settings.python)
-        if settings.device == "cuda" and not server.cuda:
-            raise VerifyError(f"--device cuda needs a CUDA device, and {server} finds none")
-        notes = list(before.notes)
+        baseline = Baseline(self.bench, before, settings or self.settings)
         if after is None:
-            after, left = migration.migrate(before, settings)
-            notes += left
-        new = Side("after", after, server, watched=changes.changed_statements(before, after))
-        if settings.legacy_python:
-            old = Side("before", before, self.bench.server(settings.legacy_python))
-            how = str(old.server)
-        else:
-            era = migration.era(before, settings)
-            old = Side(
-                "before", before, server if server.modern else self.bench.server(), LEGACY if era.legacy else None
-            )
-            how = f"{'built-in 0.3 semantics on ' if era.legacy else ''}{old.server} ({era.evidence})"
-            if not (era.legacy or settings.release) and before.mentions(b"Variable("):
-                notes.append("before uses Variable but ran with today's meaning; if it is for 0.3, say --from 0.3")
+            after, left = migration.migrate(before, baseline.settings)
+            baseline.notes += left
         try:
-            devices = verify_on_devices(self.bench, old, new, settings)
-            reached = {line for trace in self.bench.traces_of(new).values() for line in trace.reached()}
+            new = baseline.side_of(after)
+            baseline.run(new)
+            baseline.repair_stack()
+            return baseline.verdict(new)
         finally:
             self.bench.clear()
-        verdict = Verdict(overall(devices), devices, how, str(server), changes.diff(before, after), notes)
-        return changes.with_reach(verdict, after, new.watched, reached)

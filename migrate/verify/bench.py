@@ -52,6 +52,7 @@ class Bench:
     def __init__(self) -> None:
         self._servers: dict[str, Server] = {}
         self._runs: list[Path] = []
+        self.runs = 0  # How many it has started.
         self._traces: dict[tuple[Side, Device], Trace] = {}
 
     def server(self, python: str | None = None) -> Server:
@@ -66,6 +67,7 @@ class Bench:
         return self._servers[python]
 
     def _job(self, side: Side, device: Device) -> Job:
+        self.runs += 1
         self._runs.append(Path(tempfile.mkdtemp(prefix="run-", dir=side.server.scratch)))
         program, root = side.program, self._runs[-1] / "project"
         program.copy_to(root)

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from torch_migrate import api, config
 from torch_migrate.sources.discovery import find_root
+from torch_migrate.sources.files import is_notebook
+from torch_migrate.sources.syntax import PYTHON2_RULE
+from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import Era, Options, SourceError
+from torch_migrate.transforms.rules import all_rules
 from torch_migrate.verify.model import Settings, VerifyError
 from torch_migrate.verify.workspace import Program
 
@@ -45,12 +52,38 @@ def era(program: Program, settings: Settings) -> Era:
     return min(eras, key=lambda found: found.release)
 
 
+def _report(program: Program, options: Options) -> api.Report:
+    named = [program.folder] if program.whole else [program.folder / path for path in program.code]
+    runs_a_notebook = any(is_notebook(path.name) for path in program.code)
+    return api.migrate_paths(named, options, exclude=[] if runs_a_notebook else ["*.ipynb"])
+
+
+def contents(program: Program, results: Iterable[api.FileResult]) -> dict[Path, bytes]:
+    """The new content of each of the program's files that these results change."""
+    migrated = {file.path: file.after for file in results}
+    return {path: text for path in program.code if (text := migrated.get((program.folder / path).resolve()))}
+
+
+def only(rules: Iterable[str], options: Options) -> Options:
+    """For the edits of these rules alone. No file can be edited without converting its Python 2."""
+    return replace(options, select=frozenset({*rules, PYTHON2_RULE}), ignore=options.ignore | {marks.RULE})
+
+
+def stack_rules() -> list[str]:
+    return [rule.name for rule in all_rules().values() if rule.topic == "stack"]
+
+
+def stack_repairs(program: Program, settings: Settings) -> tuple[dict[Path, bytes], list[str]]:
+    """The edits that are not about torch, and their rules, the busiest first."""
+    report = _report(program, only(stack_rules(), _options(settings)))
+    counts = Counter(located.finding.rule for _, located in report.findings() if located.finding.applied)
+    return contents(program, report.files), [rule for rule, _ in counts.most_common()]
+
+
 def migrate(program: Program, settings: Settings) -> tuple[Program, list[str]]:
     """The program as `fix` would leave it, and what the user should know of that."""
-    named = [program.folder] if program.whole else [program.folder / path for path in program.code]
-    report = api.migrate_paths(named, _options(settings), exclude=["*.ipynb"])
-    migrated = {file.path: file.after for file in report.changed}
-    replaced = {path: text for path in program.code if (text := migrated.get((program.folder / path).resolve()))}
+    report = _report(program, _options(settings))
+    replaced = contents(program, report.files)
     notes = [f"{file.name} was not migrated: {file.error.message}" for file in report.files if file.error]
     if len(notes) > ERRORS_SHOWN + 1:
         notes[ERRORS_SHOWN:] = [f"nor were {len(notes) - ERRORS_SHOWN} more files: see `torch-migrate check`"]

@@ -12,15 +12,17 @@ from torch_migrate.transforms.facts.effects import Effects
 from torch_migrate.transforms.facts.imports import Imports
 from torch_migrate.transforms.facts.patches import Patches
 from torch_migrate.transforms.facts.project import ProjectFacts
+from torch_migrate.transforms.facts.run import Run
 from torch_migrate.transforms.facts.words import Words
 from torch_migrate.transforms.interpret.solver import Analysis
+from torch_migrate.transforms.observed import Observations
 from torch_migrate.transforms.project.modules import Module
 
 
 class Facts(Beliefs):
     """One module's syntax tree and the value of each expression in it, with what is known of the code around it."""
 
-    def __init__(self, analysis: Analysis, module: Module) -> None:
+    def __init__(self, analysis: Analysis, module: Module, observations: Observations | None = None) -> None:
         super().__init__(analysis, module)
         self.path = module.path
         self.era = module.era
@@ -32,4 +34,5 @@ class Facts(Beliefs):
         self.mentions_torch = self.imports.may_bring_torch()  # So an unknown value may well be a tensor.
         self.patches = Patches(module)
         self.project = ProjectFacts(analysis, module)
+        self.run = Run(self, observations or Observations())
         self.words = Words(module)

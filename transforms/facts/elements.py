@@ -95,10 +95,10 @@ def _by_rank(node: ast.Subscript, tensor: ast.expr, facts: Facts) -> Reading | N
     value, evidence = facts[tensor], _rank_evidence(tensor, facts)
     if value.rank != 1 or syntax.attribute_name(node.value) != "data":
         return None
-    if value.tags & SQUEEZED:
-        return Reading(Meaning.FIRST_OF_SQUEEZED, tensor, evidence)
     if value.shape == (1,):
         return Reading(Meaning.ONLY_OF_VECTOR, tensor, evidence)
+    if value.tags & SQUEEZED:
+        return Reading(Meaning.FIRST_OF_SQUEEZED, tensor, evidence)
     return Reading(Meaning.FIRST_OF_VECTOR, tensor, evidence)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
+from torch_migrate.transforms.domain import sightings
 from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import Call, Instance
 from torch_migrate.transforms.domain.values import NONE, UNKNOWN, Sort, Value, sequence_of, suspected, unboxed
@@ -115,7 +116,23 @@ class Interpreter(Machine):
         return value
 
 
-class DoubtingInterpreter(Interpreter):
+class ObservingInterpreter(Interpreter):
+    """For code that was watched while it ran."""
+
+    def evaluate(self, node: ast.expr) -> Value:
+        value = super().evaluate(node)
+        seen = self.program.sighted.get(node)
+        if seen is None or self.values[node].sort is _BOXED:
+            return value
+        settled = self.values[node] = sightings.settled(node, value, seen)
+        if isinstance(node, ast.Name) and node.id in self.env and settled.sort is not value.sort:
+            self.env[node.id] = settled  # For the lines below that the run did not reach.
+        if settled.sort is Sort.UNKNOWN and seen.sort is Sort.UNKNOWN:
+            self.values[node] = seen  # It is no tensor itself, though it may give some.
+        return unboxed(settled)
+
+
+class DoubtingInterpreter(ObservingInterpreter):
     """For the last run that a frame may have. Whatever it reads may yet change, so no tensor's facts are proved."""
 
     def evaluate(self, node: ast.expr) -> Value:

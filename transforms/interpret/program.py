@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from torch_migrate.transforms.domain.objects import Class, Contents, Frame, Function, FunctionNode, Made, Slot
 from torch_migrate.transforms.domain.values import Cell, Value
@@ -22,6 +22,7 @@ class Program(ABC):
     def __init__(self, modules: list[Module]) -> None:
         self.is_large = sum(len(module.raw) for module in modules) > LARGE_GROUP
         self.stale: dict[Frame, None] = {}  # The frames that must run again, in order.
+        self.sighted: Mapping[ast.expr, Value] = {}  # What a run saw of each expression.
 
         self.publishers: dict[Frame, Callable[[Iterable[str]], None]] = {}  # `Machine.publish` of each running module.
 

@@ -7,7 +7,7 @@ Limits on those sets and on reruns make it end, whatever the cycles among import
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import Binding, Call, Frame, Function, Instance, Made
 from torch_migrate.transforms.domain.values import UNKNOWN, Value, thing
 from torch_migrate.transforms.interpret.functions import bind
-from torch_migrate.transforms.interpret.interpreter import DoubtingInterpreter, Interpreter
+from torch_migrate.transforms.interpret.interpreter import DoubtingInterpreter, Interpreter, ObservingInterpreter
 from torch_migrate.transforms.interpret.program import Program
 from torch_migrate.transforms.model import SourceError
 from torch_migrate.transforms.models import registry
@@ -72,11 +72,18 @@ def _essence(argument: Value) -> object:
 
 
 class Analysis(Program):
-    """It is solved when it is made. With a `focus`, only the code that the focus includes is run."""
+    """It is solved when it is made. With a `focus`, only the code that the focus includes is run.
 
-    def __init__(self, modules: Iterable[Module], focus: Focus | None = None) -> None:
+    `sighted` has what a run saw of the expressions that it reached.
+    """
+
+    def __init__(
+        self, modules: Iterable[Module], focus: Focus | None = None, sighted: Mapping[ast.expr, Value] | None = None
+    ) -> None:
         group = list(modules)
         super().__init__(group)
+        self.sighted = sighted or {}
+        self._interpreter = ObservingInterpreter if sighted else Interpreter
         self.modules = focus.modules if focus else group
         self.failures: dict[Module, SourceError] = {}
         self.frames: dict[ast.AST, list[Frame]] = {}  # The frames of each module and function that are in use.
@@ -132,7 +139,7 @@ class Analysis(Program):
         self._depth += 1
         effects = frame.trains, frame.builds, frame.consumes
         try:
-            interpreter = Interpreter if frame.runs < MOST_RUNS else DoubtingInterpreter
+            interpreter = self._interpreter if frame.runs < MOST_RUNS else DoubtingInterpreter
             result = interpreter(self, frame).execute()
         except RecursionError:
             line = None if isinstance(frame.node, ast.Module) else frame.node.lineno

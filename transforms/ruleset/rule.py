@@ -24,6 +24,7 @@ class Report:
     edits: tuple[Edit, ...] = ()
     help: str = ""
     origin: Origin | None = None
+    displaces: bool = False  # The other rules' edits to its node are left out.
 
 
 def safe(node: ast.AST, message: str, *edits: Edit) -> Report:
@@ -75,6 +76,7 @@ class Example:
     setup: str = ""
     release: Release = (0, 3)  # What it was written for.
     exact: bool = False  # The edit is made only with `--exact`.
+    needs_run: bool = False  # It is made only with `--run`.
     by_hand: bool = False  # The rule only reports, and `after` is what a person might write.
     place: str = "main.py"  # The name of its file.
     other_files: Mapping[str, str] = field(default_factory=dict)  # The rest of the project, by name.
@@ -88,6 +90,8 @@ class Example:
             return self.before, f"{self.after}  # by hand"
         if self.exact:
             return self.before, f"{self.after}  # with --exact"
+        if self.needs_run:
+            return self.before, f"{self.after}  # with --run"
         return self.before, self.after
 
 

@@ -1,0 +1,112 @@
+"""The "before" of a verification: what it runs on, what it needs in order to run at all, and verdicts against it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from torch_migrate.transforms.model import LEGACY, MODERN, Era, Release, spelled
+from torch_migrate.verify import changes, migration
+from torch_migrate.verify.bench import Bench, Side
+from torch_migrate.verify.devices import verify_on_devices
+from torch_migrate.verify.judge import overall
+from torch_migrate.verify.model import Device, Settings, Verdict, VerifyError
+from torch_migrate.verify.trace import Trace
+from torch_migrate.verify.workspace import Program
+
+NAMED_IN_NOTE = 3
+
+
+class Baseline:
+    """Any number of migrations can be held to it, and it runs only once for them all. Raises VerifyError."""
+
+    def __init__(self, bench: Bench, program: Program, settings: Settings) -> None:
+        self.bench, self.program = bench, program
+        self.settings = settings = migration.configured(program, settings)
+        self.notes = list(program.notes)
+        self.has_stack_repairs = False
+        self.may_be_older = False  # It runs as the latest release that it could be for, and no one said which it is.
+        self._server = server = bench.server(settings.python)
+        if settings.device == "cuda" and not server.cuda:
+            raise VerifyError(f"--device cuda needs a CUDA device, and {server} finds none")
+        if settings.legacy_python:
+            self.side = Side("before", program, bench.server(settings.legacy_python))
+            self._how = str(self.side.server)
+            return
+        era = migration.era(program, settings)
+        release = _modelled(era)
+        self.side = Side("before", program, server if server.modern else bench.server(), release)
+        model = f"built-in {era.span if era.earliest == release else _latest(release)} semantics on " if release else ""
+        self._how = f"{model}{self.side.server} ({era.evidence})"
+        self.may_be_older = not era.legacy and era.earliest < min(era.latest, MODERN)
+        if self.may_be_older:
+            self.notes.append(f"before may be for torch {era.span}, and ran as the latest of those; --from names one")
+        elif not (era.legacy or settings.release) and program.mentions(b"Variable("):
+            self.notes.append("before uses Variable but ran with today's meaning; if it is for 0.3, say --from 0.3")
+
+    @property
+    def device(self) -> Device:
+        """The one on which it runs first."""
+        return "cuda" if self.settings.device == "cuda" and self.side.server.cuda else "cpu"
+
+    def run(self, *beside: Side) -> Trace:
+        """Other sides that will be wanted can run at the same time."""
+        return self.bench.run([self.side, *beside], self.device, self.settings)[0]
+
+    def repair_stack(self) -> None:
+        """If it cannot run beside today's Python or pandas, say, give it the edits that are not about torch."""
+        if not _failures(self.run()) or self.settings.legacy_python:
+            return
+        replaced, rules = migration.stack_repairs(self.program, self.settings)
+        if replaced and self.adopt(replaced):
+            self.has_stack_repairs = True
+            more = ", ..." * (len(rules) > NAMED_IN_NOTE)
+            named = ", ".join(rules[:NAMED_IN_NOTE]) + more
+            files = "1 file" if len(replaced) == 1 else f"{len(replaced)} files"
+            self.notes.append(
+                f"before crashed, so it got the repairs that are not about torch ({named}; in {files});"
+                " those are on both sides, and were not compared"
+            )
+
+    def adopt(self, replaced: dict[Path, bytes]) -> bool:
+        """Let these contents stand in for the old code's, if it then gets past a crash."""
+        repaired = replace(self.side, program=replace(self.program, replaced=self.program.replaced | replaced))
+        (trace,) = self.bench.run([repaired], self.device, self.settings)
+        earlier, now = _failures(self.run()), _failures(trace)
+        is_better = bool(earlier - now) and (len(now) <= len(earlier) or _passed(trace) > _passed(self.run()))
+        self.bench.forget(self.side if is_better else repaired)
+        if is_better:
+            self.side = repaired
+        return is_better
+
+    def side_of(self, after: Program) -> Side:
+        return Side("after", after, self._server, watched=changes.changed_statements(self.program, after))
+
+    def verdict(self, new: Side) -> Verdict:
+        devices = verify_on_devices(self.bench, self.side, new, self.settings)
+        reached = changes.reached(self.bench.traces_of(new), devices)
+        diff = changes.diff(self.program, new.program)
+        verdict = Verdict(overall(devices), devices, self._how, str(self._server), diff, list(self.notes))
+        return changes.with_reach(verdict, new.program, new.watched, reached)
+
+
+def _modelled(era: Era) -> Release | None:
+    """Of a range, the latest: only what held in all of it is reversed, as only that is rewritten."""
+    if era.legacy:
+        return LEGACY
+    return era.latest if era.latest < MODERN else None
+
+
+def _latest(release: Release) -> str:
+    return spelled(min(release, (1, 13)))
+
+
+def _failures(trace: Trace) -> set[tuple[str, str]]:
+    """Each by its message and its code, since a repair moves lines."""
+    errors = (event for kind in ("uncollected", "outcome") for event in trace.events(kind) if event["how"] == "error")
+    failures = [*map(trace.failure_of, errors), *filter(None, [trace.failure if trace.crashed else None])]
+    return {(failure.message, failure.place.source if failure.place else "") for failure in failures}
+
+
+def _passed(trace: Trace) -> int:
+    return sum(trace.within(test).complete for test in trace.parts)
