@@ -6,6 +6,7 @@ IPython's transformer is of no use here: it turns the code under `%time` into a 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from torch_migrate.sources.syntax import parse_as_python3, repair
@@ -80,6 +81,11 @@ class MaskedCell:
             return f"{statement}  # {_MASK} {len(self._prefixes) - 1}"
         self._hidden.append(magic)
         return f"{target}{_MASK}({len(self._hidden) - 1})" + "".join(f"\n# {_MASK}" for _ in range(magic.count("\n")))
+
+    def with_calls(self, call: Callable[[str], str]) -> str:
+        """`text`, with the expression that `call` makes of each magic or shell line in its place."""
+        hidden = [self.original] if self.opaque else self._hidden
+        return _MASKED.sub(lambda match: call(hidden[int(match[1])]), self.text)
 
     def unmask(self, text: str) -> str:
         """The cell for a new version of `text`. Raises SourceError if an edit left no place for a magic."""

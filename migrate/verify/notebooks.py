@@ -12,8 +12,9 @@ import functools
 import re
 from dataclasses import dataclass
 
-from torch_migrate.sources import ipynb, magics, syntax
+from torch_migrate.sources import ipynb, syntax
 from torch_migrate.sources.document import Row
+from torch_migrate.sources.magics import MaskedCell
 from torch_migrate.transforms.lexing import code_only, logical_lines
 from torch_migrate.transforms.model import SourceError
 from torch_migrate.verify import bindings
@@ -45,9 +46,7 @@ def label(number: int) -> str:
 
 def _python(source: str) -> str:
     """The cell with a call in place of each magic and shell line. What `%time` and its like measure stays code."""
-    masked = magics.MaskedCell.of(source)
-    hidden = [source] if masked.opaque else masked._hidden
-    return magics._MASKED.sub(lambda found: f"{KERNEL}.magic({hidden[int(found[1])]!r})", masked.text)
+    return MaskedCell.of(source).with_calls(lambda magic: f"{KERNEL}.magic({magic!r})")
 
 
 def _showing(statement: str) -> str:
