@@ -32,6 +32,11 @@ LENT = ("torch_migrate.transforms", "fissix", "appdirs")
 PATIENCE = 300  # Seconds for the server itself to start, or to answer after its jobs' time is up.
 
 
+def require_fork() -> None:
+    if not hasattr(os, "fork"):
+        raise VerifyError("verifying needs Linux or macOS; on Windows, run it under WSL")
+
+
 def _lent() -> list[str]:
     """For worker/boot.py: each package, and the folder that holds it here."""
     words = []
@@ -115,6 +120,7 @@ class Server:
             "timeout": f"did not finish in {settings.timeout:g} s (see --timeout and --steps)",
             "memory": f"needed more than {settings.memory >> 20} MiB of memory (see --memory)",
             "gpu memory": "ran out of GPU memory",
+            "killed": "was killed by signal 9, as happens when the machine runs out of memory",
             "flood": f"printed more than the limit of {settings.output >> 20} MiB",
             "too long": "trained for longer than can be recorded (see --steps)",
         }

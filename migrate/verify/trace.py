@@ -67,7 +67,7 @@ def _content(path: Path) -> bytes:
 
 def _how(end: Event) -> str:
     how: str = end.get("how", "died")
-    if how == "error" and NO_GPU_MEMORY.search(end["message"]):
+    if how == "error" and (end["type"] == "OutOfMemoryError" or NO_GPU_MEMORY.search(end["message"])):
         return "gpu memory"
     if how == "error" and (end["type"] == "MemoryError" or "can't allocate" in end["message"]):
         return "memory"
@@ -93,6 +93,8 @@ class Trace:
         self.how: str = ended.get("limit") or _how(self.end)
         if self.how == "died" and ended.get("code") == 0 and self._last_part is None:  # os._exit(0)
             self.how = "finished"
+        elif self.how == "died" and ended.get("signal") == signal.SIGKILL:  # No fault of a program's raises this one.
+            self.how = "killed"
         self.failure = None if self.complete else self._failure(self.how, self.end, ended)
 
     def _index(self) -> str | None:

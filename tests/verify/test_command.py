@@ -113,6 +113,13 @@ def test_without_torch_it_names_the_extra(tmp_path, monkeypatch):
     assert "pip install '.[verify]'" in result.stderr
 
 
+def test_without_fork_it_refuses(run, monkeypatch):
+    monkeypatch.delattr("os.fork")
+    result = run(BEFORE, RIGHT)
+    assert result.exit_code == 2
+    assert "on Windows, run it under WSL" in result.stderr
+
+
 def test_the_help_warns_and_is_light():
     assert "is not a sandbox" in " ".join(CliRunner().invoke(verify, ["--help"]).stdout.split())
     code = "import sys, torch_migrate.cli.verify; print({'torch', 'numpy', 'libcst'} & set(sys.modules))"

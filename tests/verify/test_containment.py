@@ -33,6 +33,7 @@ def wait_until(condition):
         ("import os\nwhile True: os.write(2, b'x' * 1000)", {"output": 1 << 20}, Result.UNKNOWN, "printed more than"),
         pytest.param("torch.ones(1 << 28)", {"memory": 256 << 20}, Result.UNKNOWN, "more than 256 MiB", marks=linux),
         ("import os\nos.abort()", {}, Result.DIFFERS, "killed by signal 6"),
+        ("import os\nos.kill(os.getpid(), 9)", {}, Result.UNKNOWN, "the machine runs out of memory"),
         ("import os\nos._exit(5)", {}, Result.DIFFERS, "left with status 5"),
         ("input()", {}, Result.DIFFERS, "EOFError"),
     ],

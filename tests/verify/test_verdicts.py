@@ -45,6 +45,22 @@ def test_a_printed_number_may_not_become_a_tensor(check, form):
         assert check(before, after, **OLD).result is Result.EQUIVALENT
 
 
+def test_a_fractional_arange_has_its_old_length(check):
+    code = "print(len(torch.arange(0, {}, 0.1)))"
+    mismatch = check(code.format(1), **OLD).divergence.mismatch
+    assert (mismatch.before, mismatch.after) == ("11", "10")
+    assert check(code.format(1), code.format(1.05), **OLD).result is Result.EQUIVALENT
+
+
+@pytest.mark.parametrize(("target", "result"), [(0, Result.DIFFERS), (-1, Result.EQUIVALENT)])
+def test_the_cosine_loss_counted_a_target_of_0(check, target, result):
+    code = f"""
+    a, b, y = (torch.autograd.Variable(torch.Tensor(x)) for x in ([[3, 4]], [[1, 0]], [{target}]))
+    loss = F.cosine_embedding_loss(a, b, y)
+    """
+    assert check(code, **OLD).result is result
+
+
 def test_after_a_difference_in_text_it_says_whether_the_losses_agree(check):
     code = "print({})" + TRAINING.format(steps=3)
     cpu = check(code.format(1), code.format(2)).devices[0]

@@ -18,7 +18,7 @@ from torch_migrate.verify.edits.model import TRIALS, VERDICTS, EditVerdict, Stat
 from torch_migrate.verify.edits.runnable import Untriable
 from torch_migrate.verify.edits.trial import Trials
 from torch_migrate.verify.model import Settings, VerifyError
-from torch_migrate.verify.runner import INSTALL
+from torch_migrate.verify.runner import INSTALL, require_fork
 from torch_migrate.verify.workspace import Program
 
 Verdicts = dict[Key, EditVerdict]
@@ -32,6 +32,7 @@ class EditVerifier:
     """A reviewer for one process: it leaves each file's `Verdicts` in `FileResult.review`. Raises VerifyError."""
 
     def __init__(self, jobs: int | None = None) -> None:
+        require_fork()
         self._jobs = jobs or min(workers.cores(), _MOST_JOBS)
         self._bench = Bench()
         self._migrator: Migrator | None = None

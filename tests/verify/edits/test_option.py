@@ -59,6 +59,16 @@ def test_without_torch_it_names_the_extra_and_changes_nothing(tmp_path, monkeypa
     assert run("fix", "--verify", "-", stdin=LEGACY).stdout == LEGACY
 
 
+@pytest.mark.parametrize("command", ["fix", "diff"])
+def test_without_fork_it_refuses_and_changes_nothing(command, tmp_path, monkeypatch):
+    write(tmp_path, {"a.py": LEGACY})
+    monkeypatch.delattr("os.fork")
+    result = run(command, "--verify", tmp_path)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "on Windows, run it under WSL" in result.stderr
+    assert (tmp_path / "a.py").read_text() == LEGACY
+
+
 def test_a_plain_run_loads_none_of_it(tmp_path):
     write(tmp_path, {"a.py": LEGACY})
     command = [sys.executable, "-X", "importtime", "-m", "torch_migrate", "diff", tmp_path]
