@@ -1,6 +1,6 @@
-"""Record what each probe of fixtures/releases/probes.txt gives on real releases of torch.
+"""Record what each probe of fixtures/releases/SET.txt gives on real releases of torch.
 
-    python benchmarks/record_probes.py PYTHON [PYTHON ...]
+    python benchmarks/record_probes.py [--set SET] PYTHON [PYTHON ...]
 
 Each PYTHON has one release installed, with NumPy. The recordings of other releases are kept.
 """
@@ -20,18 +20,16 @@ from support import releases
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("pythons", nargs="+")
-    probes = releases.probes()
-    earlier = json.loads(releases.RECORDING.read_text())
-    results = {
-        str(probe): {version: result for run, result in earlier.get(str(probe), []) for version in run.split()}
-        for probe in probes
-    }
-    for python in parser.parse_args().pythons:
+    parser.add_argument("--set", choices=releases.SETS, default="probes")
+    given = parser.parse_args()
+    probes, earlier = releases.probes(given.set), releases.recorded(given.set)
+    results = {str(probe): earlier.get(str(probe), {}) for probe in probes}
+    for python in given.pythons:
         version, outcomes = releases.evaluate(python, [probe.program for probe in probes])
         for probe, outcome in zip(probes, outcomes, strict=True):
             results[str(probe)][version] = outcome.get("result", "raises")
     entries = (f"{json.dumps(title)}: [\n{runs_of(by_version)}\n]" for title, by_version in results.items())
-    releases.RECORDING.write_text("{\n" + ",\n".join(entries) + "\n}\n")
+    (releases.FOLDER / f"{given.set}.json").write_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
 def runs_of(by_version: dict) -> str:

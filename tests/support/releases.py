@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 FOLDER = Path(__file__).resolve().parents[2] / "fixtures" / "releases"
 RECORDING = FOLDER / "probes.json"
+SETS = ("probes", "model_probes")  # Each is NAME.txt, recorded in NAME.json. The rules answer only for the first.
 IMPORTS = """\
 import numpy as np
 import torch
@@ -28,12 +29,19 @@ class Probe(NamedTuple):
         return f"{self.rule}: {self.title}"
 
 
-def probes():
+def probes(name="probes"):
     found = []
-    for block in (FOLDER / "probes.txt").read_text().split("\n## ")[1:]:
+    for block in (FOLDER / f"{name}.txt").read_text().split("\n## ")[1:]:
         heading, _, code = block.partition("\n")
         found.append(Probe(*heading.split(": ", 1), IMPORTS + code.strip() + "\n"))
     return found
+
+
+def recorded(name):
+    """For each probe's title, its result by version."""
+    path = FOLDER / f"{name}.json"
+    runs = json.loads(path.read_text()) if path.exists() else {}
+    return {title: {version: result for run, result in runs[title] for version in run.split()} for title in runs}
 
 
 def release_of(version):

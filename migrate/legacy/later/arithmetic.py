@@ -6,6 +6,7 @@ import math
 import numbers
 from typing import Any
 
+import numpy as np
 import torch
 
 from torch_migrate.legacy.later.table import Call, changed, operations
@@ -116,3 +117,28 @@ def bounds_took_the_integer_dtype(today: Call, input: torch.Tensor, *args: Any, 
     if _is_integral(input):
         return _with_cast_scalars(today, input, (input, *args), named)
     return today(input, *args, **named)
+
+
+@changed(*operations("clamp clamp_"), before=(1, 8))
+def the_lower_bound_was_tested_first(
+    today: Call, input: torch.Tensor, min: Any = None, max: Any = None, **named: Any
+) -> Any:
+    if not (isinstance(min, int | float) and isinstance(max, int | float) and min > max):
+        return today(input, min, max, **named)
+    below = input < min
+    return today(input, min, max, **named).masked_fill_(below, min)
+
+
+@changed(*operations("addcdiv"), before=(1, 6))
+def addcdiv_of_integers(today: Call, input: torch.Tensor, *args: Any, **named: Any) -> Any:
+    if not _is_integral(input) or len(args) < 2:
+        return today(input, *args, **named)
+    value = args[0] if len(args) > 2 else named.get("value", 1)
+    return input + torch.div(_cast(value, input) * args[-2], args[-1], rounding_mode="trunc")
+
+
+@changed(*operations(_SUMS_AND_PRODUCTS), since=(1, 3), before=(1, 5))
+def numpy_integers_counted_as_floats(today: Call, *args: Any, **named: Any) -> Any:
+    if len(args) == 2 and isinstance(args[1], np.integer):
+        return today(args[0], float(args[1]), **named)
+    return today(*args, **named)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from torch_migrate.legacy.later.table import Call, changed, removed, setting
+from torch_migrate.legacy.later.table import Call, changed, operations, removed, setting
 
 
 def _zero(tensors: Iterable[torch.Tensor]) -> None:
@@ -86,3 +86,12 @@ def instances_hold_their_own_context() -> None:
 def instances_were_called(today: Call, instance: Any, *inputs: Any) -> Any:
     call: Any = _CallOfAnInstance
     return call.apply(instance, *inputs)
+
+
+@changed(*operations("std"), before=(1, 7))
+def no_spread_had_no_gradient(today: Call, input: torch.Tensor, *args: Any, **named: Any) -> Any:
+    """It was NaN, as that of the square root is."""
+    spread = today(input, *args, **named)
+    if spread.requires_grad and not spread.all():
+        return torch.var(input, *args, **named).sqrt()
+    return spread

@@ -76,7 +76,7 @@ def overlap_of_slices_was_not_checked(today: Call, input: torch.Tensor, index: A
     try:
         today(input, index, source)
     except RuntimeError as error:
-        if "single memory location" not in str(error):
+        if "single memory location" not in str(error) or not input[index]._is_view():
             raise
         _write_despite_overlap(torch.Tensor.copy_, input[index], source, error)
 
@@ -102,7 +102,9 @@ def views_of_a_leaf_could_be_written(today: Call, target: torch.Tensor, *args: A
     try:
         return today(target, *args, **named)
     except RuntimeError as error:
-        if "a view of a leaf Variable" not in str(error):
+        base = target if target._base is None else target._base
+        is_refused_view = "a view of a leaf Variable" in str(error) or "returns multiple views" in str(error)
+        if not (is_refused_view and base.is_leaf and base.requires_grad):
             raise
     with torch.no_grad():
         return today(target, *args, **named)

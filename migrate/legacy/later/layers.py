@@ -7,7 +7,10 @@ from typing import Any
 
 import torch
 
+from torch_migrate.legacy.later import callers
 from torch_migrate.legacy.later.table import Call, changed, functional
+
+_BATCH_NORM = "torch.nn.modules.batchnorm._BatchNorm.forward"
 
 
 @changed("torch.nn.modules.batchnorm._NormBase.reset_parameters", before=(1, 2), only_if_exact=True)
@@ -15,6 +18,29 @@ def norm_weights_started_uniform(today: Call, layer: Any) -> None:
     today(layer)
     if layer.affine:
         torch.nn.init.uniform_(layer.weight)
+
+
+def _normalise_by_the_batch(today: Call, layer: Any, input: torch.Tensor, updates: bool) -> Any:
+    if layer.track_running_stats or layer.running_mean is None:
+        return today(layer, input)
+    momentum = layer.momentum if updates and layer.momentum else 0.0
+    statistics = layer.running_mean, layer.running_var
+    return torch.nn.functional.batch_norm(input, *statistics, layer.weight, layer.bias, True, momentum, layer.eps)
+
+
+@changed(_BATCH_NORM, before=(1, 1))
+def untracked_statistics_were_not_used(today: Call, layer: Any, input: torch.Tensor) -> Any:
+    return _normalise_by_the_batch(today, layer, input, updates=False)
+
+
+@changed(_BATCH_NORM, since=(1, 1), before=(1, 6))
+def untracked_statistics_were_updated_and_not_used(today: Call, layer: Any, input: torch.Tensor) -> Any:
+    return _normalise_by_the_batch(today, layer, input, updates=True)
+
+
+@changed("torch.nn.Module.load_state_dict", before=(1, 1), scope=callers.directly)
+def loading_gave_no_result(today: Call, *args: Any, **named: Any) -> None:
+    today(*args, **named)
 
 
 @changed("torch.nn.Module.train", before=(1, 9))

@@ -1,10 +1,13 @@
-"""Interpolation and sampling grids."""
+"""Interpolation, sampling grids, padding and pooling."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from torch_migrate.legacy.later.table import Call, changed, functional
+import numpy as np
+import torch
+
+from torch_migrate.legacy.later.table import Call, changed, functional, refuse
 
 
 @changed(*functional("interpolate"), before=(1, 6))
@@ -36,3 +39,38 @@ def a_grid_of_one_row_lay_at_the_edge(today: Call, theta: Any, size: Any, align_
         return today(theta, size, align_corners)
     grid = today(theta, [*size[:2], *(max(length, 2) for length in lengths)])
     return grid[(slice(None), *map(slice, lengths))].contiguous()
+
+
+@changed(*functional("pad"), since=(1, 1), before=(1, 7))
+def circular_padding_needed_a_far_side(today: Call, input: Any, pad: Any, *args: Any, **named: Any) -> Any:
+    """A fault: without padding at the end of a dimension, there was none at its start."""
+    if (args[0] if args else named.get("mode")) == "circular":
+        pad = [side for start, end in zip(pad[::2], pad[1::2], strict=True) for side in (start if end else 0, end)]
+    return today(input, pad, *args, **named)
+
+
+def _refuse_windows_outside(input: torch.Tensor, output: Any, rank: int, given: dict[str, Any]) -> None:
+    """Unless there was padding, the last window was kept even if it began past the input, and held no number."""
+    if not given.get("ceil_mode"):
+        return
+    kernel = given["kernel_size"]
+    options = (kernel, given.get("stride") or kernel, given.get("padding", 0), given.get("dilation", 1))
+    kernels, strides, paddings, dilations = (np.broadcast_to(option, rank) for option in options)
+    spans = (kernels - 1) * dilations + 1
+    sizes = np.ceil((np.array(input.shape[-rank:]) - spans) / strides) + 1
+    pooled = output[0] if isinstance(output, tuple) else output
+    if not paddings.any() and tuple(sizes) != tuple(pooled.shape[-rank:]):
+        refuse("pooling with `ceil_mode` whose last window lies outside the input")
+
+
+def _add_pooling(name: str, rank: int, parameters: str) -> None:
+    @changed(*functional(f"{name}{rank}d"), before=(1, 8))
+    def windows_could_lie_outside(today: Call, input: torch.Tensor, *args: Any, **named: Any) -> Any:
+        output = today(input, *args, **named)
+        _refuse_windows_outside(input, output, rank, dict(zip(parameters.split(), args, strict=False)) | named)
+        return output
+
+
+for _rank in (1, 2, 3):
+    _add_pooling("max_pool", _rank, "kernel_size stride padding dilation ceil_mode")
+    _add_pooling("avg_pool", _rank, "kernel_size stride padding ceil_mode")

@@ -58,11 +58,10 @@ def step_always_asked_get_lr(today: Call, scheduler: Any, epoch: Any = None) -> 
     scheduler._last_lr = _rates(scheduler)
 
 
-@changed(*_CURVES)
+@changed(*_CURVES, *(f"{_MODULE}.{name}.get_lr" for name in ("MultiplicativeLR", "LinearLR", "PolynomialLR")))
 def resuming_took_a_step(today: Call, scheduler: Any) -> Any:
-    if scheduler.last_epoch == 0:
-        return _rates(scheduler)
-    with _set(scheduler, _is_initial=False):
+    """Only at epoch 0 did a new scheduler leave the rate alone."""
+    with _set(scheduler, _is_initial=scheduler.last_epoch == 0):
         return today(scheduler)
 
 
