@@ -1,12 +1,14 @@
-"""How closely `legacy-run` reproduces the recordings of real torch 0.3.1, on unmigrated code.
+"""How closely `legacy-run` reproduces the recordings of real torch, on unmigrated code.
 
     python benchmarks/legacy_fidelity.py [--clones DIR] [NAME ...]
     python benchmarks/legacy_fidelity.py --clones DIR --suites [--keep DIR] [NAME ...]
+    python benchmarks/legacy_fidelity.py --later
 
 DIR holds a git clone of each repository in fixtures/training/programs.jsonl, as OWNER+NAME; fastai comes from PyPI.
 The training runs also need SciPy, Matplotlib and tqdm. With `--suites`, it instead runs the libraries' own tests
 of fixtures/suites/suites.jsonl, which pass on real 0.3.1. That needs a clone of each, pip, and
 fixtures/suites/requirements.txt; `--keep` leaves their trees and logs there.
+All of that is for 0.3.1. With `--later`, it runs the probes and programs that were recorded on 1.0 to 1.13.
 Exit status 0 when everything that was run matches.
 """
 
@@ -16,6 +18,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -23,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from clones import export as export_commit
 from score_suites import SUITES, prepare
 
-from support import legacy_runs
+from support import legacy_runs, releases
 from support.fastai_wheel import fastai_source
 
 UNDER_THE_MODEL = "from torch_migrate import legacy; legacy.install(); import pytest; pytest.main()"
@@ -78,12 +81,35 @@ def check_suites(suites: list[dict], clones: Path, scratch: Path) -> bool:
     return bool(errors) and not any(errors)
 
 
+def standing(recorded: object, result: object) -> str:
+    """Of one probe on one release."""
+    if releases.agree(recorded, result):
+        return "raises too" if recorded == "raises" else "same result"
+    if result == "not modelled":
+        return "refused"
+    return "runs, and raised then" if recorded == "raises" else "differs"
+
+
+def check_later(scratch: Path) -> bool:
+    recorded, total = releases.all_recorded(), Counter[str]()
+    for version in releases.modelled_versions():
+        for title, outcome in legacy_runs.later_probe_outcomes(version, scratch).items():
+            found = standing(recorded[title][version], outcome.get("result", "raises"))
+            total[found] += 1
+            if found == "differs":
+                print(f"  differs on {version}: {title}")
+    print(f"{len(recorded)} probes on {len(releases.modelled_versions())} releases: {dict(total.most_common())}")
+    programs = {program.name: legacy_runs.later_difference(program, scratch) for program in legacy_runs.LATER}
+    return report("recorded programs", programs) and not total["differs"]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", help="only the programs whose name holds one of these")
     parser.add_argument("--clones", type=Path)
     parser.add_argument("--suites", action="store_true")
     parser.add_argument("--keep", type=Path)
+    parser.add_argument("--later", action="store_true")
     args = parser.parse_args()
     if args.suites and args.clones is None:
         parser.error("--suites needs --clones")
@@ -94,6 +120,8 @@ def main() -> int:
     passed = []
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        if args.later:
+            return 0 if check_later(scratch) else 1
         if args.suites:
             listed = map(json.loads, (SUITES / "suites.jsonl").read_text().splitlines())
             suites = [suite for suite in listed if wanted(suite["name"])]

@@ -1,30 +1,10 @@
 """Each probe gives, under the model of a release, what it gave on that release."""
 
-import json
-
 import pytest
 
-from support import releases
-from support.legacy_runs import legacy_run
-from torch_migrate.transforms.model import AFTER_LEGACY, MODERN
+from support import legacy_runs, releases
 
-PROBES = {str(probe): probe.program for name in releases.SETS for probe in releases.probes(name)}
-RECORDED = {title: results for name in releases.SETS for title, results in releases.recorded(name).items()}
-VERSIONS = sorted(
-    {v for results in RECORDED.values() for v in results if AFTER_LEGACY <= releases.release_of(v) < MODERN},
-    key=releases.release_of,
-)
-SCRIPT = """import json, multiprocessing, runpy, sys
-from torch_migrate import legacy
-multiprocessing.set_start_method("fork", force=True)
-evaluate, results = runpy.run_path(sys.argv[1])["evaluate"], {}
-for title, program in json.load(open("probes.json")).items():
-    try:
-        results[title] = evaluate(legacy.compile_source(program, "probe.py"))
-    except legacy.NotModelled:
-        results[title] = {"result": "not modelled"}
-print(json.dumps(results))
-"""
+RECORDED = releases.all_recorded()
 _OVERTAKES = "The result depended on how many elements the processor wrote at once."
 _CAME_LATER = "It came later, and the model starts it as that release started every scheduler."
 # The model raises NotModelled for these, in the releases up to the one given.
@@ -61,14 +41,10 @@ def as_expected(title, version, result):
     return releases.agree(recorded, result)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", releases.modelled_versions())
 def test_the_probes_of_a_release(version, tmp_path):
-    (tmp_path / "main.py").write_text(SCRIPT)
-    (tmp_path / "probes.json").write_text(json.dumps(PROBES))
-    run = legacy_run("--from", version, "main.py", releases.FOLDER / "evaluate.py", cwd=tmp_path)
-    assert run.status == 0, run.stderr
-    outcomes = json.loads(run.stdout)
-    assert outcomes.keys() == PROBES.keys()
+    outcomes = legacy_runs.later_probe_outcomes(version, tmp_path)
+    assert outcomes.keys() == RECORDED.keys()
     wrong = {
         title: {"recorded": RECORDED[title][version], **outcome}
         for title, outcome in outcomes.items()

@@ -17,6 +17,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from support import releases
+
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
 NOT_RUN_ON_03 = {
     "core_float_ids_through_helpers",
@@ -28,10 +30,22 @@ NOT_RUN_ON_03 = {
 }
 RECORDED = sorted(path.name for path in (FIXTURES / "recorded").iterdir() if path.name not in NOT_RUN_ON_03)
 RARE = sorted(path.name for path in (FIXTURES / "rare").iterdir())
+LATER = sorted([*FIXTURES.glob("later/later_*"), *FIXTURES.glob("rare_later/later_*")])
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 PROBE_SCRIPT = """import json, sys
 import probe
 print(json.dumps([probe.evaluate(json.loads(line)["expr"]) for line in open(sys.argv[1])]))
+"""
+LATER_PROBE_SCRIPT = """import json, multiprocessing, runpy, sys
+from torch_migrate import legacy
+multiprocessing.set_start_method("fork", force=True)
+evaluate, results = runpy.run_path(sys.argv[1])["evaluate"], {}
+for title, program in json.load(open("probes.json")).items():
+    try:
+        results[title] = evaluate(legacy.compile_source(program, "probe.py"))
+    except legacy.NotModelled:
+        results[title] = {"result": "not modelled"}
+print(json.dumps(results))
 """
 
 _forks = multiprocessing.get_context("forkserver")
@@ -91,6 +105,23 @@ def recorded_difference(name, scratch, options=("--pin-random", "--no-exact"), g
     if run.status:
         return run.stderr
     return None if same_text(run.stdout, expected) else f"printed\n{run.stdout}recorded\n{expected}"
+
+
+def later_difference(program, scratch):
+    """The same for a folder of LATER, under the release that it pins."""
+    release = re.search(r"torch==(\S+)", (program / "requirements.txt").read_text())[1]
+    options = ("--pin-random", "--no-exact", "--from", release)
+    return recorded_difference(program.name, scratch, options, group=program.parent.name)
+
+
+def later_probe_outcomes(version, scratch):
+    """By title, what each probe of fixtures/releases gives under the model of a release."""
+    programs = {str(probe): probe.program for name in releases.SETS for probe in releases.probes(name)}
+    (scratch / "main.py").write_text(LATER_PROBE_SCRIPT)
+    (scratch / "probes.json").write_text(json.dumps(programs))
+    run = legacy_run("--from", version, "main.py", releases.FOLDER / "evaluate.py", cwd=scratch)
+    assert run.status == 0, run.stderr
+    return json.loads(run.stdout)
 
 
 def _same_result(got, want):

@@ -44,6 +44,16 @@ def recorded(name):
     return {title: {version: result for run, result in runs[title] for version in run.split()} for title in runs}
 
 
+def all_recorded():
+    return {title: results for name in SETS for title, results in recorded(name).items()}
+
+
+def modelled_versions():
+    """The recorded releases that `legacy-run` gives by reversing changes."""
+    versions = {version for results in all_recorded().values() for version in results}
+    return sorted((version for version in versions if (0, 4) <= release_of(version) < (2, 0)), key=release_of)
+
+
 def release_of(version):
     return tuple(map(int, version.split(".")[:2]))
 
