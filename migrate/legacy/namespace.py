@@ -110,6 +110,8 @@ def _add_top_level() -> None:
     add("backends", {})
     for shared in ("backends.cudnn", "multiprocessing", "multiprocessing.pool", "multiprocessing.queue"):
         add_module(shared, importlib.import_module(f"torch.{shared}"))
+    # It came later, but stands in for distutils' versions in old code that has had only its Python repaired.
+    add_module("torch_version", torch.torch_version)
 
 
 def _add_cuda() -> None:

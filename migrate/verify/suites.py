@@ -33,7 +33,10 @@ def _missing(device: Device, test: str, after: Trace) -> DeviceVerdict:
     errors = (event for event in after.events("uncollected") if test.startswith(event["node"].strip(".")))
     error = next(errors, None)
     failure = after.failure_of(error) if error else Failure("after", "has no such test")
-    return DeviceVerdict(device, Result.DIFFERS, failures=[replace(failure, part=test)])
+    failures = [replace(failure, part=test)]
+    if failure.message in after.limits.values():  # Its module ran out of memory while it was imported.
+        return DeviceVerdict(device, Result.UNKNOWN, f"after {failure.message}", failures=failures)
+    return DeviceVerdict(device, Result.DIFFERS, failures=failures)
 
 
 def _why_not_compared(old: Trace, new: Trace | None, for_gpu: bool) -> str:

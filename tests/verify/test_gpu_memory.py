@@ -70,3 +70,9 @@ def test_in_one_test_of_a_suite(judged):
     verdict = judged(code.format("pass"), code.format(FULL), command="-m pytest")
     assert (verdict.result, verdict.differing_parts) == (Result.UNKNOWN, [])
     assert verdict.reason.startswith("test_it.py::test_large: after ran out of GPU memory")
+
+
+def test_while_a_suite_is_collected(judged):
+    code = "def test_it():\n    pass\n"
+    verdict = judged(code, code + FULL, command="-m pytest")
+    assert (verdict.result, verdict.reason) == (Result.UNKNOWN, "test_it.py::test_it: after ran out of GPU memory")
