@@ -10,18 +10,17 @@ from functools import partial
 
 from torch_migrate.transforms.apply.names import names_used
 from torch_migrate.transforms.attribution import credit_run
-from torch_migrate.transforms.domain import sightings
 from torch_migrate.transforms.domain.describe import describe
-from torch_migrate.transforms.domain.values import Sort, Value
+from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Era, Key, Options, Outcome, Pin, Source, SourceError
-from torch_migrate.transforms.observed import Observations, span_of
+from torch_migrate.transforms.observed import Observations
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module, Project
 from torch_migrate.transforms.rules import all_rules
+from torch_migrate.transforms.watched import sightings_in
 
 
 @contextmanager
@@ -127,20 +126,12 @@ class Migrator:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
             targets = [member for member in group if member is module or self.project.is_target(member.path)]
             focus = Focus(group, targets) if len(targets) < len(group) else None
-            analysis = Analysis(group, focus, self._sighted(group))
-            if analysis.sighted:
-                self._unaided[analysis] = Analysis(group, focus)
+            analysis = unaided = Analysis(group, focus)
+            if any(member.path in self._observed for member in group):
+                analysis = Analysis(group, focus, sightings_in(self._observed, unaided))
+                self._unaided[analysis] = unaided
             self._analyses.update(dict.fromkeys(targets, analysis))
         return self._analyses[module]
-
-    def _sighted(self, group: list[Module]) -> dict[ast.expr, Value]:
-        found = {}
-        for module in (member for member in group if member.path in self._observed):
-            forms = self._observed[module.path].forms
-            for node in walk(module.parsed.tree):
-                if isinstance(node, ast.expr) and span_of(node) in forms:
-                    found[node] = sightings.value_of(forms[span_of(node)], module.era.release)
-        return {node: value for node, value in found.items() if not value.is_nothing}
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
         """Another file gets this name from `module`, and will still use it after this run."""

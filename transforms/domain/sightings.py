@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from torch_migrate.transforms.domain.dtypes import BOOL_MASKS_SINCE
 from torch_migrate.transforms.domain.merging import join, join_all
@@ -37,6 +38,15 @@ from torch_migrate.transforms.model import AFTER_LEGACY, Release
 from torch_migrate.transforms.observed import Form, Seen
 
 _DOUBTS = MAYBE_TENSOR | OF_DTYPE | OF_KIND | MAYBE_VECTOR | ELEMENT | REDUCED
+
+
+@dataclass(frozen=True)
+class Sightings:
+    seen: dict[ast.expr, Value] = field(default_factory=dict)
+    # Where the code itself shows no conflict of sorts. Any there comes from a helper that was seen with several.
+    unconflicted: set[ast.expr] = field(default_factory=set)
+    # Where the run must not be trusted: the values that the expression has without it.
+    unaided: dict[ast.expr, list[Value]] = field(default_factory=dict)
 
 
 def value_of(forms: Iterable[Form], release: Release) -> Value:
@@ -88,6 +98,19 @@ def settled(node: ast.expr, believed: Value, seen: Value) -> Value:
     if believed.is_proved:
         return believed
     return _of_unknown(believed, seen) if believed.evidence is INFERRED else join(believed, seen)
+
+
+def unaided(believed: Value, variants: list[Value]) -> Value:
+    """Containers and objects belong to the analysis that made them, and cannot be taken from another."""
+    if believed in variants or not all(map(_is_plain, [believed, *variants])):
+        return believed
+    value = join_all(variants)
+    return value._replace(cells=believed.cells if value.is_unknown else ())
+
+
+def _is_plain(value: Value) -> bool:
+    is_container = value.items or value.element or (value.cells and not value.is_unknown)
+    return not (value.refs or is_container or value.is_nothing)
 
 
 def _of_unknown(believed: Value, seen: Value) -> Value:

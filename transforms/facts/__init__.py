@@ -7,6 +7,10 @@ that are worked out from those answers.
 
 from __future__ import annotations
 
+import ast
+
+from torch_migrate.transforms.domain import sightings
+from torch_migrate.transforms.domain.values import Sort, Value
 from torch_migrate.transforms.facts.beliefs import Beliefs
 from torch_migrate.transforms.facts.effects import Effects
 from torch_migrate.transforms.facts.imports import Imports
@@ -36,3 +40,11 @@ class Facts(Beliefs):
         self.project = ProjectFacts(analysis, module)
         self.run = Run(self, observations or Observations())
         self.words = Words(module)
+
+    def variants(self, node: ast.AST) -> list[Value]:
+        """Where a run saw several sorts of value, each of those is one too."""
+        variants, forms = super().variants(node), self.run.forms(node)
+        if not forms or self[node].sort is not Sort.MIXED:
+            return variants
+        seen = (sightings.value_of([form], self.era.release) for form in forms)
+        return variants + [value for value in seen if not value.is_unknown]

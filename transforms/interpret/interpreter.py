@@ -121,9 +121,15 @@ class ObservingInterpreter(Interpreter):
 
     def evaluate(self, node: ast.expr) -> Value:
         value = super().evaluate(node)
-        seen = self.program.sighted.get(node)
-        if seen is None or self.values[node].sort is _BOXED:
+        if self.values[node].sort is _BOXED:
             return value
+        if variants := self.program.sightings.unaided.get(node):
+            value = self.values[node] = sightings.unaided(value, variants)
+        seen = self.program.sightings.seen.get(node)
+        if seen is None:
+            return unboxed(value)
+        if value.sort is Sort.MIXED and node in self.program.sightings.unconflicted:
+            value = value._replace(sort=Sort.UNKNOWN)
         settled = self.values[node] = sightings.settled(node, value, seen)
         if isinstance(node, ast.Name) and node.id in self.env and settled.sort is not value.sort:
             self.env[node.id] = settled  # For the lines below that the run did not reach.

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from torch_migrate.transforms.domain.objects import Class, Contents, Frame, Function, FunctionNode, Made, Slot
+from torch_migrate.transforms.domain.sightings import Sightings
 from torch_migrate.transforms.domain.values import Cell, Value
 from torch_migrate.transforms.project.modules import Module
 
@@ -22,7 +23,7 @@ class Program(ABC):
     def __init__(self, modules: list[Module]) -> None:
         self.is_large = sum(len(module.raw) for module in modules) > LARGE_GROUP
         self.stale: dict[Frame, None] = {}  # The frames that must run again, in order.
-        self.sighted: Mapping[ast.expr, Value] = {}  # What a run saw of each expression.
+        self.sightings = Sightings()
 
         self.publishers: dict[Frame, Callable[[Iterable[str]], None]] = {}  # `Machine.publish` of each running module.
 

@@ -7,13 +7,14 @@ Limits on those sets and on reruns make it end, whatever the cycles among import
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.merging import join
 from torch_migrate.transforms.domain.objects import Binding, Call, Frame, Function, Instance, Made
+from torch_migrate.transforms.domain.sightings import Sightings
 from torch_migrate.transforms.domain.values import UNKNOWN, Value, thing
 from torch_migrate.transforms.interpret.functions import bind
 from torch_migrate.transforms.interpret.interpreter import DoubtingInterpreter, Interpreter, ObservingInterpreter
@@ -72,18 +73,15 @@ def _essence(argument: Value) -> object:
 
 
 class Analysis(Program):
-    """It is solved when it is made. With a `focus`, only the code that the focus includes is run.
-
-    `sighted` has what a run saw of the expressions that it reached.
-    """
+    """It is solved when it is made. With a `focus`, only the code that the focus includes is run."""
 
     def __init__(
-        self, modules: Iterable[Module], focus: Focus | None = None, sighted: Mapping[ast.expr, Value] | None = None
+        self, modules: Iterable[Module], focus: Focus | None = None, sightings: Sightings | None = None
     ) -> None:
         group = list(modules)
         super().__init__(group)
-        self.sighted = sighted or {}
-        self._interpreter = ObservingInterpreter if sighted else Interpreter
+        self.sightings = sightings or Sightings()
+        self._interpreter = ObservingInterpreter if sightings else Interpreter
         self.modules = focus.modules if focus else group
         self.failures: dict[Module, SourceError] = {}
         self.frames: dict[ast.AST, list[Frame]] = {}  # The frames of each module and function that are in use.

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from torch_migrate.transforms.domain.values import FLOATS
 from torch_migrate.transforms.facts import Facts, losses, syntax
 from torch_migrate.transforms.facts.run import Fault, Seen
 from torch_migrate.transforms.rules.run._forms import Rewrite
@@ -26,9 +27,13 @@ def _long_indices(fault: Fault, facts: Facts) -> Iterator[Rewrite]:
     """Labels and indices come last in most calls."""
     if not re.search(r"(?i)long|int64", fault.error):
         return
+    wants_positions = re.search(r"(?i)target|index|indices", fault.error)
     for operand in reversed(fault.operands):
         form = operand.old if fault.is_old else operand.new
-        if form and form.kind is Seen.TENSOR and form.dtype != "long" and operand.is_whole and not form.history:
+        if form is None or form.kind is not Seen.TENSOR or form.dtype == "long" or form.history:
+            continue
+        # Other floats may have fractions in a later batch.
+        if form.dtype not in FLOATS or (wants_positions and operand.is_whole):
             part = facts.run.node_of(operand)
             yield f"`{ast.unparse(part)}` is {form} with whole numbers, which is cast", append(part, ".long()")
 
