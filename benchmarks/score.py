@@ -1,6 +1,6 @@
 """Migrate each case, run it on today's torch, and compare with what torch 0.3.1 printed.
 
-    python benchmarks/score.py [--tool CMD] [--cases DIR] [-v] [NAME ...]
+    python benchmarks/score.py [--tool CMD] [--cases DIR] [--observe] [-v] [NAME ...]
 
 Run it with a Python that has torch and NumPy. Verdicts, best first:
 
@@ -11,6 +11,7 @@ Run it with a Python that has torch and NumPy. Verdicts, best first:
     WRONG     prints other numbers, though `fix` said that all was done
     broken    `fix` itself failed
 
+`--observe` migrates with `fix . --run main.py`.
 Exit status 0 when every case is `same`. `--tool true` scores the code as it stands, and
 `--tool "sh -c 'torchfix --select=ALL --fix .'"` scores TorchFix.
 """
@@ -80,7 +81,7 @@ def leftover(source):
     return None
 
 
-def judge(case, tool):
+def judge(case, tool, observe):
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch, "project")
         shutil.copytree(case, work, ignore=shutil.ignore_patterns("expected.txt"), copy_function=shutil.copyfile)
@@ -96,7 +97,7 @@ def judge(case, tool):
             except subprocess.TimeoutExpired:
                 return subprocess.CompletedProcess(command, 124, "", "timed out")
 
-        fix = run(*tool, "fix", ".")
+        fix = run(*tool, "fix", ".", *(["--run", "main.py"] if observe else []))
         if fix.returncode not in (0, 1) or "Traceback" in fix.stderr:
             return "broken", last_line(fix.stderr)
         migrated = sources(work)
@@ -123,6 +124,7 @@ def main():
     parser.add_argument("names", nargs="*", help="only the cases whose name holds one of these")
     parser.add_argument("--tool", default="torch-migrate")
     parser.add_argument("--cases", type=Path, default=FIXTURES / "recorded")
+    parser.add_argument("--observe", action="store_true")
     parser.add_argument("-v", action="store_true", help="also list the cases that are `same`")
     args = parser.parse_args()
     tool = shlex.split(args.tool)
@@ -133,7 +135,8 @@ def main():
     cases = [case for case in cases if not args.names or any(name in case.name for name in args.names)]
     tally = collections.Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for case, (verdict, why) in zip(cases, pool.map(lambda case: judge(case, tool), cases), strict=True):
+        verdicts = pool.map(lambda case: judge(case, tool, args.observe), cases)
+        for case, (verdict, why) in zip(cases, verdicts, strict=True):
             tally[verdict] += 1
             if why and verdict == "same":
                 tally["of the same asked for a review"] += 1

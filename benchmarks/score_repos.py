@@ -1,10 +1,11 @@
 """Migrate whole public repositories, train them on today's torch, and compare the losses with torch 0.3.1's.
 
-    python benchmarks/score_repos.py --clones DIR [--tool CMD] [--list FILE] [NAME ...]
+    python benchmarks/score_repos.py --clones DIR [--tool CMD] [--list FILE] [--observe] [NAME ...]
 
 DIR holds a git clone of each repository, as OWNER+NAME or OWNER+NAME/repo; fastai comes from PyPI.
 Run it with a Python that has torch, NumPy, SciPy, Matplotlib, tqdm and Unidecode.
 A program is `same` when it runs to its end (or to `stop` calls of backward) and its recorded losses match.
+`--observe` migrates with `fix ROOT --run "THE RUN" --steps 3`, from the run's own folder.
 The other verdicts are those of score.py. Exit status 0 when every program is `same`.
 """
 
@@ -39,11 +40,21 @@ def export(program, clones, work):
         export_commit(clones, program["repo"], program["commit"], work, endings=("",))
 
 
+def run_words(program, work):
+    return [word.format(text=work.parent / "text", drivers=TRAINING) for word in shlex.split(program["run"])]
+
+
+def migrate(program, work, tool, observe):
+    watching = ["--run", shlex.join(run_words(program, work)), "--steps", "3"] if observe else []
+    folder = work / program.get("in", ".")
+    return subprocess.run([*tool, "fix", work, *watching], cwd=folder, capture_output=True, text=True)
+
+
 def train(program, work, python):
     """Return the finished process and the losses that it logged."""
     write_text(work.parent / "text")
     log = work.parent / "losses"
-    words = [word.format(text=work.parent / "text", drivers=TRAINING) for word in shlex.split(program["run"])]
+    words = run_words(program, work)
     command = [python, TRAINING / "log_losses.py", log, str(program["stop"]), *words]
     env = {**os.environ, "PYTHONPATH": str(work), "PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
     try:
@@ -55,14 +66,15 @@ def train(program, work, python):
     return result, [float(line) for line in log.read_text().split()] if log.exists() else []
 
 
-def judge(program, clones, tool):
+def judge(program, clones, tool, observe):
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch, "project")
         try:
             export(program, clones, work)
         except subprocess.CalledProcessError:
             return "absent", f"cannot get {program.get('repo') or program['pypi']}"
-        fix = subprocess.run([*tool, "fix", "."], cwd=work, capture_output=True, text=True)
+        write_text(work.parent / "text")
+        fix = migrate(program, work, tool, observe)
         if "Traceback" in fix.stderr:
             return "broken", fix.stderr.strip().splitlines()[-1]
         result, losses = train(program, work, sys.executable)
@@ -74,7 +86,7 @@ def judge(program, clones, tool):
                     "flagged" if fix.returncode else "WRONG",
                     f"loss {step} is {losses[step : step + 1]}, recorded {want}",
                 )
-        return "same", ""
+        return "same", f"fix exited with {fix.returncode}"
 
 
 def main():
@@ -83,6 +95,7 @@ def main():
     parser.add_argument("--clones", type=Path, default=Path("."))
     parser.add_argument("--tool", default="torch-migrate")
     parser.add_argument("--list", type=Path, default=TRAINING / "programs.jsonl")
+    parser.add_argument("--observe", action="store_true")
     args = parser.parse_args()
     tool = shlex.split(args.tool)
     if not shutil.which(tool[0]):
@@ -93,7 +106,7 @@ def main():
     tally = collections.Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for program, (verdict, why) in zip(
-            programs, pool.map(lambda p: judge(p, args.clones, tool), programs), strict=True
+            programs, pool.map(lambda p: judge(p, args.clones, tool, args.observe), programs), strict=True
         ):
             tally[verdict] += 1
             print(f"{verdict:8} {program['name']:28} {why}", flush=True)

@@ -1,11 +1,12 @@
 """Migrate public libraries with their own tests, and count the tests that pass as they did on their own release.
 
-    python benchmarks/score_suites.py --clones DIR [--tool CMD] [--list FILE] [--keep DIR] [NAME ...]
+    python benchmarks/score_suites.py --clones DIR [--tool CMD] [--list FILE] [--observe] [--keep DIR] [NAME ...]
 
 DIR holds a git clone of each repository, as OWNER+NAME. Run it with a Python that has pip, torch and
 fixtures/suites/requirements.txt; a suite's own `packages` are installed beside it, and its `sitecustomize` stands in
 for third-party code only. A suite that names its `release` is migrated with `--from`, since its Git dates are left
 behind. `--keep` leaves the migrated trees and the logs there. `--tool true` scores the code as it stands.
+`--observe` migrates with `fix . --run "-m pytest ARGS"`.
 With `--record PYTHON`, nothing is migrated: the tests that pass on that Python's torch are written to the list.
 Exit status 0 when every test passes.
 """
@@ -41,35 +42,41 @@ def prepare(suite: dict, clones: Path, scratch: Path) -> Path:
     return home
 
 
-def outcomes(suite: dict, home: Path, python: str) -> dict[str, str]:
-    """The first line of each test's error, or '' if it passed."""
-    record = home / "outcomes.json"
-    env = {
+def environment(home: Path) -> dict[str, str]:
+    return {
         **os.environ,
         "PYTHONPATH": os.pathsep.join([str(home / "site-packages"), str(SUITES)]),
         "PYTHONHASHSEED": "0",
         "OMP_NUM_THREADS": "1",
-        "SUITE_OUTCOMES": str(record),
+        "SUITE_OUTCOMES": str(home / "outcomes.json"),
     }
+
+
+def outcomes(suite: dict, home: Path, python: str) -> dict[str, str]:
+    """The first line of each test's error, or '' if it passed."""
+    record = home / "outcomes.json"
+    record.unlink(missing_ok=True)
     with open(home / "pytest.log", "w") as log:
         command = [python, *PYTEST.split(), *suite["pytest"]]
-        subprocess.run(command, cwd=home / "project", env=env, stdout=log, stderr=log)
+        subprocess.run(command, cwd=home / "project", env=environment(home), stdout=log, stderr=log)
     return json.loads(record.read_text()) if record.exists() else {}
 
 
-def judge(suite: dict, home: Path, tool: list[str]) -> tuple[int, list[str]]:
+def judge(suite: dict, home: Path, tool: list[str], observe: bool) -> tuple[int, list[str]]:
     """The exit status of `fix`, and the errors of the tests that fail."""
     release = ["--from", suite["release"]] if "release" in suite else []
+    watching = ["--run", shlex.join([*PYTEST.split(), *suite["pytest"]])] if observe else []
     with open(home / "fix.log", "w") as log:
-        fix = subprocess.run([*tool, "fix", ".", *release], cwd=home / "project", stdout=log, stderr=log)
+        command, env = [*tool, "fix", ".", *release, *watching], environment(home) if observe else None
+        fix = subprocess.run(command, cwd=home / "project", env=env, stdout=log, stderr=log)
     found = outcomes(suite, home, sys.executable)
     return fix.returncode, list(filter(None, (found.get(test, "not collected") for test in suite["tests"])))
 
 
-def score(suites: list[dict], homes: list[Path], tool: list[str]) -> int:
+def score(suites: list[dict], homes: list[Path], tool: list[str], observe: bool) -> int:
     total = failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = pool.map(lambda suite, home: judge(suite, home, tool), suites, homes)
+        results = pool.map(lambda suite, home: judge(suite, home, tool, observe), suites, homes)
         for suite, (status, errors) in zip(suites, results, strict=True):
             count = len(suite["tests"])
             total, failed = total + count, failed + len(errors)
@@ -86,6 +93,7 @@ def main() -> int:
     parser.add_argument("--clones", type=Path, required=True)
     parser.add_argument("--tool", default="torch-migrate", type=shlex.split)
     parser.add_argument("--list", type=Path, default=SUITES / "suites.jsonl")
+    parser.add_argument("--observe", action="store_true")
     parser.add_argument("--keep", type=Path)
     parser.add_argument("--record", metavar="PYTHON")
     args = parser.parse_args()
@@ -97,7 +105,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         homes = [prepare(suite, args.clones, (args.keep or Path(scratch)).resolve()) for suite in suites]
         if not args.record:
-            return score(suites, homes, [os.path.abspath(tool), *args.tool[1:]])
+            return score(suites, homes, [os.path.abspath(tool), *args.tool[1:]], args.observe)
         for suite, home in zip(suites, homes, strict=True):
             found = outcomes(suite, home, args.record)
             suite["tests"] = [test for test, error in found.items() if not error]

@@ -82,6 +82,7 @@ class Report:
     """The results of one run, in order of path."""
 
     files: list[FileResult] = field(default_factory=list)
+    has_run: bool = False  # The code was watched while it ran.
 
     def findings(self) -> Iterator[tuple[FileResult, Located]]:
         return ((file, located) for file in self.files for located in file.findings)

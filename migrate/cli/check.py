@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from torch_migrate.cli.options import Request, common
 from torch_migrate.cli.status import ERROR
+
+if TYPE_CHECKING:
+    from torch_migrate.results import Report
 
 
 @click.command()
@@ -16,7 +19,7 @@ from torch_migrate.cli.status import ERROR
 @click.option("--format", "form", type=click.Choice(["text", "json", "sarif", "github"]), default="text")
 @click.option("--show-facts", type=click.Path(dir_okay=False), help="Show what is believed of each value in FILE.")
 def check(form: str, show_facts: str | None, **given: Any) -> None:
-    """List the findings, and write nothing.
+    """List the findings, and write nothing. With --run, it RUNS YOUR CODE as `fix` does.
 
     Exit status: 0 clean (notes do not count, but for undecided places with --strict), 1 findings, 2 error.
     """
@@ -38,14 +41,20 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
     if form == "text":
         terminal.findings(Console(sys.stdout), report, verbose=request.verbose)
     else:
-        from torch_migrate.report import machine
-
-        sys.stdout.write(
-            {"json": machine.as_json, "sarif": machine.as_sarif, "github": machine.as_github}[form](report)
-        )
+        sys.stdout.write(_for_programs(form, report, request))
     request.conclude(Console(sys.stdout if form == "text" else sys.stderr))
     found = any(located.finding.kind is not Kind.NOTE for _, located in report.findings())
     sys.exit(ERROR if report.errors else int(found or report.work_left or request.is_unverified))
+
+
+def _for_programs(form: str, report: Report, request: Request) -> str:
+    from torch_migrate.report import machine
+
+    if form == "json" and request.observed:
+        from torch_migrate.report import run
+
+        return machine.as_json(report, run.as_data(request.observed))
+    return {"json": machine.as_json, "sarif": machine.as_sarif, "github": machine.as_github}[form](report)
 
 
 def _show_facts(path: str, request: Request) -> int:

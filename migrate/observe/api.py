@@ -60,7 +60,7 @@ def migrate_with_run(
     finally:
         bench.clear()
     files = sorted(trial.draft.finish(write), key=lambda file: file.path.parts)
-    return RunReport(Report(files), trial.verdict, program.folder, bench.runs - earlier_runs)
+    return RunReport(Report(files, has_run=True), trial.verdict, program.folder, bench.runs - earlier_runs)
 
 
 def _only(projects: list[Project]) -> Project:
@@ -77,5 +77,5 @@ def _program(project: Project, command: str, start: Path) -> workspace.Program:
     if start.is_relative_to(project.root):
         return workspace.of_folder(project.root, command, start.relative_to(project.root))
     if project.root.is_relative_to(start):
-        return workspace.of_folder(start, command)
+        return replace(workspace.of_folder(start, command), home=project.root.relative_to(start))
     raise VerifyError(f"--run starts in the current folder, which is neither in nor above {project.root}")

@@ -34,6 +34,10 @@ class Attempts:
         self.faults |= new
         return bool(new or failed)
 
+    def rewritten(self) -> set[Where]:
+        """The operands whose value a rewrite may have changed on purpose."""
+        return {(path, operand.span) for (path, _), fault in self.faults.items() for operand in fault.operands}
+
     def give_up(self) -> None:
         """Make no rewrite that no run has borne out."""
         for where in map(_where, self._pending.values()):

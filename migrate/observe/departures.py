@@ -7,7 +7,7 @@ changed on purpose. Those are passed over, since whatever harm they do shows in 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -32,12 +32,12 @@ class Departures:
         self._tolerance = replace(tolerance, slack=MOST_SLACK)
         self._only_ran_more_often = cache(self._is_one_within_other)
 
-    def first(self, until: float) -> tuple[Record, Record, Mismatch] | None:
+    def first(self, until: float, passed_over: Container[int]) -> tuple[Record, Record, Mismatch] | None:
         """Among the old run's values up to the event of this `order`."""
         for old in self._old.in_order:
             if old.order > until:
                 break
-            new = self._new.by_key.get(old.key)
+            new = None if old.site in passed_over else self._new.by_key.get(old.key)
             if new and (mismatch := self.mismatch(old, new)) and self._is_fault(old, new):
                 return old, new, mismatch
         return None
@@ -97,11 +97,15 @@ class Departures:
             return not operands and all(item.kind is not Seen.TENSOR for item in old.form.items)
         if old.site in self._edited:
             return all(operand.form.kind is not Seen.TENSOR for operand, _ in operands)
-        if isinstance(old.snapshot, int) and abs(old.snapshot) >= _SMALLEST_ADDRESS:
+        if _is_address(old):
             return True
-        if old.form.dtype == "bool":
-            return not isinstance(self._sites.all[old.site].node, ast.Compare | ast.Call)
-        return not operands or any(new and self.mismatch(operand, new) for operand, new in operands)
+        differing = [operand for operand, new in operands if new and self._differs(operand, new)]
+        if old.form.dtype == "bool" and differing and all(map(_is_address, differing)):
+            return False  # Whether two things are one does not depend on where they lie.
+        return not operands or bool(differing)
+
+    def _differs(self, old: Record, new: Record) -> bool:
+        return new.form.kind is Seen.OTHER or self.mismatch(old, new) is not None
 
     def _is_one_within_other(self, site: int) -> bool:
         """Where a type test now takes the other branch, a site runs more often on one side, and the counts slip."""
@@ -109,3 +113,7 @@ class Departures:
         rest = iter(longer)
         is_within = all(any(not self.mismatch(record, other) for other in rest) for record in shorter)
         return len(shorter) < len(longer) and is_within
+
+
+def _is_address(record: Record) -> bool:
+    return isinstance(record.snapshot, int) and abs(record.snapshot) >= _SMALLEST_ADDRESS

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 import re
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,10 +71,12 @@ class Locator:
         self._sites, self._old, self._new, self._tolerance = sites, old, new, tolerance
         self._departures = Departures(sites, new.probed, old.records, new.records, tolerance)
 
-    def fault(self) -> Located | None:
+    def fault(self, passed_over: Container[int]) -> Located | None:
         comparison = compare(self._old.trace, self._new.trace, self._tolerance)
         divergence, (_, until), failure = comparison.divergence, comparison.order, self._new.trace.failure
-        if found := self._departures.first(until):
+        if self._old.trace.crashed and not divergence:  # There is no old value to get back to.
+            return None
+        if found := self._departures.first(until, passed_over):
             return self._of_value(*found)
         if divergence and divergence.what == "gradient" and (found := self._departures.first_derivative()):
             return self._of_derivative(*found)
@@ -87,7 +90,8 @@ class Locator:
         if syntax.attribute_name(node) == "grad" and (step := self._optimizer_step(self._old, old.order)):
             return Located(*step, Fault(f"after this, {description}"), old.tick)  # It agreed after `backward`.
         operands = tuple(self._operand(*pair) for pair in self._departures.operands(old))
-        return Located(path, node, Fault(description, "", self._operand(old, new), operands), old.tick)
+        result = self._operand(old, new) if old.size != new.size else None  # No change of form mends its numbers.
+        return Located(path, node, Fault(description, "", result, operands), old.tick)
 
     def _of_derivative(self, operation: Record, operand: Record, mismatch: Mismatch) -> Located:
         path, node = self._sites.all[operation.site]
@@ -192,7 +196,7 @@ def _subject(node: Node) -> str:
 
 
 def _change(old: Record | None, new: Record | None, mismatch: Mismatch) -> str:
-    if old and new and str(old) != str(new) and not (mismatch.reason == "shapes differ" or mismatch.path):
+    if old and new and (mismatch.reason == "types differ" or (old.is_short and new.is_short and not mismatch.path)):
         return f"was {old}, and is now {new}"
     if mismatch.reason == "shapes differ":
         return f"had the shape {mismatch.before}, and now has {mismatch.after}"

@@ -16,6 +16,7 @@ from torch_migrate.sources.align import align
 Twins = dict[ast.AST, ast.AST]  # For a statement or an expression of the old code, that of the new.
 
 _LEAST_LIKENESS = 0.3  # Less, and one statement was removed and another added.
+_OPERATIONS = (ast.Call, ast.BinOp, ast.Compare)
 _BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)
 
 
@@ -125,11 +126,16 @@ class _Pairing:
                     self.pair(a, b)
 
     def _pair_the_unchanged(self, olds: list[ast.AST], candidates: list[ast.AST]) -> None:
-        """In another operation, an operand's role is not known. But the same code gives the same value."""
+        """In another operation, an operand's role is not known. But the same code gives the same value.
+
+        So does the one operation of its name, if only its own operands were edited.
+        """
         by_code = {ast.dump(node): node for node in reversed(candidates)}
         for old in olds:  # It grows while it is walked.
             if new := by_code.get(ast.dump(old)):
                 self.twins.update(zip(ast.walk(old), ast.walk(new), strict=True))
+            elif isinstance(old, _OPERATIONS) and len(alike := [new for new in candidates if is_alike(old, new)]) == 1:
+                self.pair(old, alike[0])
             else:
                 olds += own_parts(old)
 

@@ -45,12 +45,20 @@ class Record:
         elements = numbers.data.reshape(3, -1)[0] if numbers.digest else numbers.data
         return bool(np.all(np.mod(elements.astype("float64"), 1) == 0))
 
+    @property
+    def is_short(self) -> bool:
+        """All of it fits in a message."""
+        if self.form.kind is Seen.TEXT:
+            return len(self.snapshot) <= _LONGEST_TEXT
+        numbers = values.numbers_of(self.snapshot)
+        return numbers is not None and self.size <= _SHOWN and len(numbers.shape) <= 1
+
     def __str__(self) -> str:
         """Its value if that is short, or else its form."""
         numbers = values.numbers_of(self.snapshot)
         if self.form.kind is Seen.TEXT:
             return repr(self.snapshot[:_LONGEST_TEXT])
-        if numbers is None or numbers.digest or numbers.data.size > _SHOWN or len(numbers.shape) > 1:
+        if numbers is None or not self.is_short:
             return f"{self.form}"
         elements = ", ".join(f"{element:.7g}" for element in numbers.data.tolist())
         text = f"[{elements}]" if numbers.shape else elements

@@ -75,32 +75,43 @@ class Session:
         unrepaired = baseline.side
         cut_short = self._watcher.watch()
         baseline.repair_stack()
-        while baseline.run().crashed and not self._is_out_of_runs() and self._mend_next_crash():
-            self._has_mended = True
+        crash = self._watcher.old_crash(baseline.side)
+        while crash:
+            crash = self._mend(crash)
         if baseline.side is not unrepaired:
             cut_short = self._watcher.watch()
         if cut_short:
             baseline.notes.append(f"not all of the run was watched: with the probes in it, it {cut_short.message}")
 
-    def _mend_next_crash(self) -> bool:
-        located = self._watcher.old_crash()
-        if located is None or (where := (located.path, span_of(located.node))) in self._attempts.faults:
-            return False
-        rules = [DIFFERENCE_RULE, *(migration.stack_rules() if self._baseline.has_stack_repairs else ())]
+    def _mend(self, crash: Located) -> Located | None:
+        """Try the rewrites that could get the old code past this crash. If one does, returns the next crash."""
+        baseline, where = self._baseline, (crash.path, span_of(crash.node))
+        if where in self._attempts.faults:
+            return None
+        rules = [DIFFERENCE_RULE, *(migration.stack_rules() if baseline.has_stack_repairs else ())]
         for attempt in itertools.count():
-            self._attempts.faults[where] = replace(located.fault, attempt=attempt)
+            self._attempts.faults[where] = replace(crash.fault, attempt=attempt)
             project = replace(self._observed(), options=migration.only(rules, self._project.options))
             draft = batch.draft(project, write=False, jobs=1)
             if self._is_out_of_runs() or not self._was_tried(where, draft):
                 break
-            failure = self._baseline.run().failure
             self._say("Repairing the old code")
-            if self._baseline.adopt(migration.contents(self._baseline.program, draft.results.values())):
-                place = f" at {failure.place}" if failure and failure.place else ""
-                self._baseline.notes.append(f"before crashed{place}; its repair is on both sides")
-                return True
+            mended = baseline.repaired(migration.contents(baseline.program, draft.results.values()))
+            following = self._watcher.old_crash(mended)
+            (trace,) = baseline.bench.traces_of(mended).values()
+            if trace.complete or (following and following.progress > crash.progress):
+                self._adopt(mended)
+                return following
+            baseline.bench.forget(mended)
         del self._attempts.faults[where]
-        return False
+        return None
+
+    def _adopt(self, mended: Side) -> None:
+        failure = self._baseline.run().failure
+        place = f" at {failure.place}" if failure and failure.place else ""
+        self._baseline.notes.append(f"before crashed{place}; its repair is on both sides")
+        self._baseline.adopt(mended)
+        self._has_mended = True
 
     # The migration.
 
@@ -134,7 +145,7 @@ class Session:
         if differing is None:
             return {}
         self._say("Looking for the first difference")
-        return self._watcher.faults(trial.side, differing)
+        return self._watcher.faults(trial.side, differing, self._attempts.rewritten())
 
     def _was_tried(self, where: Where, draft: Draft) -> bool:
         path, (line, *_) = where

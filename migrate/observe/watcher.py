@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from torch_migrate.observe import locating, records
+from torch_migrate.observe.attempts import Where
 from torch_migrate.observe.locating import Located, Locator, Watched
 from torch_migrate.observe.probing import Probed
 from torch_migrate.observe.sites import Sites
@@ -38,18 +39,24 @@ class Watcher:
         self._bench.forget(side)
         return trace.failure if plain.complete else None
 
-    def old_crash(self) -> Located | None:
-        """Where the old code crashes, and on what."""
+    def old_crash(self, old: Side) -> Located | None:
+        """Where this version of the old code crashes, and on what."""
         baseline = self._baseline
-        probed, failure = self._probed(baseline.side), baseline.run().failure
-        side = self._watched(baseline.side, probed, focus=self._sites_at(probed, [failure.place if failure else None]))
+        (plain,) = self._bench.run([old], baseline.device, baseline.settings)
+        if not (plain.crashed and plain.failure):
+            return None
+        probed = self._probed(old)
+        side = self._watched(old, probed, focus=self._sites_at(probed, [plain.failure.place]))
         (trace,) = self._bench.run([side], baseline.device, baseline.settings)
         located = with_deep_stack(lambda: locating.of_old_crash(self._sites, Watched(probed, trace)))
         self._bench.forget(side)
         return located
 
-    def faults(self, migrated: Side, verdict: DeviceVerdict) -> dict[str | None, Located]:
-        """The first fault of the run, or of each of its tests that differs."""
+    def faults(self, migrated: Side, verdict: DeviceVerdict, excused: set[Where]) -> dict[str | None, Located]:
+        """The first fault of the run, or of each of its tests that differs. No value that is `excused` is one."""
+        passed_over = {
+            number for number, (path, node) in enumerate(self._sites.all) if (path, span_of(node)) in excused
+        }
         old, new = self._probed(self._baseline.side), self._probed(migrated)
         divergence, tests = verdict.divergence, verdict.differing_parts if self._baseline.run().job.is_suite else []
         places = [failure.place for failure in verdict.failures if failure.side == "after"]
@@ -66,7 +73,7 @@ class Watcher:
             if test and test not in after.parts:
                 return locating.of_import(new, after, test)
             watched = Watched(old, traces[0]), Watched(new, traces[1])
-            return Locator(self._sites, *watched, self._baseline.settings.tolerance).fault()
+            return Locator(self._sites, *watched, self._baseline.settings.tolerance).fault(passed_over)
 
         parts: list[str | None] = [*tests] or [None]
         found = with_deep_stack(lambda: {part: locate(part) for part in parts})

@@ -17,7 +17,9 @@ _SARIF_LEVELS = {Kind.SAFE: "warning", Kind.ASSUMED: "warning", Kind.MANUAL: "er
 _GITHUB_LEVELS = _SARIF_LEVELS | {Kind.NOTE: "notice"}
 
 
-def as_json(report: Report) -> str:
+def as_json(report: Report, run: dict[str, Any] | None = None) -> str:
+    """`run` is what `--run` adds."""
+
     def remark(file: FileResult, remark: Remark) -> dict[str, Any]:
         return {"path": file.name, "cell": remark.cell, "line": remark.line, "message": remark.message}
 
@@ -48,7 +50,7 @@ def as_json(report: Report) -> str:
         "errors": [remark(file, file.error) for file in report.files if file.error],
         "warnings": [remark(file, warning) for file in report.files for warning in file.warnings],
     }
-    return json.dumps(document, indent=2) + "\n"
+    return json.dumps({**document, "run": run} if run else document, indent=2) + "\n"
 
 
 def _origin(origin: LocatedOrigin | None) -> dict[str, Any] | None:

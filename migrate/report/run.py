@@ -1,8 +1,10 @@
-"""What `--run` adds to the report for a person: the edits that the run never reached, and the verdict."""
+"""What `--run` adds to the report: the edits that the run never reached, and the verdict."""
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
+from typing import Any
 
 import click
 
@@ -16,6 +18,11 @@ _FILES_SHOWN = 10
 _LINES_SHOWN = 12  # Of one file.
 
 
+def as_data(run: RunReport) -> dict[str, Any]:
+    """The verdict as `verify --format json` gives it, and how often the code was run."""
+    return {**json.loads(text.as_json(run.verdict)), "runs": run.runs}
+
+
 def verdict(console: Console, run: RunReport, *, verbose: bool) -> None:
     console.line()
     _not_reached(console, run, verbose)
@@ -26,10 +33,13 @@ def verdict(console: Console, run: RunReport, *, verbose: bool) -> None:
 
 
 def _reason(run: RunReport) -> str:
-    if run.verdict.result is Result.DIFFERS:
-        return "the migrated code does not do what the old code did"
-    reasons = [device.reason for device in run.verdict.devices if device.result is Result.UNKNOWN]
-    return reasons[0] if reasons else run.verdict.notes[-1] if run.verdict.notes else "nothing ran"
+    """A verdict that no device has was given for what the last note says."""
+    device = next((each for each in run.verdict.devices if each.result is run.verdict.result), None)
+    if device is None:
+        return text.plain(run.verdict.notes[-1]) if run.verdict.notes else "nothing ran"
+    if device.result is Result.DIFFERS and device.divergence:
+        return "the migrated code gives other results than the old"
+    return text.plain(device.reason)
 
 
 def _not_reached(console: Console, run: RunReport, verbose: bool) -> None:
@@ -40,7 +50,7 @@ def _not_reached(console: Console, run: RunReport, verbose: bool) -> None:
         return
     console.line(console.paint("Edits that the run never reached, by line of the migrated code:", bold=True))
     for name in list(by_file)[: None if verbose else _FILES_SHOWN]:
-        lines = by_file[name]
+        lines = list(dict.fromkeys(by_file[name]))
         left_out = 0 if verbose else max(0, len(lines) - _LINES_SHOWN)
         listed = ", ".join(lines[: len(lines) - left_out]) + f" and {left_out:,} more" * bool(left_out)
         console.line(printable(f"  {name}: {listed}"))

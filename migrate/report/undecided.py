@@ -45,11 +45,13 @@ def closing(report: Report) -> str:
     text = f" {count(len(entries), 'place')} undecided, from {count(len(groups), 'origin')}"
     if any(located.is_left for _, located in entries):
         text += " (strict, so left for you)"
+    if report.has_run:
+        return f"{text}."
     folder = shlex.quote(shown(entries[0][0].root))
     if _has_written(report):
         command = f'torch-migrate verify OLD {folder} --run "SCRIPT ARGS"'
         return f"{text}: `{command}` compares a run with one in OLD, a copy from before this fix."
-    return f'{text}: `torch-migrate verify {folder} --run "SCRIPT ARGS"` compares a run before and after.'
+    return f'{text}: `torch-migrate fix {folder} --run "SCRIPT ARGS"` decides those that a run reaches.'
 
 
 def _has_written(report: Report) -> bool:

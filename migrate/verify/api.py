@@ -7,7 +7,6 @@ with Verifier() as verifier:
 from __future__ import annotations
 
 import importlib.util
-import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from pathlib import Path
 from torch_migrate.verify import migration, workspace
 from torch_migrate.verify.bench import Bench
 from torch_migrate.verify.model import Settings, Verdict, VerifyError
-from torch_migrate.verify.runner import INSTALL
+from torch_migrate.verify.runner import INSTALL, require_fork
 from torch_migrate.verify.workspace import Program
 
 
@@ -23,8 +22,7 @@ class Verifier:
     """Keeps its interpreters alive, so that only the first verification pays for importing torch."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        if not hasattr(os, "fork"):
-            raise VerifyError("verify needs Linux or macOS; on Windows, run it under WSL")
+        require_fork()
         if importlib.util.find_spec("numpy") is None:
             raise VerifyError(f"verify needs torch and NumPy: {INSTALL}")
         self.settings = settings or Settings()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from torch_migrate.transforms.model import LEGACY, MODERN, Era, Release, spelled
-from torch_migrate.verify import changes, migration
+from torch_migrate.verify import changes, migration, reach
 from torch_migrate.verify.bench import Bench, Side
 from torch_migrate.verify.devices import verify_on_devices
 from torch_migrate.verify.judge import overall
@@ -58,7 +58,7 @@ class Baseline:
         if not _failures(self.run()) or self.settings.legacy_python:
             return
         replaced, rules = migration.stack_repairs(self.program, self.settings)
-        if replaced and self.adopt(replaced):
+        if replaced and self._adopt_if_better(self.repaired(replaced)):
             self.has_stack_repairs = True
             more = ", ..." * (len(rules) > NAMED_IN_NOTE)
             named = ", ".join(rules[:NAMED_IN_NOTE]) + more
@@ -68,26 +68,34 @@ class Baseline:
                 " those are on both sides, and were not compared"
             )
 
-    def adopt(self, replaced: dict[Path, bytes]) -> bool:
-        """Let these contents stand in for the old code's, if it then gets past a crash."""
-        repaired = replace(self.side, program=replace(self.program, replaced=self.program.replaced | replaced))
+    def repaired(self, replaced: dict[Path, bytes]) -> Side:
+        """The old code, with these contents in place of its own."""
+        return replace(self.side, program=replace(self.program, replaced=self.program.replaced | replaced))
+
+    def adopt(self, repaired: Side) -> None:
+        self.bench.forget(self.side)
+        self.side = repaired
+
+    def _adopt_if_better(self, repaired: Side) -> bool:
         (trace,) = self.bench.run([repaired], self.device, self.settings)
         earlier, now = _failures(self.run()), _failures(trace)
         is_better = bool(earlier - now) and (len(now) <= len(earlier) or _passed(trace) > _passed(self.run()))
-        self.bench.forget(self.side if is_better else repaired)
         if is_better:
-            self.side = repaired
+            self.adopt(repaired)
+        else:
+            self.bench.forget(repaired)
         return is_better
 
     def side_of(self, after: Program) -> Side:
-        return Side("after", after, self._server, watched=changes.changed_statements(self.program, after))
+        return Side("after", after, self._server, watched=reach.watched(reach.changes_of(self.program, after)))
 
     def verdict(self, new: Side) -> Verdict:
         devices = verify_on_devices(self.bench, self.side, new, self.settings)
-        reached = changes.reached(self.bench.traces_of(new), devices)
         diff = changes.diff(self.program, new.program)
         verdict = Verdict(overall(devices), devices, self._how, str(self._server), diff, list(self.notes))
-        return changes.with_reach(verdict, new.program, new.watched, reached)
+        return reach.with_reach(
+            verdict, new.program, reach.changes_of(self.program, new.program), self.bench.traces_of(new)
+        )
 
 
 def _modelled(era: Era) -> Release | None:

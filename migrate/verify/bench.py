@@ -75,7 +75,9 @@ class Bench:
         return Job(
             side=side.name,
             root=root,
+            original=program.folder,
             start=root / program.start,
+            home=root / program.home,
             script=script,
             module=program.module,
             arguments=program.arguments,

@@ -107,6 +107,12 @@ class DeviceVerdict:
 
 
 @dataclass(frozen=True)
+class Edit:
+    place: Place  # In "after": the first line of a statement that changed, or the line that follows what was removed.
+    reached: bool
+
+
+@dataclass(frozen=True)
 class Verdict:
     result: Result
     devices: list[DeviceVerdict]
@@ -114,7 +120,8 @@ class Verdict:
     after: str
     diff: str = ""
     notes: list[str] = field(default_factory=list)
-    not_reached: list[Place] = field(default_factory=list)  # Changed statements that never ran, if the runs agree.
+    not_reached: list[Place] = field(default_factory=list)  # Changed statements that never ran, if "after" finished.
+    edits: list[Edit] = field(default_factory=list)
 
     @property
     def exit_status(self) -> int:

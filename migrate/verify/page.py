@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import html
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from importlib import resources
 from string import Template
 
@@ -93,14 +94,42 @@ def _device(verdict: DeviceVerdict) -> str:
     return f"<section>{''.join(parts)}{_chart(verdict)}</section>"
 
 
-def _diff(diff: str) -> str:
-    if not diff:
+def _marks(verdict: Verdict) -> dict[tuple[str, int], str]:
+    """For each edit, by the name of its file or cell in the diff, and its line."""
+    ran = "verified" if verdict.result is Result.EQUIVALENT else "ran"
+    marks = {}
+    for edit in verdict.edits:
+        section = "after/" + str(edit.place).rpartition(":")[0]
+        marks[section, edit.place.line] = ran if edit.reached else "not reached"
+    return marks
+
+
+def _marked(diff: str, marks: dict[tuple[str, int], str]) -> Iterator[tuple[str, str]]:
+    """Each line of the diff, with its mark if it has one. That stands at the new line, or else at the removed one."""
+    lines = diff.rstrip("\n").split("\n")
+    section, number = "", 0
+    for line, following in zip(lines, [*lines[1:], " "], strict=True):
+        ends_removal = line.startswith("-") and following.startswith((" ", "@@", "--- before/"))
+        mark = ""
+        if line.startswith("+++ after/"):
+            section = line.removeprefix("+++ ")
+        elif hunk := re.match(r"@@ -\S+ \+(\d+)(,0)?", line):
+            number = int(hunk[1]) + bool(hunk[2])
+        elif line.startswith("+") or ends_removal:
+            mark = marks.get((section, number), "")
+        number += line.startswith((" ", "+"))
+        yield line, mark
+
+
+def _diff(verdict: Verdict) -> str:
+    if not verdict.diff:
         return "<p>The two sides have the same code.</p>"
     kinds = {"--- before/": "file", "+++ after/": "file", "@@": "dim", "+": "added", "-": "removed", "": "same"}
-    rows = (
-        f'<span class="{next(kind for sign, kind in kinds.items() if line.startswith(sign))}">{_text(line)}</span>'
-        for line in diff.rstrip("\n").split("\n")
-    )
+    rows = []
+    for line, mark in _marked(verdict.diff, _marks(verdict)):
+        kind = next(kind for sign, kind in kinds.items() if line.startswith(sign))
+        label = f'<b class="mark {mark.replace(" ", "-")}">{mark}</b>' if mark else ""
+        rows.append(f'<span class="{kind}">{label}{_text(line)}</span>')
     return f'<pre class="diff">{"".join(rows)}</pre>'
 
 
@@ -113,5 +142,5 @@ def as_html(verdict: Verdict) -> str:
         after=_text(verdict.after),
         notes="".join(f"<p>{_text(note)}</p>" for note in verdict.notes),
         devices="".join(map(_device, verdict.devices)),
-        diff=_diff(verdict.diff),
+        diff=_diff(verdict),
     )

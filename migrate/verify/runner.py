@@ -145,6 +145,8 @@ def _request(job: Job, settings: Settings) -> dict[str, Any]:
         "side": job.side,
         "root": str(job.root),
         "start": str(job.start),
+        "home": str(job.home),
+        "original": str(job.original),
         "logs": str(job.logs),
         "temporary": str(temporary),
         "script": job.script and str(job.script),

@@ -36,6 +36,8 @@ class Job:
     side: str
     root: Path
     start: Path  # The working folder, in or at `root`.
+    home: Path  # What is put on the import path, in or at `root`.
+    original: Path  # The folder of which `root` is a copy.
     script: Path | None
     module: str | None
     arguments: tuple[str, ...]

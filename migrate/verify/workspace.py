@@ -37,6 +37,7 @@ class Program:
     notes: tuple[str, ...] = ()
     whole: bool = False  # The folder was named, not just a script in it.
     start: Path = Path()  # The working folder, relative to `folder`.
+    home: Path = Path()  # The project's root, which is on the import path, relative to `folder`.
 
     def read(self, path: Path) -> bytes:
         try:

@@ -62,16 +62,21 @@ def test_strict_raises_their_level():
     assert "::error file=main.py" in run("check", "--format", "github", "--strict", ".").stdout
 
 
-@pytest.mark.parametrize(("command", "more"), [("check", ""), ("fix", ""), ("fix", LEGACY)])
-def test_the_advice_shows_the_difference(command, more, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "more", "status", "verdict"),
+    [("check", "", 0, "equivalent"), ("fix", "", 0, "equivalent"), ("fix", LEGACY, 1, "differs")],
+)
+def test_the_advice_decides_it_or_shows_the_difference(command, more, status, verdict, tmp_path, monkeypatch):
     dump = "with open('spots.pkl', 'wb') as file:\n    file.write(pickle.dumps(torch.LongTensor([7])))\n"
     write(".", {"main.py": ONE_ORIGIN.replace(HEAD, HEAD + dump) + more, "spots.pkl": ""})
     monkeypatch.chdir(tmp_path)
     shutil.copytree("my project", "OLD")
-    advice = re.search("`torch-migrate (verify .*?)`", run(command, "my project").stdout.splitlines()[-1])[1]
-    result = run(*shlex.split(advice.replace("SCRIPT ARGS", "main.py")), "--device", "cpu")
+    advice = re.findall("`torch-migrate (.*?)`", run(command, "my project").stdout)[-1]
+    script = "main.py" if advice.startswith("verify") else "'my project/main.py'"  # `fix` starts where it is typed.
+    result = run(*shlex.split(advice.replace("SCRIPT ARGS", script)), "--device", "cpu")
     assert ("OLD" in advice) is bool(more)
-    assert (result.exit_code, result.stdout.splitlines()[-1]) == (1, "verdict: differs")
+    assert result.exit_code == status
+    assert result.stdout.splitlines()[-1].startswith(f"verdict: {verdict}")
 
 
 def with_origin(origin, write=False):

@@ -8,8 +8,10 @@ import pytest
 
 from support.commands import write
 from torch_migrate import api
+from torch_migrate.observe.api import migrate_with_run
 from torch_migrate.transforms.rules import all_rules
 from torch_migrate.transforms.ruleset.rule import COMMAND_LINE
+from torch_migrate.verify.api import Verifier
 
 RULES = list(all_rules().values())
 REWRITING = [rule for rule in RULES if rule.example.after is not None and not rule.example.by_hand]
@@ -50,7 +52,11 @@ def migrate(rule, code, folder):
 
     text = in_setup(code, example.setup)
     write(folder, {example.place: text})
-    report = api.migrate_paths([folder], options, jobs=1)
+    if example.needs_run:
+        with Verifier() as verifier:
+            report = migrate_with_run(verifier, [folder], example.place, options, most_runs=30, start=folder).report
+    else:
+        report = api.migrate_paths([folder], options, jobs=1)
     assert report.errors == []
     findings = [
         located.finding

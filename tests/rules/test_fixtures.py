@@ -40,7 +40,11 @@ def test_reports_what_it_cannot_rewrite(fixture):
     assert {finding.line for finding in own(outcome, fixture) if not finding.fixable} == marked
 
 
-@pytest.mark.parametrize("rule", [rule for rule in all_rules().values() if rule.checks], ids=lambda rule: rule.name)
+# A rule that needs a run has its cases and lookalikes in tests/observe.
+STATIC = [rule for rule in all_rules().values() if rule.checks and not rule.example.needs_run]
+
+
+@pytest.mark.parametrize("rule", STATIC, ids=lambda rule: rule.name)
 def test_every_rule_has_fixtures(rule):
     assert any(fixture.rule == rule.name for fixture in CHANGED + REPORTED)
     assert any(fixture.rule == rule.name for fixture in KEPT)

@@ -41,8 +41,16 @@ def _enter(job: Job) -> None:
     os.environ["PWD"] = job["start"]
     sys.dont_write_bytecode = True  # The script may lie outside the copy.
     sys.argv = [job["script"] or job["module"]] + job["arguments"]
-    sys.path[:0] = [os.path.dirname(job["script"]) if job["script"] else job["start"], job["root"]]
+    first = os.path.dirname(job["script"]) if job["script"] else job["start"]
+    sys.path[:] = [first, job["home"]] + [_in_copy(entry, job) for entry in sys.path]
     importlib.invalidate_caches()
+
+
+def _in_copy(folder: str, job: Job) -> str:
+    """PYTHONPATH or an editable install may lead to the original. A virtual environment has no copy, and stays."""
+    relative = os.path.relpath(os.path.realpath(folder), job["original"])
+    copy = os.path.normpath(os.path.join(job["root"], relative))
+    return copy if relative.split(os.sep)[0] != os.pardir and os.path.isdir(copy) else folder
 
 
 def _watch_for_gpu_questions(recorder: Recorder) -> None:
