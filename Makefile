@@ -15,9 +15,8 @@ $(VENV)/installed: pyproject.toml
 # `diff` exits with 1 when there are changes, as there are here.
 demo: install
 	rm -rf build/demo && mkdir -p build && cp -R fixtures/demo build/demo
-	cd fixtures/demo && $(BIN)/torch-migrate diff . 2>/dev/null || test $$? = 1
-	$(BIN)/torch-migrate fix build/demo
-	$(BIN)/torch-migrate verify fixtures/demo build/demo --run train.py
+	cd build/demo && $(BIN)/torch-migrate diff . 2>/dev/null || test $$? = 1
+	cd build/demo && $(BIN)/torch-migrate fix . --run train.py --report ../demo.html
 
 docs: install
 	$(BIN)/python docs/generate_rules.py
@@ -66,3 +65,15 @@ $(FASTAI_VENV)/installed: pyproject.toml
 .PHONY: test-fastai
 test-fastai: $(FASTAI_VENV)/installed
 	TORCH_MIGRATE_REAL_STACK=1 $(FASTAI_VENV)/bin/python -m pytest --quiet -rP tests/stack
+
+# The recorded programs on a real GPU, with the torch that $(PYTHON) has: the tool and what it needs go into a folder,
+# and no torch with them. Installing gets 90 s, the script 350 s, and stopping it 30 s.
+CUDA_SITE ?= build/cuda
+CUDA_OPTIONS ?=
+
+.PHONY: test-cuda
+test-cuda:
+	test -d $(CUDA_SITE)/libcst || timeout 90 $(PYTHON) -m pip install --quiet --target $(CUDA_SITE) .
+	rm -rf $(CUDA_SITE)/torch_migrate
+	cp -Rp migrate $(CUDA_SITE)/torch_migrate && cp -Rp transforms $(CUDA_SITE)/torch_migrate/transforms
+	PYTHONPATH=$(abspath $(CUDA_SITE))$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) benchmarks/verify_on_gpu.py $(CUDA_OPTIONS)
