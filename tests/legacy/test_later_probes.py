@@ -26,6 +26,13 @@ DIFFERENT = {
     "schedulers: OneCycleLR": ("1.0.0", _CAME_LATER),
     "schedulers: MultiplicativeLR": ("1.0.0", _CAME_LATER),
     "schedulers: verbose": ("1.0.0", _CAME_LATER),
+    "schedulers: LinearLR resumed": ("1.0.0 1.1.0 1.2.0 1.3.1", _CAME_LATER),
+    "schedulers: PolynomialLR resumed": ("1.0.0 1.1.0 1.2.0 1.3.1", _CAME_LATER),
+    "layers: sampling beyond the border": ("1.0.0 1.1.0 1.2.0 1.3.1 1.4.0", "The gradient exactly on the border."),
+    "ties: hardswish and hardsigmoid at their corners": (
+        "1.6.0 1.7.1 1.8.1 1.9.1 1.10.2 1.11.0 1.12.1 1.13.1",
+        "The gradient exactly at 3 and -3 was that of the middle piece.",
+    ),
     "attention: padding in evaluation": ("1.13.1", "That release alone cut off the columns that are all padding."),
 }
 

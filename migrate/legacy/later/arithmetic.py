@@ -142,3 +142,13 @@ def numpy_integers_counted_as_floats(today: Call, *args: Any, **named: Any) -> A
     if len(args) == 2 and isinstance(args[1], np.integer):
         return today(args[0], float(args[1]), **named)
     return today(*args, **named)
+
+
+@changed("torch.Tensor.__lshift__", before=(1, 12))
+def floats_were_shifted_left(today: Call, input: torch.Tensor, other: Any) -> Any:
+    return today(input, other) if _is_integral(input) else input * 2.0**other
+
+
+@changed("torch.Tensor.__rshift__", before=(1, 12))
+def floats_were_shifted_right(today: Call, input: torch.Tensor, other: Any) -> Any:
+    return today(input, other) if _is_integral(input) else input / 2.0**other

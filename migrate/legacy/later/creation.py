@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from torch_migrate.legacy.later.table import Call, changed
@@ -28,3 +29,18 @@ def bools_became_bytes(today: Call, data: Any, *args: Any, **named: Any) -> Any:
     result = today(data, *args, **named)
     is_inferred = not args and named.get("dtype") is None and not hasattr(data, "dtype")
     return result.byte() if result.dtype is torch.bool and is_inferred else result
+
+
+def _with_python_floats(data: Any) -> Any:
+    if isinstance(data, list | tuple):
+        return [_with_python_floats(item) for item in data]
+    return float(data) if isinstance(data, np.float64) else data
+
+
+@changed("torch.tensor", "torch.as_tensor", before=(1, 5))
+def numpy_doubles_counted_as_python_floats(today: Call, data: Any, *args: Any, **named: Any) -> Any:
+    """So they took the default dtype. An array of them did not."""
+    result = today(data, *args, **named)
+    if result.dtype is torch.float64 and isinstance(data, list | tuple | np.float64):
+        return today(_with_python_floats(data), *args, **named)
+    return result

@@ -60,6 +60,15 @@ def instance_norm_took_one_pixel(today: Call, size: Any) -> None:
     """There was no such check."""
 
 
+@changed(*functional("group_norm"), before=(1, 5))
+def group_norm_took_one_value(
+    today: Call, input: torch.Tensor, num_groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5
+) -> Any:
+    if input.numel() != num_groups:
+        return today(input, num_groups, weight, bias, eps)
+    return torch.group_norm(input, num_groups, weight, bias, eps)
+
+
 @changed("torch.nn.InstanceNorm1d.forward", before=(1, 1))
 def instance_norm_took_a_matrix_for_a_batch(today: Call, layer: Any, input: torch.Tensor) -> Any:
     return today(layer, input.unsqueeze(2)).squeeze(2) if input.dim() == 2 else today(layer, input)

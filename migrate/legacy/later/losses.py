@@ -115,3 +115,11 @@ def triplet_distances_ran_along_the_second_dimension(
 ) -> Any:
     tensors = (tensor.movedim(1, -1) if tensor.dim() > 2 else tensor for tensor in (anchor, positive, negative))
     return today(*tensors, *args, **named)
+
+
+@changed(*functional("poisson_nll_loss"), since=(1, 2), before=(1, 4))
+def poisson_lost_its_stirling_term(
+    today: Call, input: Any, target: Any, log_input: bool = True, full: bool = False, *args: Any, **named: Any
+) -> Any:
+    """A fault of those releases: `full` had no effect."""
+    return today(input, target, log_input, False, *args, **named)

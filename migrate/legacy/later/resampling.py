@@ -19,6 +19,18 @@ def scale_came_from_the_sizes(
     return today(input, size, scale_factor, *args, **named)
 
 
+@changed(*functional("interpolate"), before=(1, 10))
+def a_single_pixel_was_the_first(
+    today: Call, input: Any, size: Any = None, scale_factor: Any = None, mode: str = "nearest", *args: Any, **named: Any
+) -> Any:
+    """Where a linear mode shrinks a dimension to one pixel, today that is the middle."""
+    output = today(input, size, scale_factor, mode, *args, **named)
+    if not mode.endswith("linear") or 1 not in output.shape[2:]:
+        return output
+    first = input[(..., *(slice(1 if length == 1 else None) for length in output.shape[2:]))]
+    return today(first.expand_as(input).contiguous(), size, scale_factor, mode, *args, **named)
+
+
 @changed(*functional("grid_sample"), before=(1, 4))
 def samples_aligned_corners(today: Call, *args: Any, **named: Any) -> Any:
     if len(args) < 5 and named.get("align_corners") is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -48,21 +49,26 @@ def _trains(*tensors: torch.Tensor) -> bool:
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
-@changed(*operations("max min"), before=(1, 6))
+def _unshared(chosen: Any, count: torch.Tensor) -> Any:
+    """Today its gradient is shared among `count` equal elements. Each is to get all of it."""
+    chosen.register_hook(lambda gradient: None if gradient is None else gradient * count.clamp(min=1))
+    return chosen.clone()  # So that the user's own hooks see the gradient before it is scaled.
+
+
+@changed(*operations("max min median"), before=(1, 6))
 def whole_gradient_to_every_extreme(today: Call, input: torch.Tensor, *args: Any, **named: Any) -> Any:
     if args or named or not _trains(input):
         return today(input, *args, **named)
     extreme = today(input)
-    count = (input == extreme).sum().clamp(min=1)
-    extreme.register_hook(lambda gradient: None if gradient is None else gradient * count)
-    return extreme.clone()  # So that the user's own hooks see the gradient before it is scaled.
+    return _unshared(extreme, (input == extreme).sum())
 
 
-@changed(*operations("max min"), since=(1, 6), before=(1, 7))
+@changed(*operations("max min median"), since=(1, 6), before=(1, 7))
 def whole_gradient_to_the_first_extreme(today: Call, input: torch.Tensor, *args: Any, **named: Any) -> Any:
     if args or named or not _trains(input):
         return today(input, *args, **named)
-    return today(input.reshape(-1), 0)[0]
+    is_extreme = (input == today(input)) | input.isnan()
+    return input.take(is_extreme.byte().argmax())
 
 
 @changed(*operations("max min maximum minimum"), before=(1, 10))
@@ -72,3 +78,23 @@ def gradient_of_a_tie_to_the_second(today: Call, input: torch.Tensor, *args: Any
     if not isinstance(other, torch.Tensor) or "out" in named or not _trains(input, other):
         return result
     return torch.where(input == other, other, result)
+
+
+@changed(*operations("norm"), before=(1, 8))
+def whole_gradient_to_every_largest_magnitude(
+    today: Call, input: torch.Tensor, p: Any = "fro", dim: Any = None, *args: Any, **named: Any
+) -> Any:
+    norm = today(input, p, dim, *args, **named)
+    if p != math.inf or not _trains(input):
+        return norm
+    is_largest = input.abs() == today(input, p, dim, keepdim=True)
+    return _unshared(norm, is_largest.sum(dim).view_as(norm))
+
+
+@changed(*operations("max min"), before=(1, 5))
+def nan_lost_to_the_second(today: Call, input: torch.Tensor, *args: Any, **named: Any) -> Any:
+    other = args[0] if args else named.get("other")
+    result = today(input, *args, **named)
+    if not isinstance(other, torch.Tensor) or "out" in named or not input.isnan().any():
+        return result
+    return torch.where(input.isnan(), other, result)
