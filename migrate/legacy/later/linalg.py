@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
-import collections
+from operator import itemgetter
 from typing import Any
 
 import torch
 
 from torch_migrate.legacy.later.table import Call, changed, operations, removed
 
-Solution = collections.namedtuple("Solution", "solution LU")
-LeastSquares = collections.namedtuple("LeastSquares", "solution QR")
-Eigen = collections.namedtuple("Eigen", "eigenvalues eigenvectors")
 _linalg: Any = torch.linalg
+
+
+class _Pair(tuple[torch.Tensor, torch.Tensor]):
+    """Like torch's own results, it names its items and is no namedtuple."""
+
+
+class Solution(_Pair):
+    solution, LU = property(itemgetter(0)), property(itemgetter(1))
+
+
+class LeastSquares(_Pair):
+    solution, QR = property(itemgetter(0)), property(itemgetter(1))
+
+
+class Eigen(_Pair):
+    eigenvalues, eigenvectors = property(itemgetter(0)), property(itemgetter(1))
 
 
 def _as_columns(b: torch.Tensor) -> torch.Tensor:
@@ -22,7 +35,7 @@ def _as_columns(b: torch.Tensor) -> torch.Tensor:
 @removed(*operations("gesv"), before=(1, 2))
 @removed(*operations("solve"), since=(1, 1), before=(1, 12))
 def solve(input: torch.Tensor, A: torch.Tensor) -> Solution:
-    return Solution(_linalg.solve(A, _as_columns(input)), _linalg.lu_factor(A.detach())[0])
+    return Solution((_linalg.solve(A, _as_columns(input)), _linalg.lu_factor(A.detach())[0]))
 
 
 @removed(*operations("potrf"), before=(1, 2))
@@ -70,13 +83,13 @@ def btriunpack(LU_data: torch.Tensor, LU_pivots: torch.Tensor, *args: Any, **nam
 @removed(*operations("symeig"))
 def symeig(input: torch.Tensor, eigenvectors: bool = False, upper: bool = True) -> Eigen:
     values, vectors = _linalg.eigh(input, "U" if upper else "L")
-    return Eigen(values, vectors if eigenvectors else input.new_empty(0))
+    return Eigen((values, vectors if eigenvectors else input.new_empty(0)))
 
 
 @changed(*operations("symeig"), before=(1, 4))
 def unwanted_eigenvectors_were_zeros(today: Call, input: torch.Tensor, *args: Any, **named: Any) -> Eigen:
     found = symeig(input, *args, **named)
-    return found if found.eigenvectors.numel() else Eigen(found.eigenvalues, torch.zeros_like(input))
+    return found if found.eigenvectors.numel() else Eigen((found.eigenvalues, torch.zeros_like(input)))
 
 
 @removed(*operations("eig"), before=(1, 13))
@@ -84,7 +97,7 @@ def eig(input: torch.Tensor, eigenvectors: bool = False) -> Eigen:
     """Of a conjugate pair of vectors, the first column held the real part, and the second the imaginary."""
     values, vectors = _linalg.eig(input)
     columns = torch.where(values.imag < 0, -vectors.imag, vectors.real)
-    return Eigen(torch.view_as_real(values).clone(), columns if eigenvectors else input.new_empty(0))
+    return Eigen((torch.view_as_real(values).clone(), columns if eigenvectors else input.new_empty(0)))
 
 
 @removed(*operations("gels"), before=(1, 3))
@@ -93,11 +106,11 @@ def lstsq(input: torch.Tensor, A: torch.Tensor) -> LeastSquares:
     """Below the solution stood the residual, in the basis of the factorisation."""
     b, (rows, unknowns) = _as_columns(input), A.shape
     if rows < unknowns:
-        return LeastSquares(_linalg.pinv(A) @ b, torch.geqrf(A.mT)[0].mT)
+        return LeastSquares((_linalg.pinv(A) @ b, torch.geqrf(A.mT)[0].mT))
     factors, scales = torch.geqrf(A)
     rotated = torch.ormqr(factors, scales, b, transpose=True)
     solution = _linalg.solve_triangular(factors[:unknowns], rotated[:unknowns], upper=True)
-    return LeastSquares(torch.cat([solution, rotated[unknowns:]]), factors)
+    return LeastSquares((torch.cat([solution, rotated[unknowns:]]), factors))
 
 
 @removed("torch.matrix_rank", before=(1, 13))
