@@ -50,7 +50,7 @@ test-old-python: install
 	test -x $(OLD_VENV)/bin/python || $(OLD_PYTHON) -m venv $(OLD_VENV)
 	$(OLD_VENV)/bin/python -m pip install --quiet pip==21.3.1
 	$(OLD_VENV)/bin/python -m pip install --quiet torch==1.0.0 numpy==1.19.5
-	TORCH_MIGRATE_OLD_PYTHON=$(abspath $(OLD_VENV))/bin/python $(BIN)/python -m pytest --quiet tests/verify/test_old_python.py
+	TORCH_MIGRATE_OLD_PYTHON=$(abspath $(OLD_VENV))/bin/python $(BIN)/python -m pytest --quiet tests/verify/test_old_python.py tests/observe/test_places.py
 
 # fastai 0.7 and the rules for the libraries around torch, with those libraries installed. About 6 GB.
 FASTAI_VENV ?= build/fastai

@@ -1,16 +1,18 @@
 """Where the run starts, what it imports, and what it leaves alone."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 from support.commands import snapshot, write
-from support.runs import code
+from support.runs import code, differences
 from torch_migrate.api import Options
 from torch_migrate.observe.api import migrate_with_run
 from torch_migrate.verify.api import Verifier
-from torch_migrate.verify.model import Result, VerifyError
+from torch_migrate.verify.model import Result, Settings, VerifyError
 
+OLD_PYTHON = os.environ.get("TORCH_MIGRATE_OLD_PYTHON")
 LIBRARY = "import torch\n\n\ndef half(text):\n    return eval(text) / 2\n"
 SCRIPT = "import halving\n\nprint(halving.half(open('input.txt').read()).tolist())\n"
 INPUT = "torch.LongTensor([7])"
@@ -63,3 +65,15 @@ def test_a_start_beside_the_project_is_refused(fix, tmp_path):
     with pytest.raises(VerifyError, match="neither in nor above"):
         fix({"main.py": LIBRARY}, start=tmp_path / "elsewhere")
     assert code() == LIBRARY
+
+
+@pytest.mark.skipif(not OLD_PYTHON, reason="it needs Python 3.6 with torch 1.0.0: run `make test-old-python`")
+def test_a_real_old_torch_is_watched_and_compared():
+    ties = "last = torch.ones(1, 3).argmax(1)\n"
+    write(".", {"halving.py": LIBRARY, "main.py": f"import torch\n{SCRIPT}{ties}", "input.txt": INPUT})
+    with Verifier(Settings(legacy_python=OLD_PYTHON)) as verifier:
+        outcome = migrate_with_run(verifier, ["."], "main.py", Options(release=(1, 0)), True, most_runs=30)
+    assert outcome.verdict.before.startswith("torch 1.0.0")
+    assert 'rounding_mode="trunc"' in code("halving.py")
+    message = "`torch.ones(1, 3).argmax(1)` was tensor([2]), and is now tensor([0])"
+    assert differences(outcome) == [("manual", "last = torch.ones(1, 3).argmax(1)", message)]
