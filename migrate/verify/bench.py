@@ -26,6 +26,7 @@ class Side:
     release: Release | None = None  # The one whose built-in semantics it runs under. None is the interpreter's own.
     watched: dict[Path, list[range]] = field(default_factory=dict)  # Lines of which to record whether they ran.
     probes: dict[str, Any] | None = None  # Its code has probes in it, and this says what they do: see worker/probes.py.
+    is_nudged: bool = False  # Its parameters are rounded differently after each step: see drift.py.
 
 
 def _remove(folder: Path) -> None:
@@ -85,6 +86,7 @@ class Bench:
             release=side.release,
             watched=side.watched,
             probes=side.probes,
+            is_nudged=side.is_nudged,
         )
 
     def run(self, sides: list[Side], device: Device, settings: Settings) -> list[Trace]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from torch_migrate.verify import drift
 from torch_migrate.verify.bench import Bench, Side
 from torch_migrate.verify.judge import Again, judge
 from torch_migrate.verify.model import Device, DeviceVerdict, Result, Settings
@@ -25,7 +26,7 @@ def _on_gpu(bench: Bench, old: Side, new: Side, settings: Settings, on_cpu: Trac
             held = judge(device, on_cpu, after, settings.tolerance).result is Result.EQUIVALENT
             note = f"after {'gives' if held else 'does not give'} the numbers that before gives on the CPU"
             verdict = replace(verdict, notes=[*verdict.notes, note])
-        return verdict
+        return drift.excused(verdict, bench, old, ran[0], after, settings)
     verdict = judge(device, on_cpu or bench.run([old], "cpu", settings)[0], after, settings.tolerance)
     if verdict.result is Result.DIFFERS and not verdict.reason:
         verdict = replace(verdict, result=Result.UNKNOWN, reason="the difference may come from the device")
@@ -41,6 +42,7 @@ def verify_on_devices(bench: Bench, old: Side, new: Side, settings: Settings) ->
         cpu = DeviceVerdict("cpu", Result.NOT_RUN, "after needs a GPU", failures=[after.failure])
     else:
         cpu = judge("cpu", before, after, settings.tolerance, _again(bench, old, "cpu", settings), written_for_gpu)
+        cpu = drift.excused(cpu, bench, old, before, after, settings)
     if settings.device == "cpu":
         return [cpu]
     if not (before.complete or before.crashed or before.how == "not modelled") or not (after.complete or after.crashed):

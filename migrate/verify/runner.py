@@ -156,6 +156,7 @@ def _request(job: Job, settings: Settings) -> dict[str, Any]:
         "device": job.device,
         "release": job.release,
         "probes": job.probes,
+        "nudged": job.is_nudged,
         "watched": {str(job.root / path): [n for span in spans for n in span] for path, spans in job.watched.items()},
         "exact": settings.exact,
         "steps": settings.steps,

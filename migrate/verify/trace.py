@@ -45,6 +45,7 @@ class Job:
     release: Release | None  # The one whose built-in semantics it runs under. None is the interpreter's own.
     watched: dict[Path, list[range]]  # Lines of which to record whether they ran.
     probes: dict[str, Any] | None
+    is_nudged: bool
 
     @property
     def logs(self) -> Path:
@@ -89,6 +90,7 @@ class Trace:
         self._path = job.logs / "trace"
         self._offsets: Offsets = defaultdict(list)
         self._by_part: dict[str | None, Offsets] = defaultdict(lambda: defaultdict(list))
+        self._steps: dict[int, int] = {}  # Of the event at each offset.
         self._last_part = self._index()
         self.parts: list[str] = [part for part in self._by_part if part is not None]  # Those that began, in order.
         self.end: Event = next(self.events("end"), {})
@@ -105,10 +107,11 @@ class Trace:
         self._path.touch()
         with self._path.open("rb") as lines:
             for line in lines:
-                if found := re.search(rb'"event": "([a-z ]+)", "step": \d+}\n$', line[-80:]):
+                if found := re.search(rb'"event": "([a-z ]+)", "step": (\d+)}\n$', line[-80:]):
                     kind = found[1].decode()
                     if kind == "part":
                         part = json.loads(line)["part"]
+                    self._steps[offset] = int(found[2])
                     self._offsets[kind].append(offset)
                     self._by_part[part][kind].append(offset)
                 offset += len(line)
@@ -126,6 +129,17 @@ class Trace:
             view.failure = None if view.complete else self.failure_of(outcome)
         elif parts and all(part in self._by_part and part not in (None, self._last_part) for part in parts):
             view.end, view.how, view.failure = {}, "finished", None
+        return view
+
+    def at(self, step: int, kinds: Collection[str]) -> Trace:
+        """The events of those kinds in that step alone."""
+
+        def kept(offsets: Offsets) -> Offsets:
+            return defaultdict(list, {kind: [at for at in offsets[kind] if self._steps[at] == step] for kind in kinds})
+
+        view = copy.copy(self)
+        view._offsets = kept(self._offsets)
+        view._by_part = {part: kept(offsets) for part, offsets in self._by_part.items()}
         return view
 
     @property

@@ -71,6 +71,15 @@ def test_language_model(verify):
     assert_equivalent(*verify("train.py", (SCRIPTS / "language_model.py").read_text(), "--steps", "40"), losses=40)
 
 
+def test_a_long_run_drifts_and_the_migration_is_not_blamed(verify):
+    """Adam rounds differently today, and 158 steps at a high rate grow that past any tolerance."""
+    status, answer = verify("train.py", (SCRIPTS / "language_model.py").read_text(), "--device", "cpu")
+    (cpu,) = answer["devices"]
+    assert (status, cpu["result"]) == (2, "could not tell"), cpu
+    assert "rounding errors" in cpu["reason"]
+    assert cpu["losses_after"] == pytest.approx(cpu["losses_before"], abs=0.05)
+
+
 def test_classifier(verify):
     assert_equivalent(*verify("train.py", CLASSIFIER), losses=18)
 

@@ -12,9 +12,6 @@ from torch_migrate.verify.model import Result, Settings
 from torch_migrate.verify.text import as_text
 
 RECORDED = sorted(path.parent for path in (ROOT / "fixtures" / "recorded").glob("*/main.py"))
-BEYOND_IT = {
-    "names_patched_by_string",  # `mock.patch("torch...")` finds today's torch, and not the old one.
-}
 CRASHED_THEN = {
     "core_float_ids_through_helpers",
     "core_float_indices",
@@ -33,7 +30,7 @@ def test_rule_fixture(verifier, fixture):
     assert verdict.result is Result[fixture.settings.get("verdict", "equivalent").upper()], as_text(verdict)
 
 
-@pytest.mark.parametrize("case", [case for case in RECORDED if case.name not in BEYOND_IT], ids=lambda case: case.name)
+@pytest.mark.parametrize("case", RECORDED, ids=lambda case: case.name)
 def test_recorded_program(verifier, tmp_path, case):
     shutil.copytree(case, tmp_path, dirs_exist_ok=True)
     if not (tmp_path / "requirements.txt").exists():

@@ -92,7 +92,7 @@ def _watch_training(job: Job, recorder: Recorder) -> None:
     detail = training.OF_TEST if _is_suite(job) else training.OF_SCRIPT
     stop = _suite().stop_test if _is_suite(job) else lambda: recorder.end("stopped")
     training.watch_backward(recorder, detail, job["steps"], stop)
-    training.watch_optimizers(recorder, detail)
+    training.watch_optimizers(recorder, detail, job["nudged"])
     training.watch_repeat(recorder)
 
 

@@ -6,6 +6,7 @@ import numbers
 import threading
 from typing import Any, Callable, NamedTuple, Optional
 
+import numpy as np
 import torch
 
 from torch_migrate.verify.worker import naming, snapshot, tensors
@@ -19,6 +20,7 @@ class Detail(NamedTuple):
 
 OF_SCRIPT = Detail(math.inf, snapshot.FULL)
 OF_TEST = Detail(5, snapshot.Limits(whole=256, blocks=32))  # A suite trains hundreds of models.
+NUDGE = 4  # Units in the last place.
 
 
 def watch_backward(recorder: Recorder, detail: Detail, steps: Optional[int], stop: Callable[[], None]) -> None:
@@ -57,11 +59,21 @@ def watch_backward(recorder: Recorder, detail: Detail, steps: Optional[int], sto
     torch.autograd.backward = backward
 
 
-def watch_optimizers(recorder: Recorder, detail: Detail) -> None:
+def _nudge(parameter: Any, noise: Any) -> None:
+    """Change its last bits, as another way of rounding would."""
+    array = tensors.to_array(parameter)
+    if array.dtype.kind == "f":
+        factors = 1 + float(np.finfo(array.dtype).eps) * noise.randint(-NUDGE, NUDGE + 1, array.shape)
+        with tensors.unobserved():
+            tensors.unwrap(parameter).data.copy_(torch.from_numpy(np.asarray(array * factors)))
+
+
+def watch_optimizers(recorder: Recorder, detail: Detail, is_nudged: bool) -> None:
     """Each class is hooked when it is first used, which takes in the user's own."""
     base: Any = torch.optim.Optimizer
     construct = base.__init__
     inside = threading.local()
+    noise = np.random.RandomState(0)
 
     def record(optimizer: Any) -> None:
         named = naming.reachable(recorder)
@@ -70,6 +82,9 @@ def watch_optimizers(recorder: Recorder, detail: Detail) -> None:
             {"names": named.get(id(p), (p, []))[1], "value": snapshot.of_tensor(p, detail.limits)} for p in parameters
         ]
         recorder.emit("update", tensors=values)
+        if is_nudged:
+            for parameter in parameters:
+                _nudge(parameter, noise)
 
     def hook(cls: Any) -> None:
         original = cls.step
