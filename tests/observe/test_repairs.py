@@ -35,6 +35,8 @@ def program(text):
         (SOFT_LABEL, "validate_args=False"),
         ("coin = Bernoulli(torch.ones(1) / 4)\nprint(coin.log_prob(torch.ones(1) / 1e9))\n", "validate_args=False"),
         (NEGATIVE_TARGET, ".clamp(min=0)"),
+        ("w = nn.Parameter(torch.ones(2))\ntotal = eval('w.sum().data.numpy()')\nprint(total[0])\n", "total.item()"),
+        ("w = nn.Parameter(torch.ones(2))\nrow = eval('[w.data[0]]')\nprint({1.0: 'a'}.get(row.pop()))\n", ".item()"),
         ("print(nn.utils.rnn.pack_padded_sequence(Variable(torch.ones(3, 2)), np.arange(2, 4)[::-1])[0])\n", ".copy()"),
     ],
 )

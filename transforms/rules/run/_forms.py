@@ -14,8 +14,10 @@ _CAST_TO = {dtype: method for method, dtype in CASTS.items()}
 
 
 def restorations(node: ast.expr | ast.stmt, fault: Fault, facts: Facts) -> Iterator[Rewrite]:
-    if isinstance(node, ast.Subscript) and _is_first_of_scalar(node, fault, facts):
-        yield "the scalar stands for its one element", Replace(node, "$0", node.value)
+    if isinstance(node, ast.Subscript) and (scalar := _indexed_scalar(node, fault, facts)):
+        was_number = all(form.kind is Seen.NUMBER for form in facts.run.forms(node))
+        template = "$0.item()" if was_number or scalar.kind is Seen.ARRAY else "$0"
+        yield "the scalar stands for its one element", Replace(node, template, node.value)
     for operand in filter(None, (*fault.operands, fault.result)):
         part = facts.run.node_of(operand)
         old, new = _old_form(part, operand, facts), operand.new
@@ -47,8 +49,10 @@ def _restoring(old: Form, new: Form) -> str | None:
     return None
 
 
-def _is_first_of_scalar(node: ast.Subscript, fault: Fault, facts: Facts) -> bool:
-    indexed = (operand for operand in fault.operands if facts.run.node_of(operand) is node.value)
-    is_scalar = any(each.new and each.new.kind is Seen.TENSOR and each.new.shape == () for each in indexed)
-    was_row = any(form.kind is Seen.TENSOR and form.shape != (1,) for form in facts.run.forms(node))
-    return is_scalar and syntax.is_constant(node.slice, 0, -1) and not was_row
+def _indexed_scalar(node: ast.Subscript, fault: Fault, facts: Facts) -> Form | None:
+    """What has no dimensions now, if this took its only element."""
+    was_row = any(form.shape not in (None, (1,)) for form in facts.run.forms(node))
+    if was_row or not syntax.is_constant(node.slice, 0, -1):
+        return None
+    indexed = (operand.new for operand in fault.operands if facts.run.node_of(operand) is node.value)
+    return next((form for form in indexed if form and form.shape == ()), None)
