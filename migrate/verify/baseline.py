@@ -54,19 +54,32 @@ class Baseline:
         return self.bench.run([self.side, *beside], self.device, self.settings)[0]
 
     def repair_stack(self) -> None:
-        """If it cannot run beside today's Python or pandas, say, give it the edits that are not about torch."""
-        if not _failures(self.run()) or self.settings.legacy_python:
+        """If it cannot run beside today's Python or pandas, say, give it the edits that are not about torch.
+
+        It gets those about pandas in any case: some restore results that changed silently, and no model reverses them.
+        """
+        if self.settings.legacy_python:
             return
-        replaced, rules = migration.stack_repairs(self.program, self.settings)
-        if replaced and self._adopt_if_better(self.repaired(replaced)):
-            self.has_stack_repairs = True
-            more = ", ..." * (len(rules) > NAMED_IN_NOTE)
-            named = ", ".join(rules[:NAMED_IN_NOTE]) + more
-            files = "1 file" if len(replaced) == 1 else f"{len(replaced)} files"
-            self.notes.append(
-                f"before crashed, so it got the repairs that are not about torch ({named}; in {files});"
-                " those are on both sides, and were not compared"
-            )
+        if _failures(self.run()):
+            replaced, rules = migration.stack_repairs(self.program, self.settings, migration.stack_rules())
+            if replaced and self._adopt_if_better(self.repaired(replaced)):
+                self._note_repairs("before crashed", replaced, rules)
+                return
+        if self.program.mentions(b"pandas"):
+            of_pandas = [rule for rule in migration.stack_rules() if rule.startswith("pandas-")]
+            replaced, rules = migration.stack_repairs(self.program, self.settings, of_pandas)
+            if set(rules) & set(of_pandas):
+                self.adopt(self.repaired(replaced))
+                self._note_repairs("before ran on today's pandas", replaced, rules)
+
+    def _note_repairs(self, cause: str, replaced: dict[Path, bytes], rules: list[str]) -> None:
+        self.has_stack_repairs = True
+        named = ", ".join(rules[:NAMED_IN_NOTE]) + ", ..." * (len(rules) > NAMED_IN_NOTE)
+        files = "1 file" if len(replaced) == 1 else f"{len(replaced)} files"
+        self.notes.append(
+            f"{cause}, so it got the repairs that are not about torch ({named}; in {files});"
+            " those are on both sides, and were not compared"
+        )
 
     def repaired(self, replaced: dict[Path, bytes]) -> Side:
         """The old code, with these contents in place of its own."""

@@ -73,9 +73,9 @@ def stack_rules() -> list[str]:
     return [rule.name for rule in all_rules().values() if rule.topic == "stack"]
 
 
-def stack_repairs(program: Program, settings: Settings) -> tuple[dict[Path, bytes], list[str]]:
-    """The edits that are not about torch, and their rules, the busiest first."""
-    report = _report(program, only(stack_rules(), _options(settings)))
+def stack_repairs(program: Program, settings: Settings, rules: list[str]) -> tuple[dict[Path, bytes], list[str]]:
+    """The edits of these rules, and the rules that made any, the busiest first."""
+    report = _report(program, only(rules, _options(settings)))
     counts = Counter(located.finding.rule for _, located in report.findings() if located.finding.applied)
     return contents(program, report.files), [rule for rule, _ in counts.most_common()]
 
