@@ -43,7 +43,7 @@ class Record:
         if numbers is None:
             return False
         elements = numbers.data.reshape(3, -1)[0] if numbers.digest else numbers.data
-        return bool(np.all(np.mod(elements.astype("float64"), 1) == 0))
+        return bool(np.isfinite(elements).all() and (np.floor(elements.astype("float64")) == elements).all())
 
     @property
     def is_short(self) -> bool:

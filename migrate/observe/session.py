@@ -162,7 +162,7 @@ class Session:
         notes = list(dict.fromkeys([*self._baseline.notes, *verdict.notes]))
         if verdict.result is Result.EQUIVALENT and self._has_mended:
             return replace(verdict, result=Result.REPAIRED, notes=notes)
-        if verdict.result is Result.REPAIRED and self._baseline.may_be_older:
+        if self._baseline.may_be_older and verdict.result is Result.REPAIRED and self._baseline.run().crashed:
             notes.append("before may have crashed only because it is for an older release")
             return replace(verdict, result=Result.UNKNOWN, notes=notes)
         return replace(verdict, notes=notes)

@@ -10,7 +10,7 @@ from torch_migrate.verify import changes, migration, reach
 from torch_migrate.verify.bench import Bench, Side
 from torch_migrate.verify.devices import verify_on_devices
 from torch_migrate.verify.judge import overall
-from torch_migrate.verify.model import Device, Settings, Verdict, VerifyError
+from torch_migrate.verify.model import Device, Result, Settings, Verdict, VerifyError
 from torch_migrate.verify.trace import Trace
 from torch_migrate.verify.workspace import Program
 
@@ -25,6 +25,7 @@ class Baseline:
         self.settings = settings = migration.configured(program, settings)
         self.notes = list(program.notes)
         self.has_stack_repairs = False
+        self._crashed_without_them = False
         self.may_be_older = False  # It runs as the latest release that it could be for, and no one said which it is.
         self._server = server = bench.server(settings.python)
         if settings.device == "cuda" and not server.cuda:
@@ -63,6 +64,7 @@ class Baseline:
         if _failures(self.run()):
             replaced, rules = migration.stack_repairs(self.program, self.settings, migration.stack_rules())
             if replaced and self._adopt_if_better(self.repaired(replaced)):
+                self._crashed_without_them = True
                 self._note_repairs("before crashed", replaced, rules)
                 return
         if self.program.mentions(b"pandas"):
@@ -105,10 +107,17 @@ class Baseline:
     def verdict(self, new: Side) -> Verdict:
         devices = verify_on_devices(self.bench, self.side, new, self.settings)
         diff = changes.diff(self.program, new.program)
-        verdict = Verdict(overall(devices), devices, self._how, str(self._server), diff, list(self.notes))
+        result = overall(devices)
+        if result is Result.EQUIVALENT and self._crashed_without_them and self._is_same_code(new):
+            result = Result.REPAIRED
+        verdict = Verdict(result, devices, self._how, str(self._server), diff, list(self.notes))
         return reach.with_reach(
             verdict, new.program, reach.changes_of(self.program, new.program), self.bench.traces_of(new)
         )
+
+    def _is_same_code(self, new: Side) -> bool:
+        """The repairs were the whole migration, so it has been compared with itself."""
+        return not any(change.computes for change in reach.changes_of(self.side.program, new.program))
 
 
 def _modelled(era: Era) -> Release | None:

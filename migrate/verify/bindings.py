@@ -1,4 +1,4 @@
-"""What the source says of a final variable: where it is bound, and whether it only tells which torch is running."""
+"""What the source says of a final variable: where it is bound, and whether it is any result of the program's."""
 
 from __future__ import annotations
 
@@ -42,6 +42,14 @@ def lines(text: str, name: str) -> set[int]:
         return {line for bound, (line, _) in _bindings(tree, []) if bound == name}
     numbered = enumerate(text.split("\n"), 1)  # Python 2.
     return {number for number, line in numbered if re.match(rf"\s*{re.escape(name)}\s*[-+*/]?=[^=]", line)}
+
+
+def is_loop_variable(name: str, text: str) -> bool:
+    """Only `for` binds it, so what it holds at the end is left over."""
+    tree = parse_as_python3(text)
+    targets = (loop.target for loop in ast.walk(tree) if isinstance(loop, ast.For)) if tree else ()
+    of_loops = {line for target in targets for bound, (line, _) in _bindings(target, []) if bound == name}
+    return set() < lines(text, name) <= of_loops
 
 
 def _is_of_release(expressions: list[ast.expr] | None, known: set[str]) -> bool:

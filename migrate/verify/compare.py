@@ -139,7 +139,7 @@ class _Comparer:
     def _variable(self, old: Event, new: Event) -> Found:
         a, b = old["value"], new["value"]
         found = self._value(a, b)
-        if found and self.before.is_release_flag(old["name"]):
+        if found and self.before.is_incidental(old["name"]):
             return None
         self.compared["variable" if old["event"] == "variable" else "binding"] += values.comparable(a, b)
         return (old["name"], found) if found else None

@@ -212,8 +212,10 @@ class Trace:
             lines &= notebooks.as_script(self.job.source).lines_of(cell)
         return self._place(self.job.script, max(lines)) if self.job.script and lines else None
 
-    def is_release_flag(self, name: str) -> bool:
-        """Whether this variable only tells which torch the program runs on."""
+    def is_incidental(self, name: str) -> bool:
+        """Whether this variable is left over from a loop, or only tells which torch the program runs on."""
+        if bindings.is_loop_variable(name, self._script_text()):
+            return True
         modules = (listing.text(path, _content(path)) for path in self.job.root.rglob("*.py"))
         return bindings.is_release_flag(name, self._script_text(), modules)
 

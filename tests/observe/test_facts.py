@@ -106,6 +106,15 @@ def test_a_value_that_is_a_list_or_a_tensor_gets_the_edit_for_both(fix):
     assert "torch.stack(tuple(hidden(rows)))" in code()
 
 
+def test_a_guess_that_the_run_contradicts_is_dropped(fix):
+    program = """\
+x = torch.ones(2) if hidden(False) else eval("torch.nn.Parameter(torch.ones(2))") * 2
+print(x[:1].data.numpy())
+"""
+    outcome = fix(HIDING + program)
+    assert (outcome.verdict.result, differences(outcome)) == (Result.EQUIVALENT, [])
+
+
 def test_a_second_fix_changes_nothing(fix):
     fix(HIDING + "x = hidden(Variable(torch.LongTensor([[7, 1]])))\nprint((x / 2).data[0][0])\n")
     once = snapshot(".")

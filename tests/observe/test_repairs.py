@@ -129,6 +129,11 @@ def test_what_only_tells_the_release_is_not_blamed(fix):
     assert [line for _, line, _ in differences(outcome)] == ["top = x.max()"]
 
 
+def test_looking_at_a_tensor_does_not_keep_it_from_being_resized(fix):
+    outcome = fix(program("buffer = torch.zeros(1)\nbuffer.resize_(9).zero_()\n" + TIES))
+    assert [line for _, line, _ in differences(outcome)] == ["top = x.max()"]
+
+
 def test_in_a_notebook_the_cell_is_named(fix):
     write(".", {"lesson.ipynb": notebook(HEAD, "%time pass\n" + TIES, NEGATIVE_TARGET)})
     outcome = fix({}, "lesson.ipynb")

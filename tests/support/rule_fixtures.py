@@ -6,8 +6,7 @@ A fixture is pinned to torch 0.3 unless its first line says otherwise:
 
     # fixture: from=1.0 exact needs=pandas,sklearn verdict=repaired
 
-NAME.out, if there is one, is what NAME.py printed on the real release. `unmodelled` says that the verifier cannot
-reproduce that, so only NAME.out is compared.
+NAME.out, if there is one, is what NAME.py printed on the real release.
 """
 
 from dataclasses import dataclass

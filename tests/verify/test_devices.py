@@ -83,6 +83,14 @@ def test_code_for_a_gpu_only(check):
 
 
 @without_cuda
+def test_on_the_cpu_the_types_of_the_gpu_work_and_stay_distinct(check):
+    assert check("print(torch.FloatTensor in {torch.cuda.FloatTensor})", device="cpu").result is Result.EQUIVALENT
+    before = "torch.set_default_tensor_type(torch.cuda.DoubleTensor)\nx = torch.ones(2).type(torch.cuda.LongTensor) / 3"
+    after = "torch.set_default_dtype(torch.double)\nx = torch.ones(2).long() / 3"
+    assert check(before, after, device="cpu").result is Result.EQUIVALENT
+
+
+@without_cuda
 def test_a_port_that_drops_the_gpu(check):
     verdict = check("x = torch.ones(2).cuda() * 2", "x = torch.ones(2) * 2")
     assert (verdict.result, verdict.devices[0].result) == (Result.DIFFERS, Result.EQUIVALENT)

@@ -20,7 +20,7 @@ CRASHED_THEN = {
 }
 
 
-@pytest.mark.parametrize("fixture", [each for each in CHANGED if "unmodelled" not in each.settings], ids=str)
+@pytest.mark.parametrize("fixture", CHANGED, ids=str)
 def test_rule_fixture(verifier, fixture):
     for package in filter(None, fixture.settings.get("needs", "").split(",")):
         if importlib.util.find_spec(package) is None:
@@ -28,10 +28,7 @@ def test_rule_fixture(verifier, fixture):
     settings = Settings(release=fixture.release, exact="exact" in fixture.settings)
     verdict = verifier.sources(fixture.path.read_text(), fixture.after.read_text(), settings)
     expected = Result[fixture.settings.get("verdict", "equivalent").upper()]
-    if any("those are on both sides" in note for note in verdict.notes):  # What crashed has now been compared too.
-        assert (expected, verdict.result) == (Result.REPAIRED, Result.EQUIVALENT), as_text(verdict)
-    else:
-        assert verdict.result is expected, as_text(verdict)
+    assert verdict.result is expected, as_text(verdict)
 
 
 @pytest.mark.parametrize("case", RECORDED, ids=lambda case: case.name)

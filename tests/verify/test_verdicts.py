@@ -218,3 +218,10 @@ def test_the_default_tolerance_allows_for_drift_but_a_given_one_does_not(check):
     assert check(code.format(1), drifting).result is Result.EQUIVALENT
     assert check(code.format(1), drifting, tolerance=Tolerance(rtol=1e-4)).divergence.step == 3
     assert check(code.format(1), code.format("1.0003")).divergence.step == 1
+
+
+def test_what_a_loop_leaves_in_its_variable_is_no_result(check):
+    loop = "total = 0\nfor name, size in {}:\n    total += size\n"
+    before, after = loop.format([("weight", 2), ("count", 0)]), loop.format([("weight", 2)])
+    assert check(before, after).result is Result.EQUIVALENT
+    assert check(before + "name = name.upper()", after + "name = name.upper()").result is Result.DIFFERS

@@ -139,7 +139,9 @@ def _agree(believed: Value, seen: Value) -> bool:
 def _completed(believed: Value, seen: Value) -> Value:
     """Of a tensor that is proved to be one, a suspicion is a path in the code, which the run may not have taken."""
     unseen = believed.suspicions & ~seen.suspicions if believed.is_proved else 0
-    value = believed._replace(evidence=PROVED, history=_first(believed.history, seen.history))
+    value = believed._replace(evidence=PROVED, history=seen.history or _first(believed.history, seen.history))
+    if not believed.is_proved:  # A guess that the run has not borne out must not pass for proved.
+        value = value._replace(history=_first(seen.history, believed.history or None), device=None)
     if believed.dtype is None and not unseen & OF_DTYPE:
         value = value._replace(dtype=seen.dtype, tags=value.tags & ~OF_DTYPE | seen.tags & OF_DTYPE)
     if believed.variable is None and not unseen & OF_KIND:

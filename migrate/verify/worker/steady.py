@@ -8,11 +8,11 @@ import re
 import sys
 import tempfile
 import time
-from typing import Any, Tuple
+from typing import Any, Dict, Tuple
 
 import torch
 
-from torch_migrate.verify.worker import draws
+from torch_migrate.verify.worker import draws, tensors
 from torch_migrate.verify.worker.recorder import Recorder
 
 RELEASE: Tuple[int, ...] = tuple(int(part) for part in re.findall(r"\d+", torch.__version__)[:2])
@@ -86,12 +86,32 @@ def watch_gpu_memory(recorder: Recorder) -> None:
     recorder.closing.append(check)
 
 
+def _put_cuda_types_on_cpu() -> None:
+    """They make tensors on the CPU. Since 0.4 they are no tensor's class, and so can stay distinct from the CPU's."""
+    on_cpu: Dict[type, Any] = {}
+    for name in (kind + "Tensor" for kind in draws.KINDS):
+        real = getattr(torch, name)
+        stand_in = type(name, (), {"__new__": lambda cls, *args, **named: on_cpu[cls](*args, **named)})
+        on_cpu[stand_in] = real
+        setattr(torch.cuda, name, real if tensors.REAL_03 else stand_in)
+
+    def translate(owner: Any, name: str) -> None:
+        original = getattr(owner, name)
+
+        def translated(*args: Any, **named: Any) -> Any:
+            return original(*(on_cpu.get(each, each) if isinstance(each, type) else each for each in args), **named)
+
+        setattr(owner, name, translated)
+
+    translate(torch.Tensor, "type")
+    translate(torch, "set_default_tensor_type")
+
+
 def ignore_cuda_calls() -> None:
     """Let "before" give its numbers on a CPU even if it was written for a GPU."""
     for cls in draws.TENSOR_CLASSES + [torch.nn.Module]:
         cls.cuda = lambda self, *_, **__: self
-    for kind in draws.KINDS:
-        setattr(torch.cuda, kind + "Tensor", getattr(torch, kind + "Tensor"))
+    _put_cuda_types_on_cpu()
     torch.cuda.set_device = lambda device: None
     loader: Any = torch.utils.data.dataloader
     if hasattr(loader, "pin_memory_batch"):

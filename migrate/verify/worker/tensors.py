@@ -54,19 +54,19 @@ def dtype_of(tensor: Any, array: Any) -> str:
 
 
 def to_array(tensor: Any) -> Any:
-    """A NumPy array that may share the tensor's memory."""
+    """A copy, since a tensor that has shared its memory with NumPy can never be resized again."""
     if REAL_03:
         tensor = tensor.data if isinstance(tensor, _Variable) else tensor
         tensor = tensor.to_dense() if tensor.is_sparse else tensor
         if not tensor.numel():
             return np.zeros(0, "float32")
-        return (tensor.float() if "Half" in tensor.type() else tensor).cpu().numpy()
+        return (tensor.float() if "Half" in tensor.type() else tensor).cpu().clone().numpy()
     with unobserved():
         tensor = _base.detach(unwrap(tensor))
         tensor = (tensor.to_dense() if tensor.is_sparse else tensor).cpu()
         if "bfloat" in str(tensor.dtype):
             tensor = tensor.float()
-        return tensor.numpy()
+        return tensor.clone().numpy()
 
 
 def gradient_of(tensor: Any) -> Any:

@@ -21,9 +21,9 @@ def restorations(node: ast.expr | ast.stmt, fault: Fault, facts: Facts) -> Itera
     for operand in filter(None, (*fault.operands, fault.result)):
         part = facts.run.node_of(operand)
         old, new = _old_form(part, operand, facts), operand.new
-        if isinstance(part, ast.expr) and old and new and (template := _restoring(old, new)):
+        if isinstance(part, ast.expr) and old and new and (restoring := _restoring(old, new)):
             reason = f"`{ast.unparse(part)}` is made {old} again"
-            yield reason, Replace(part, template, part)
+            yield reason, Replace(part, restoring, part)
 
 
 def _old_form(part: ast.AST, operand: Operand, facts: Facts) -> Form | None:
@@ -43,7 +43,7 @@ def _restoring(old: Form, new: Form) -> str | None:
     if old.kind is not new.kind or old.kind not in (Seen.TENSOR, Seen.ARRAY):
         return None
     if old.shape == (1,) and new.shape == ():
-        return "$0.reshape(1)"
+        return "$0.reshape(-1)"
     if old.kind is Seen.TENSOR and old.dtype != new.dtype and old.dtype in _CAST_TO:
         return f"$0.{_CAST_TO[old.dtype]}()"
     return None
