@@ -45,11 +45,15 @@ def lines(text: str, name: str) -> set[int]:
 
 
 def is_loop_variable(name: str, text: str) -> bool:
-    """Only `for` binds it, so what it holds at the end is left over."""
+    """Only `for` binds it, so what it holds at the end is left over. `+=` may change that in place."""
     tree = parse_as_python3(text)
-    targets = (loop.target for loop in ast.walk(tree) if isinstance(loop, ast.For)) if tree else ()
-    of_loops = {line for target in targets for bound, (line, _) in _bindings(target, []) if bound == name}
-    return set() < lines(text, name) <= of_loops
+    nodes = list(ast.walk(tree)) if tree else []
+
+    def bound_by(kind: type[ast.For | ast.AugAssign]) -> set[int]:
+        targets = (node.target for node in nodes if isinstance(node, kind))
+        return {line for target in targets for bound, (line, _) in _bindings(target, []) if bound == name}
+
+    return set() < lines(text, name) - bound_by(ast.AugAssign) <= bound_by(ast.For)
 
 
 def _is_of_release(expressions: list[ast.expr] | None, known: set[str]) -> bool:

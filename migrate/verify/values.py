@@ -165,6 +165,10 @@ def _numbers(before: Numbers, after: Numbers, tolerance: Tolerance) -> Mismatch 
     return Mismatch("dtypes differ", before.dtype, after.dtype)
 
 
+# An optimizer's state has it as a float now.
+_COUNT_OF_STEPS = ("['step']", "dtypes differ")
+
+
 def _parts(before: Any, after: Any) -> list[tuple[str, Any, Any]] | Mismatch:
     if before["kind"] == "object":  # A field that one side lacks, such as an added `device`, is no difference.
         return [(f".{k}", v, after["fields"][k]) for k, v in before["fields"].items() if k in after["fields"]]
@@ -189,7 +193,8 @@ def difference(before: Any, after: Any, tolerance: Tolerance) -> Mismatch | None
         if isinstance(parts, Mismatch):
             return parts
         for path, old, new in parts:
-            if found := difference(old, new, tolerance):
+            found = difference(old, new, tolerance)
+            if found and (path, found.reason) != _COUNT_OF_STEPS:
                 return replace(found, path=path + found.path)
         return None
     if kinds == ("number", "number") and before == after and isinstance(before, float) == isinstance(after, float):

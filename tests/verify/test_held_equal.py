@@ -42,7 +42,7 @@ def test_param_groups_are_compared_by_the_options_that_both_have(check):
     saved = optimizer.state_dict()
     """
     assert_equivalent(check(code.format(2), **OLD))
-    assert check(code.format(2), code.format(3), **OLD).divergence.name == "group.lr"
+    assert check(code.format(2), code.format(3), **OLD).divergence.name == "saved.param_groups[0].lr"
 
 
 def test_loader_workers(check):

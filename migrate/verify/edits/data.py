@@ -27,6 +27,7 @@ class Guess:
     strided: str = ""  # "always", or "today" for what was contiguous in 0.3.
     value: Any = None  # Of a constant; the dotted name of something named, or of a layer's class.
     items: tuple[Guess, ...] = ()
+    signs: bool = False  # Its elements are 1 and -1.
     weak: bool = False  # Much that is wrong would agree on it: a single element, or no sign.
     unlikely: bool = False  # Its dtype is not the likeliest, so it proves nothing if today's torch refuses it.
     foreign: bool = False  # It may well be something else that has the same methods, so a difference proves nothing.

@@ -105,6 +105,8 @@ class Inputs:
 
     def _tensor(self, guess: Guess) -> Any:
         raw = torch.from_numpy(self._numbers(shape_of(guess, self.case), guess.dtype))
+        if guess.signs:
+            raw = (1 - torch.arange(raw.numel()) % 2 * 2).reshape(raw.shape).to(raw.dtype)
         if raw.dim() > 1 and (guess.strided == "always" or (guess.strided and not self.old)):
             raw = raw.transpose(0, -1).contiguous().transpose(0, -1)
         made: Any = raw

@@ -25,7 +25,7 @@ from torch_migrate.transforms.domain.values import (
 )
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.verify.edits.data import SQUARE, Guess
-from torch_migrate.verify.edits.roles import role_of
+from torch_migrate.verify.edits.roles import holds_signs, role_of
 
 
 def constants(*values: object) -> list[Guess]:
@@ -79,6 +79,8 @@ def guesses_for(node: ast.AST, facts: Facts, inside: set[ast.AST]) -> tuple[Gues
         found = _assigned_numbers(node, facts, inside) + found
     if role == "tested":
         found = _for_type_test(found, node, facts)
+    if node in inside and holds_signs(node, facts):
+        found = [replace(guess, signs=True, history=False) for guess in found]
     return tuple(dict.fromkeys(found))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.facts import Facts
+from torch_migrate.transforms.facts import Facts, flow, syntax
 
 OF_LAYERS = frozenset({"zero_grad", "parameters", "state_dict", "named_parameters"})
 
@@ -28,6 +28,7 @@ _BY_CALLEE = {name: roles.split() for names, roles in _TAKES.items() for name in
 _TENSOR_FIRST = ("squeeze", "unsqueeze", "transpose", "normal", "uniform", "clamp")
 # With this many operands it is the old `x.add(scalar, y)`.
 _OPERANDS_WITH_SCALAR = {"add": 3, "sub": 3, "addcmul": 4, "addcdiv": 4}
+_SIGNS_AT = {"hinge_embedding_loss": 1, "HingeEmbeddingLoss": 1, "cosine_embedding_loss": 2, "CosineEmbeddingLoss": 2}
 _KEYWORDS = {
     "flag": "requires_grad volatile training inplace keepdim size_average reduce bias upper non_blocking sparse",
     "dim": "dim",
@@ -64,12 +65,30 @@ def role_of(node: ast.AST, facts: Facts) -> str:
     return "any"
 
 
+def holds_signs(node: ast.AST, facts: Facts) -> bool:
+    """It is, or is reshaped into, the target of a loss that takes 1 and -1. Others have changed their meaning."""
+    while method := flow.called_method(node, facts):
+        node = method
+    call = flow.user(node, facts)
+    if not isinstance(call, ast.Call):
+        return False
+    position = _SIGNS_AT.get(_name_of(call, facts))
+    return position is not None and syntax.argument(call, position, "target") is node
+
+
+def _callee(call: ast.Call, facts: Facts) -> str:
+    return facts.callee(call) or next((made.name for made in facts.made(call.func)), "")
+
+
+def _name_of(call: ast.Call, facts: Facts) -> str:
+    return (_callee(call, facts) or ast.unparse(call.func)).removesuffix(".apply").rpartition(".")[2].rstrip("_")
+
+
 def _role_of_argument(node: ast.AST, call: ast.Call, facts: Facts) -> str:
     position = next(at for at, argument in enumerate(call.args) if argument is node)
-    callee = facts.callee(call) or next((made.name for made in facts.made(call.func)), "")
+    callee, name = _callee(call, facts), _name_of(call, facts)
     if callee in ("builtins.isinstance", "builtins.type", "torch.is_tensor") and position == 0:
         return "tested"
-    name = (callee or ast.unparse(call.func)).removesuffix(".apply").rpartition(".")[2].rstrip("_")
     roles = _BY_CALLEE.get(name, ["any"])
     if callee and len(call.args) == _OPERANDS_WITH_SCALAR.get(name):
         roles = ["tensor", "number", "tensor"]
