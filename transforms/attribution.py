@@ -1,4 +1,4 @@
-"""Tells the edits that rest on a run from those that the code alone proves."""
+"""Sets a file's plan against the one that it would have without a run: what rests on the run, and what must not."""
 
 from __future__ import annotations
 
@@ -14,6 +14,26 @@ from torch_migrate.transforms.ruleset.edits import Code, Replace
 from torch_migrate.transforms.ruleset.rule import Report, assumed
 
 _LONGEST_QUOTE = 40  # Characters.
+_DECLARATIONS = (ast.Import, ast.ImportFrom, ast.ClassDef)  # Their edits follow from those of other statements.
+
+
+def keep_unaided_edits(plan: Plan, unaided: Plan) -> None:
+    """In a function that never ran, a statement that is edited without the run is edited in just that way.
+
+    Those edits allow for callers that the run did not have, and nothing would show that a plainer one is wrong.
+    """
+    facts = plan.facts
+    ran = {facts.scope(node) for node in facts.run.seen()}
+
+    def statement_of(report: Report) -> ast.AST | None:
+        return next((node for node in (report.node, *facts.ancestors(report.node)) if isinstance(node, ast.stmt)), None)
+
+    edited = {statement_of(report) for report in unaided.reports.values() if report.edits}
+    kept = {each for each in edited if each and not isinstance(each, _DECLARATIONS) and facts.scope(each) not in ran}
+    plan.reports = {
+        **{key: report for key, report in plan.reports.items() if statement_of(report) not in kept},
+        **{key: report for key, report in unaided.reports.items() if statement_of(report) in kept},
+    }
 
 
 def credit_run(plan: Plan, unaided: Plan) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from torch_migrate.transforms.apply.names import names_used
-from torch_migrate.transforms.attribution import credit_run
+from torch_migrate.transforms.attribution import credit_run, keep_unaided_edits
 from torch_migrate.transforms.domain.describe import describe
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts
@@ -88,7 +88,9 @@ class Migrator:
                     raise analysis.failures[module]
                 plan = Plan(module, Facts(analysis, module, self._observed.get(path)))
                 if analysis in self._unaided:
-                    credit_run(plan, Plan(module, Facts(self._unaided[analysis], module)))
+                    unaided = Plan(module, Facts(self._unaided[analysis], module))
+                    keep_unaided_edits(plan, unaided)
+                    credit_run(plan, unaided)
                 self._plans[module] = plan
         return self._plans[module]
 

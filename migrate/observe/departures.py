@@ -27,6 +27,7 @@ _NUMERIC = {Seen.TENSOR, Seen.ARRAY, Seen.NUMBER}
 
 class Departures:
     def __init__(self, sites: Sites, migrated: Probed, old: Records, new: Records, tolerance: Tolerance) -> None:
+        self._has_ended = old.is_complete and new.is_complete
         self._sites, self._edited = sites, migrated.edited
         self._old, self._new = old, new
         self._tolerance = replace(tolerance, slack=MOST_SLACK)
@@ -80,6 +81,9 @@ class Departures:
     def _is_fault(self, old: Record, new: Record) -> bool:
         if self._only_ran_more_often(old.site):
             return False
+        is_name = isinstance(self._sites.all[old.site].node, ast.Name)
+        if is_name and len(self._new.by_site[old.site]) != len(self._old.by_site[old.site]) and self._has_ended:
+            return False  # It computes nothing, so it is likelier that two other calls have been paired.
         if old.site in self._edited and not (old.size == new.size > 0 or old.form.kind is new.form.kind is Seen.TEXT):
             return False
         if {old.form.kind, new.form.kind} & {Seen.TENSOR, Seen.ARRAY}:

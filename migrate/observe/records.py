@@ -69,6 +69,7 @@ class Records:
     """The values of a run, or of one of its tests."""
 
     def __init__(self, trace: Trace) -> None:
+        self.is_complete = trace.complete
         self.in_order = list(map(_record, trace.events("value")))
         self.by_key = {record.key: record for record in self.in_order}
         self.by_site: defaultdict[int, list[Record]] = defaultdict(list)

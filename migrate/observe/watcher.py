@@ -86,11 +86,11 @@ class Watcher:
         settings, divergence = self._baseline.settings, verdict.divergence
         if divergence and divergence.what != "variable" and not self._baseline.run().job.is_suite:
             settings = replace(settings, steps=max(divergence.step, 1))
-        if verdict.device == self._baseline.device:
+        plain = self._bench.traces_of(self._baseline.side).get(verdict.device)
+        if plain and not (plain.how == "not modelled" or plain.needs_cuda):
             return self._bench.run([old, new], verdict.device, settings)
-        return self._bench.run([old], self._baseline.device, settings) + self._bench.run(
-            [new], verdict.device, settings
-        )
+        on_cpu = self._bench.run([old], "cpu", settings)  # It stood in for the verdict too.
+        return on_cpu + self._bench.run([new], verdict.device, settings)
 
     def _probed(self, side: Side) -> Probed:
         return with_deep_stack(lambda: Probed(self._sites, side.program))

@@ -37,6 +37,8 @@ def _reason(run: RunReport) -> str:
     device = next((each for each in run.verdict.devices if each.result is run.verdict.result), None)
     if device is None:
         return text.plain(run.verdict.notes[-1]) if run.verdict.notes else "nothing ran"
+    if device.result is Result.DIFFERS and "test" in device.compared and device.differing_parts:
+        return f"the migration changes the outcome or the numbers of {count(len(device.differing_parts), 'test')}"
     if device.result is Result.DIFFERS and device.divergence:
         return "the migrated code gives other results than the old"
     return text.plain(device.reason)

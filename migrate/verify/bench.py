@@ -47,6 +47,16 @@ def _rounds(sides: list[Side], device: Device) -> list[list[Side]]:
     return [[side for side in sides if side.server is server] for server in servers]
 
 
+def _may_have_collided(traces: list[Trace]) -> bool:
+    """Runs at the same time share the ports, and the folders outside their copies. One has an error about those."""
+
+    def errors(trace: Trace) -> set[str | None]:
+        endings = [*trace.events("outcome"), trace.end]
+        return {event["part"] for event in endings if "[Errno " in event.get("message", "")}
+
+    return any(errors(trace) != errors(traces[0]) for trace in traces[1:])
+
+
 class Bench:
     """One server for each interpreter. Traces can be read until `clear` or `close`."""
 
@@ -95,6 +105,8 @@ class Bench:
         try:
             for together in _rounds(waiting, device):
                 traces = together[0].server.run([self._job(side, device) for side in together], settings)
+                if _may_have_collided(traces):
+                    traces = [side.server.run([self._job(side, device)], settings)[0] for side in together]
                 self._traces.update(((side, device), trace) for side, trace in zip(together, traces, strict=True))
         except BaseException:
             self.close()  # A server may still be running its jobs.

@@ -115,6 +115,20 @@ print(x[:1].data.numpy())
     assert (outcome.verdict.result, differences(outcome)) == (Result.EQUIVALENT, [])
 
 
+def test_a_function_that_never_ran_keeps_the_edit_that_is_right_for_every_rank(fix):
+    program = """\
+scores = hidden(Variable(torch.randn(2, 3)))
+print(F.softmax(scores))
+
+
+def never_called():
+    return F.log_softmax(scores)
+"""
+    fix(HIDING + program)
+    assert "F.softmax(scores, dim=1)" in code()
+    assert "F.log_softmax(scores, dim=0 if scores.dim() in (1, 3) else 1)" in code()
+
+
 def test_a_second_fix_changes_nothing(fix):
     fix(HIDING + "x = hidden(Variable(torch.LongTensor([[7, 1]])))\nprint((x / 2).data[0][0])\n")
     once = snapshot(".")

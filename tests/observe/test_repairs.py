@@ -4,6 +4,7 @@ import re
 import textwrap
 
 import pytest
+import torch
 
 from support.commands import code_cells, notebook, write
 from support.runs import code, differences
@@ -132,6 +133,13 @@ def test_what_only_tells_the_release_is_not_blamed(fix):
 def test_looking_at_a_tensor_does_not_keep_it_from_being_resized(fix):
     outcome = fix(program("buffer = torch.zeros(1)\nbuffer.resize_(9).zero_()\n" + TIES))
     assert [line for _, line, _ in differences(outcome)] == ["top = x.max()"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it is about the imitated GPU")
+def test_devices_that_the_old_code_mixed_too_get_no_rewrite(fix):
+    text = "x = Variable(torch.ones(2))\ny = x.cuda() if torch.cuda.is_available() else x\nprint(torch.dot(x, y))\n"
+    outcome = fix(program(text))
+    assert (outcome.verdict.devices[1].reason, differences(outcome)) == ("after mixes devices, as before did", [])
 
 
 def test_in_a_notebook_the_cell_is_named(fix):

@@ -107,3 +107,21 @@ def test_nothing_is_left_when_the_command_is_stopped(tmp_path, blow, status):
         assert process.wait() == status
     wait_until(lambda: not list(scratch.iterdir()))
     assert not any(map(alive, pids.read_text().split()))
+
+
+def test_sides_that_collide_in_a_folder_outside_their_copies_run_again_in_turn(check, tmp_path):
+    """Whichever gets the folder holds it until the other has failed to, which happens only once."""
+    code = f"""
+    import os, time
+    folder, failed = {str(tmp_path / "shared")!r}, {str(tmp_path / "failed")!r}
+    try:
+        os.mkdir(folder)
+    except OSError:
+        open(failed, "w").close()
+        raise
+    while not os.path.exists(failed):
+        time.sleep(0.01)
+    os.rmdir(folder)
+    x = torch.ones(1)
+    """
+    assert check(code).result is Result.EQUIVALENT

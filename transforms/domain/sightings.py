@@ -102,7 +102,10 @@ def settled(node: ast.expr, believed: Value, seen: Value) -> Value:
 
 def unaided(believed: Value, variants: list[Value]) -> Value:
     """Containers and objects belong to the analysis that made them, and cannot be taken from another."""
-    if believed in variants or not all(map(_is_plain, [believed, *variants])):
+    elements = [variant.element for variant in variants if variant.is_sequence and variant.element]
+    if believed.is_sequence and believed.element and len(elements) == len(variants):
+        return believed._replace(element=unaided(believed.element, elements))
+    if believed in variants or believed.refs or not all(map(_is_plain, variants)):
         return believed
     value = join_all(variants)
     return value._replace(cells=believed.cells if value.is_unknown else ())
@@ -118,7 +121,8 @@ def _of_unknown(believed: Value, seen: Value) -> Value:
     if seen.sort is Sort.UNKNOWN:  # Some object. Whatever is taken from it is as unknown as before.
         return UNKNOWN if believed.is_tensor else believed
     if seen.is_sequence:
-        return seen._replace(cells=believed.cells, evidence=INFERRED)
+        element = seen.element and seen.element._replace(volatile=believed.volatile)
+        return seen._replace(cells=believed.cells, element=element, evidence=INFERRED)
     if seen.is_tensor or seen.sort is Sort.MIXED:
         tags = seen.tags | believed.tags & ~(_DOUBTS | OF_RANK | NO_TENSOR.tags)
         return seen._replace(tags=tags, volatile=believed.volatile, history=_first(seen.history, believed.history))

@@ -32,6 +32,9 @@ class Run:
     def node_of(self, operand: Operand) -> ast.expr | ast.stmt:
         return self._nodes[operand.span]
 
+    def seen(self) -> list[ast.expr | ast.stmt]:
+        return [self._nodes[span] for span in self._observations.forms]
+
     def forms(self, node: ast.AST) -> tuple[Form, ...]:
         """All that it was seen as in the old code."""
         return self._observations.forms.get(span_of(node), ()) if isinstance(node, ast.expr) else ()
