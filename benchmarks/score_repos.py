@@ -52,7 +52,6 @@ def migrate(program, work, tool, observe):
 
 def train(program, work, python):
     """Return the finished process and the losses that it logged."""
-    write_text(work.parent / "text")
     log = work.parent / "losses"
     words = run_words(program, work)
     command = [python, TRAINING / "log_losses.py", log, str(program["stop"]), *words]

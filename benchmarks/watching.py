@@ -27,11 +27,13 @@ from support.legacy_runs import write_text
 
 TOOL = [sys.executable, "-m", "torch_migrate"]
 
-# The first stage of `fix . --run COMMAND`: the probes are placed, the old code runs, and what it showed is read back.
+# The probes are placed, the old code runs, and what it showed is read back. Beside that, `fix --run` makes the
+# verifier's own run of the old code, which is not timed here.
 WATCH = """
 import sys
 from pathlib import Path
 from torch_migrate.api import Options
+from torch_migrate.observe.records import forms_by_site
 from torch_migrate.observe.sites import Sites
 from torch_migrate.observe.watcher import Watcher
 from torch_migrate.sources.project import find_projects
@@ -43,8 +45,9 @@ from torch_migrate.verify.baseline import Baseline
 program = workspace.of_folder(Path(), sys.argv[1])
 with Verifier() as verifier:
     baseline = Baseline(verifier.bench, program, verifier.settings)
-    watcher = Watcher(baseline, Sites(project, program))
-    assert watcher.watch() is None and baseline.run().complete and watcher.forms
+    side = Watcher(baseline, Sites(project, program)).side()
+    (trace,) = verifier.bench.run([side], "cpu", baseline.settings)
+    assert trace.complete and forms_by_site(trace)
 """
 
 
@@ -67,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--clones", type=Path, required=True)
     parser.add_argument("--epochs", type=int, default=100)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     programs = map(json.loads, (ROOT / "fixtures/training/programs.jsonl").read_text().splitlines())
     program = next(each for each in programs if each["name"] == "awd_lstm")

@@ -27,9 +27,13 @@ class Watcher:
         self._baseline, self._bench, self._sites = baseline, baseline.bench, sites
         self.forms: Forms = defaultdict(dict)  # All that has been seen of the old code.
 
+    def side(self) -> Side:
+        """The old code, with probes that record the forms of its values."""
+        return self._watched(self._baseline.side, self._probed(self._baseline.side), values=False)
+
     def watch(self) -> Failure | None:
         """Add to `forms`. The old code also runs unwatched, at the same time. Returns how watching cut it short."""
-        side = self._watched(self._baseline.side, self._probed(self._baseline.side), values=False)
+        side = self.side()
         plain = self._baseline.run(side)
         (trace,) = self._bench.traces_of(side).values()
         for number, forms in records.forms_by_site(trace).items():

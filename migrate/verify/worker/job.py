@@ -90,6 +90,8 @@ def _suite() -> Any:
 def _watch_training(job: Job, recorder: Recorder) -> None:
     """`--steps` ends a script, but only the test at hand of a suite."""
     detail = training.OF_TEST if _is_suite(job) else training.OF_SCRIPT
+    if job["probes"] and not job["probes"]["values"]:
+        detail = training.OF_WATCHING
     stop = _suite().stop_test if _is_suite(job) else lambda: recorder.end("stopped")
     training.watch_backward(recorder, detail, job["steps"], stop)
     training.watch_optimizers(recorder, detail, job["nudged"])

@@ -20,6 +20,7 @@ class Detail(NamedTuple):
 
 OF_SCRIPT = Detail(math.inf, snapshot.FULL)
 OF_TEST = Detail(5, snapshot.Limits(whole=256, blocks=32))  # A suite trains hundreds of models.
+OF_WATCHING = Detail(-1, OF_TEST.limits)  # Such a run is compared with nothing.
 NUDGE = 4  # Units in the last place.
 
 
