@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
-from torch_migrate.observe.locating import Located
-from torch_migrate.transforms.observed import Fault, Span, span_of
-
-Where = tuple[Path, Span]
+from torch_migrate.observe.locating import Located, Where
+from torch_migrate.transforms.observed import Fault
 
 
 class Attempts:
@@ -26,7 +23,7 @@ class Attempts:
         for part, located in found.items():
             has_not_helped = part in pending and located.progress <= pending[part].progress
             self._pending[part] = pending[part] if has_not_helped else located
-        stops = {_where(located): located.fault for located in self._pending.values()}
+        stops = {located.where: located.fault for located in self._pending.values()}
         new = {where: fault for where, fault in stops.items() if where not in self.faults}
         failed = [where for where in stops if where not in new and was_tried(where)]
         for where in failed:
@@ -40,9 +37,5 @@ class Attempts:
 
     def give_up(self) -> None:
         """Make no rewrite that no run has borne out."""
-        for where in map(_where, self._pending.values()):
+        for where in (located.where for located in self._pending.values()):
             self.faults[where] = replace(self.faults[where], attempt=None)
-
-
-def _where(located: Located) -> Where:
-    return located.path, span_of(located.node)

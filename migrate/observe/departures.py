@@ -114,9 +114,10 @@ class Departures:
     def _is_one_within_other(self, site: int) -> bool:
         """Where a type test now takes the other branch, a site runs more often on one side, and the counts slip."""
         shorter, longer = sorted((self._old.by_site[site], self._new.by_site[site]), key=len)
+        if len(shorter) == len(longer):
+            return False
         rest = iter(longer)
-        is_within = all(any(not self.mismatch(record, other) for other in rest) for record in shorter)
-        return len(shorter) < len(longer) and is_within
+        return all(any(not self.mismatch(record, other) for other in rest) for record in shorter)
 
 
 def _is_address(record: Record) -> bool:

@@ -14,7 +14,7 @@ from torch_migrate.observe.probing import Probed
 from torch_migrate.observe.records import Record, Records
 from torch_migrate.observe.sites import Node, Sites
 from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.observed import Fault, Operand, span_of
+from torch_migrate.transforms.observed import Fault, Operand, Span, span_of
 from torch_migrate.verify import text
 from torch_migrate.verify.compare import compare
 from torch_migrate.verify.model import Divergence, Failure, Mismatch, Place, Tolerance
@@ -24,12 +24,18 @@ _LONGEST_CODE = 50  # Characters of an expression in a message.
 _LONGEST_ERROR = 200
 _STALE = re.compile(r"inplace operation: \[[\w.]+ \[(?P<shape>[\d, ]*)\]\].* is at version (?P<version>\d+)")
 
+Where = tuple[Path, Span]
+
 
 class Located(NamedTuple):
     path: Path
     node: Node
     fault: Fault
     progress: float  # How far the old run had got there. A rewrite helps if the next fault is further on.
+
+    @property
+    def where(self) -> Where:
+        return self.path, span_of(self.node)
 
 
 class Watched:

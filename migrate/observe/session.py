@@ -10,14 +10,14 @@ from pathlib import Path
 
 from torch_migrate import batch
 from torch_migrate.batch import Draft
-from torch_migrate.observe.attempts import Attempts, Where
-from torch_migrate.observe.locating import Located
+from torch_migrate.observe.attempts import Attempts
+from torch_migrate.observe.locating import Located, Where
 from torch_migrate.observe.sites import Sites
 from torch_migrate.observe.watcher import Watcher
 from torch_migrate.sources.limits import with_deep_stack
 from torch_migrate.sources.project import Project
 from torch_migrate.transforms.model import Kind
-from torch_migrate.transforms.observed import DIFFERENCE_RULE, Fault, Observations, Span, span_of
+from torch_migrate.transforms.observed import DIFFERENCE_RULE, Fault, Observations, Span
 from torch_migrate.verify import migration
 from torch_migrate.verify.baseline import Baseline
 from torch_migrate.verify.bench import Side
@@ -85,7 +85,7 @@ class Session:
 
     def _mend(self, crash: Located) -> Located | None:
         """Try the rewrites that could get the old code past this crash. If one does, returns the next crash."""
-        baseline, where = self._baseline, (crash.path, span_of(crash.node))
+        baseline, where = self._baseline, crash.where
         if where in self._attempts.faults:
             return None
         rules = [DIFFERENCE_RULE, *(migration.stack_rules() if baseline.has_stack_repairs else ())]

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from torch_migrate.observe import locating, records
-from torch_migrate.observe.attempts import Where
-from torch_migrate.observe.locating import Located, Locator, Watched
+from torch_migrate.observe.locating import Located, Locator, Watched, Where
 from torch_migrate.observe.probing import Probed
 from torch_migrate.observe.sites import Sites
 from torch_migrate.sources.limits import with_deep_stack
@@ -91,7 +90,7 @@ class Watcher:
         if divergence and divergence.what != "variable" and not self._baseline.run().job.is_suite:
             settings = replace(settings, steps=max(divergence.step, 1))
         plain = self._bench.traces_of(self._baseline.side).get(verdict.device)
-        if plain and not (plain.how == "not modelled" or plain.needs_cuda):
+        if plain and not plain.is_unsupported:
             return self._bench.run([old, new], verdict.device, settings)
         on_cpu = self._bench.run([old], "cpu", settings)  # It stood in for the verdict too.
         return on_cpu + self._bench.run([new], verdict.device, settings)
@@ -101,7 +100,7 @@ class Watcher:
 
     def _watched(self, side: Side, probed: Probed, values: bool = True, **settings: Any) -> Side:
         defaults = {"sites": len(self._sites.all), "values": values, "tests": [], "focus": [], "gradients": False}
-        return replace(side, program=probed.program, watched={}, probes=defaults | settings)
+        return replace(side, program=probed.program, changes=[], probes=defaults | settings)
 
     def _sites_at(self, probed: Probed, places: list[Place | None]) -> list[int]:
         statements = filter(None, map(probed.statement_at, places))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from typing import Any
 
@@ -20,7 +19,7 @@ _LINES_SHOWN = 12  # Of one file.
 
 def as_data(run: RunReport) -> dict[str, Any]:
     """The verdict as `verify --format json` gives it, and how often the code was run."""
-    return {**json.loads(text.as_json(run.verdict)), "runs": run.runs}
+    return {**text.as_data(run.verdict), "runs": run.runs}
 
 
 def verdict(console: Console, run: RunReport, *, verbose: bool) -> None:

@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from torch_migrate.transforms.model import LEGACY, MODERN, Era, Release, spelled
-from torch_migrate.verify import changes, migration, reach
+from torch_migrate.verify import changes, migration, reach, text
 from torch_migrate.verify.bench import Bench, Side
 from torch_migrate.verify.devices import verify_on_devices
 from torch_migrate.verify.judge import overall
 from torch_migrate.verify.model import Device, Result, Settings, Verdict, VerifyError
 from torch_migrate.verify.trace import Trace
 from torch_migrate.verify.workspace import Program
-
-NAMED_IN_NOTE = 3
 
 
 class Baseline:
@@ -76,10 +74,9 @@ class Baseline:
 
     def _note_repairs(self, cause: str, replaced: dict[Path, bytes], rules: list[str]) -> None:
         self.has_stack_repairs = True
-        named = ", ".join(rules[:NAMED_IN_NOTE]) + ", ..." * (len(rules) > NAMED_IN_NOTE)
         files = "1 file" if len(replaced) == 1 else f"{len(replaced)} files"
         self.notes.append(
-            f"{cause}, so it got the repairs that are not about torch ({named}; in {files});"
+            f"{cause}, so it got the repairs that are not about torch ({text.first_few(rules)}; in {files});"
             " those are on both sides, and were not compared"
         )
 
@@ -102,7 +99,7 @@ class Baseline:
         return is_better
 
     def side_of(self, after: Program) -> Side:
-        return Side("after", after, self._server, watched=reach.watched(reach.changes_of(self.program, after)))
+        return Side("after", after, self._server, changes=reach.changes_of(self.program, after))
 
     def verdict(self, new: Side) -> Verdict:
         devices = verify_on_devices(self.bench, self.side, new, self.settings)
@@ -111,9 +108,7 @@ class Baseline:
         if result is Result.EQUIVALENT and self._crashed_without_them and self._is_same_code(new):
             result = Result.REPAIRED
         verdict = Verdict(result, devices, self._how, str(self._server), diff, list(self.notes))
-        return reach.with_reach(
-            verdict, new.program, reach.changes_of(self.program, new.program), self.bench.traces_of(new)
-        )
+        return reach.with_reach(verdict, new.program, new.changes, self.bench.traces_of(new))
 
     def _is_same_code(self, new: Side) -> bool:
         """The repairs were the whole migration, so it has been compared with itself."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from torch_migrate.transforms.model import Release
+from torch_migrate.verify import reach
 from torch_migrate.verify.model import Device, Settings
 from torch_migrate.verify.runner import Server
 from torch_migrate.verify.trace import Job, Trace
@@ -24,7 +25,7 @@ class Side:
     program: Program
     server: Server
     release: Release | None = None  # The one whose built-in semantics it runs under. None is the interpreter's own.
-    watched: dict[Path, list[range]] = field(default_factory=dict)  # Lines of which to record whether they ran.
+    changes: list[reach.Change] = field(default_factory=list)  # It is recorded whether each of these runs.
     probes: dict[str, Any] | None = None  # Its code has probes in it, and this says what they do: see worker/probes.py.
     is_nudged: bool = False  # Its parameters are rounded differently after each step: see drift.py.
 
@@ -94,7 +95,7 @@ class Bench:
             arguments=program.arguments,
             device=device,
             release=side.release,
-            watched=side.watched,
+            watched=reach.watched(side.changes),
             probes=side.probes,
             is_nudged=side.is_nudged,
         )

@@ -20,7 +20,7 @@ def _on_gpu(bench: Bench, old: Side, new: Side, settings: Settings, on_cpu: Trac
     device: Device = "cuda" if new.server.cuda else "imitated"
     able = old.server.cuda if device == "cuda" else old.server.modern
     *ran, after = bench.run([old, new] if able else [new], device, settings)
-    if ran and not (ran[0].how == "not modelled" or ran[0].needs_cuda):
+    if ran and not ran[0].is_unsupported:
         verdict = judge(device, ran[0], after, settings.tolerance, _again(bench, old, device, settings))
         if verdict.result is Result.REPAIRED and on_cpu and on_cpu.complete:
             held = judge(device, on_cpu, after, settings.tolerance).result is Result.EQUIVALENT

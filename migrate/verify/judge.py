@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from torch_migrate.verify import suites
+from torch_migrate.verify import suites, text
 from torch_migrate.verify.compare import Comparison, compare, losses
 from torch_migrate.verify.model import Device, DeviceVerdict, Divergence, Mismatch, Result, Tolerance
 from torch_migrate.verify.trace import Trace
@@ -82,7 +82,7 @@ def _notes(before: Trace, after: Trace) -> list[str]:
     if before.how == after.how == "stopped":
         notes.append(f"stopped after step {before.count('backward')}; final variables were not compared")
     if places := list(dict.fromkeys(str(after.place_of(event)) for event in after.events("not run"))):
-        notes.append(f"shell lines and magics were not run: {', '.join(places[:3])}" + ", ..." * (len(places) > 3))
+        notes.append(f"shell lines and magics were not run: {text.first_few(places)}")
     return notes
 
 

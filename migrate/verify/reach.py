@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from torch_migrate.sources.align import Block, align
-from torch_migrate.verify import changes, listing, notebooks
+from torch_migrate.verify import changes, listing, notebooks, text
 from torch_migrate.verify.model import Device, DeviceVerdict, Edit, Place, Result, Verdict
 from torch_migrate.verify.trace import Trace
 from torch_migrate.verify.workspace import Program
 
-NAMED_IN_NOTE = 3  # The note is one line. `Verdict.not_reached` has them all.
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 INERT = (*FUNCTIONS, ast.Import, ast.ImportFrom, ast.ClassDef, ast.Try, ast.Global, ast.Nonlocal)
 
@@ -121,7 +120,7 @@ def with_reach(verdict: Verdict, after: Program, found: list[Change], traces: di
         return verdict
     if verdict.result is not Result.EQUIVALENT:
         return replace(verdict, not_reached=places)
-    named = ", ".join(map(str, places[:NAMED_IN_NOTE])) + ", ..." * (len(places) > NAMED_IN_NOTE)
+    named = text.first_few(places)  # `Verdict.not_reached` has them all.
     note = f"{len(places)} of {len(computing)} changed statements did not run, and so were not verified: {named}"
     result = Result.UNKNOWN if len(places) == len(computing) else verdict.result
     return replace(verdict, result=result, not_reached=places, notes=[*verdict.notes, note])

@@ -7,6 +7,7 @@ import enum
 import json
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from torch_migrate.verify.model import DeviceVerdict, Divergence, Place, Result,
 DEVICES = {"cpu": "CPU", "cuda": "CUDA", "imitated": "GPU (imitated; CUDA not run)"}
 COLOURS = {Result.EQUIVALENT: "green", Result.DIFFERS: "red", Result.REPAIRED: "cyan", Result.UNKNOWN: "yellow"}
 FAILURES_SHOWN = 5
+NAMED_IN_NOTE = 3  # A note is one line.
 COUNTED = {
     "test": ("test", "tests"),
     "loss": ("loss", "losses"),
@@ -42,6 +44,10 @@ def plain(text: str, width: int = 400) -> str:
     text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # Some of torch's own messages are coloured.
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
     return text if len(text) <= width else text[:width] + "..."
+
+
+def first_few(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items[:NAMED_IN_NOTE])) + ", ..." * (len(items) > NAMED_IN_NOTE)
 
 
 def counted(verdict: DeviceVerdict) -> str:
@@ -123,5 +129,9 @@ def _jsonable(value: Any) -> Any:
     return value.value if isinstance(value, enum.Enum) else value
 
 
+def as_data(verdict: Verdict) -> dict[str, Any]:
+    return {name: _jsonable(value) for name, value in dataclasses.asdict(verdict).items()}
+
+
 def as_json(verdict: Verdict) -> str:
-    return json.dumps(_jsonable(dataclasses.asdict(verdict)), indent=2, allow_nan=False)
+    return json.dumps(as_data(verdict), indent=2, allow_nan=False)

@@ -156,6 +156,11 @@ class Trace:
         return self.how == "error" and bool(NO_CUDA.search(self.end["message"]))
 
     @property
+    def is_unsupported(self) -> bool:
+        """It stopped at what the model or the device lacks."""
+        return self.how == "not modelled" or self.needs_cuda
+
+    @property
     def out_of_gpu_memory(self) -> bool:
         """Also if the program caught the error, since it then took another way."""
         return self.how == "gpu memory" or bool(self.count("gpu memory"))
