@@ -1,0 +1,1 @@
+"""Old checkpoints: reading them without running them, and upgrading them."""

@@ -1,0 +1,1 @@
+"""`fix --pins`: requirements that fit the migrated code."""
