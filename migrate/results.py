@@ -66,6 +66,7 @@ class FileResult:
     warnings: list[Remark] = field(default_factory=list)
     review: object = None  # What the reviewer returned, if there was one.
     is_code: bool = True  # False for a requirements file.
+    is_new: bool = False  # The run creates it. `before` is then empty.
 
     @property
     def changed(self) -> bool:

@@ -23,7 +23,7 @@ def file_diff(file: FileResult, *, by_cell: bool = True, colour: bool = False) -
     base = Path.cwd() if file.path.is_relative_to(Path.cwd()) else file.root
     name = file.path.relative_to(base).as_posix()
     if not (by_cell and is_notebook(name)):
-        return unified(name, file.before, file.after, colour)
+        return unified(name, None if file.is_new else file.before, file.after, colour)
     return b"".join(
         unified(f"{name}:cell {old.number}", _cell_bytes(old), _cell_bytes(new), colour)
         for old, new in zip(ipynb.read(file.before).cells, ipynb.read(file.after).cells, strict=True)
@@ -31,9 +31,10 @@ def file_diff(file: FileResult, *, by_cell: bool = True, colour: bool = False) -
     )
 
 
-def unified(name: str, before: bytes, after: bytes, colour: bool = False) -> bytes:
-    header = [b"--- " + _label("a/" + name), b"+++ " + _label("b/" + name)]
-    body = list(hunks(_lines(before), _lines(after)))
+def unified(name: str, before: bytes | None, after: bytes, colour: bool = False) -> bytes:
+    """Without `before`, it creates the file."""
+    header = [b"--- " + _label("/dev/null" if before is None else "a/" + name), b"+++ " + _label("b/" + name)]
+    body = list(hunks(_lines(before or b""), _lines(after)))
     if colour:
         header = [_styled(line, bold=True) for line in header]
         body = [_coloured(line) for line in body]

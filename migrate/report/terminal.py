@@ -79,8 +79,11 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool, veri
     _releases(console, report, verbose)
     if verified:
         _trials(console, entries, verbose)
-    if report.changed:
-        text = f"{'Changed' if done else 'Would change'} {len(report.changed):,} of {_files(report)}: "
+    for file in report.changed:
+        if file.is_new:
+            console.line(f"{'Created' if done else 'Would create'} {printable(file.name)}.")
+    if edited := [file for file in report.changed if not file.is_new]:
+        text = f"{'Changed' if done else 'Would change'} {len(edited):,} of {_files(report)}: "
         text += count(len(applied), "edit") + (f", {len(assumed):,} of them assumed." if assumed else ".")
     elif left or report.errors or report.has_undecided:
         text = f"Nothing changed in {_files(report)}."
@@ -137,7 +140,7 @@ def describe_era(era: Era) -> str:
 
 
 def _files(report: Report) -> str:
-    return count(sum(file.is_code for file in report.files), "file")
+    return count(sum(file.is_code and not file.is_new for file in report.files), "file")
 
 
 def _failed(report: Report) -> str:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import signal
 import stat
 import threading
@@ -21,11 +22,13 @@ from torch_migrate.sources.discovery import STAGED_SUFFIX
 
 JOURNAL = ".torch-migrate-journal"
 _CHANGED = "changed on disk since it was read, so it was not overwritten"
+_ABSENT = ""  # In the journal, in place of the digest of a file that is to be created.
+_MAY_CREATE = re.compile(r"([^./][^/]*/)*[^./][^/]*\.(py|txt)")
 
 
 class Change(NamedTuple):
     path: str
-    before: bytes
+    before: bytes | None  # None creates the file.
     after: bytes
 
 
@@ -70,7 +73,7 @@ def recover(root: Path) -> tuple[list[str], dict[str, str]]:
         return [], {}
     except (OSError, ValueError, TypeError):
         return [], {JOURNAL: "cannot be read: restore the project from version control, and delete this file"}
-    pending = {path: digest for path, digest in entries.items() if _is_pending(root, str(path))}
+    pending = {path: digest for path, digest in entries.items() if _is_pending(root, str(path), digest)}
     with _uninterrupted():
         failures = _install(root, pending)
     return [path for path in pending if path not in failures], failures
@@ -82,9 +85,13 @@ def discard(root: Path, paths: Iterable[str]) -> None:
             (root / path).unlink()
 
 
-def _is_pending(root: Path, path: str) -> bool:
-    """A journal can come with a clone, so it gets no say outside the project."""
-    files = (root / path, root / _staged_name(path))
+def _is_pending(root: Path, path: str, digest: object) -> bool:
+    """A journal can come with a clone, so it gets no say outside the project, and creates only what a run could."""
+    files = [root / _staged_name(path)]
+    if digest != _ABSENT:
+        files.append(root / path)
+    elif not _MAY_CREATE.fullmatch(path):
+        return False
     return all(os.path.isfile(file) and file.resolve() == file and file.is_relative_to(root) for file in files)
 
 
@@ -92,17 +99,24 @@ def _stage(root: Path, group: Sequence[Change]) -> tuple[str, str] | None:
     for change in group:
         location, staged = root / change.path, root / _staged_name(change.path)
         try:
-            if location.read_bytes() != change.before:
+            if _content(location) != change.before:
                 return change.path, _CHANGED
-            _create(staged, change.after, location.stat())
+            if change.before is None:
+                _create(staged, change.after, mode=0o666)
+            else:
+                _create(staged, change.after, location.stat())
         except OSError as error:
             return change.path, f"cannot write: {error.strerror}"
     return None
 
 
-def _create(location: Path, data: bytes, like: os.stat_result | None = None) -> None:
+def _content(location: Path) -> bytes | None:
+    return location.read_bytes() if os.path.lexists(location) else None
+
+
+def _create(location: Path, data: bytes, like: os.stat_result | None = None, mode: int = 0o600) -> None:
     location.unlink(missing_ok=True)
-    with open(location, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+    with open(location, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -117,7 +131,7 @@ def _install(root: Path, digests: dict[str, str]) -> dict[str, str]:
     failures = {}
     for path, digest in digests.items():
         try:
-            if _digest((root / path).read_bytes()) == digest:
+            if _digest(_content(root / path)) == digest:
                 os.replace(root / _staged_name(path), root / path)
             else:
                 failures[path] = _CHANGED
@@ -133,9 +147,11 @@ def _staged_name(path: str) -> str:
     return f"{folder}{slash}.{_digest(os.fsencode(name))[:16]}{STAGED_SUFFIX}"
 
 
-def _digest(data: bytes) -> str:
+def _digest(data: bytes | None) -> str:
     import hashlib  # It loads OpenSSL, which a run that writes nothing can do without.
 
+    if data is None:
+        return _ABSENT
     return hashlib.sha256(data).hexdigest()
 
 
