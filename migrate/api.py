@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from torch_migrate import config, origins
-from torch_migrate.batch import conclude, migrate_project
+from torch_migrate import batch, config, origins
 from torch_migrate.config import ConfigError
 from torch_migrate.pipeline import Locator, Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult, Located, Migration, Place, Report
@@ -71,7 +70,7 @@ def migrate_content(
         return FileResult(source.location, project.root)
     migrator = migrator_for(project, project.targets)
     result = migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
-    conclude(project, {source.path: result}, 1, reviewer, place_in_output, migrator)
+    batch.conclude(project, {source.path: result}, 1, reviewer, place_in_output, migrator)
     origins.locate(project, [result], in_output=place_in_output)
     return result
 
@@ -85,13 +84,15 @@ def migrate_paths(
     jobs: int | None = None,
     progress: Progress | None = None,
     reviewer: Reviewer | None = None,
+    pins: bool = False,
 ) -> Report:
     """Migrate files and folders, each with its project as context and its project's settings under `options`.
 
-    Findings are placed in the files as they are when this returns. Raises ConfigError; a fault of one file is that
-    file's `error`.
+    With `pins`, the requirements are brought up to date too. Findings are placed in the files as they are when this
+    returns. Raises ConfigError; a fault of one file is that file's `error`.
     """
-    projects = find_projects([paths] if isinstance(paths, str) else paths, options, list(exclude))
+    exclude = list(exclude)
+    projects = find_projects([paths] if isinstance(paths, str) else paths, options, exclude)
     total = sum(len(project.targets) for project in projects)
     done = 0
 
@@ -103,7 +104,11 @@ def migrate_paths(
 
     files = []
     for project in projects:
-        files += migrate_project(project, write, jobs, advance, reviewer)
+        batch.attend_to_journal(project, write)
+        draft = batch.draft(project, write, jobs, advance, reviewer)
+        if pins:
+            draft.update_requirements(write, exclude, jobs, reviewer)
+        files += draft.finish(write)
     return Report(sorted(files, key=lambda file: file.path.parts))
 
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from torch_migrate import origins, partial, rehearsal, workers
 from torch_migrate.afterwards import Afterwards
-from torch_migrate.pipeline import Locator, Reviewer, migrate_file, migrator_for
+from torch_migrate.pipeline import Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult
 from torch_migrate.sources import limits, pins, writing
-from torch_migrate.sources.document import Remark, Script
+from torch_migrate.sources.document import Remark
 from torch_migrate.sources.project import Project
 
 if TYPE_CHECKING:
@@ -31,15 +31,33 @@ class Draft:
     groups: list[list[str]]
     unwritable: dict[str, str]
 
+    def update_requirements(
+        self, write: bool, exclude: Iterable[str], jobs: int | None, reviewer: Reviewer | None = None
+    ) -> None:
+        """What `--pins` adds. `write` says that it is going to be written."""
+        from torch_migrate.requirements.update import Update
+
+        project, results = self.project, self.results
+        new_pins = limits.with_deep_stack(lambda: Update(project, results, self.unwritable, write).run(exclude))
+        if any(result.changed and result.summary for result in results.values()):
+            self.groups = [list(results)]  # New pins must not be written without the code that they are for.
+        if new_pins != project.pins:  # The next run dates the code by them.
+            rewritten = {
+                path: results[path]
+                for path in project.targets
+                if not results[path].error and path not in self.unwritable
+            }
+            later = dataclasses.replace(project, pins=new_pins, targets=list(rewritten))
+            rehearsal.make_final(Afterwards(later, rewritten, write), _rehearser(jobs, reviewer))
+        self.project = dataclasses.replace(project, requirements={})  # They need no notes now.
+
     def finish(self, write: bool) -> list[FileResult]:
         """Write it if asked to, and add what there is to say of other files than its code."""
         project, results, root = self.project, self.results, self.project.root
         if write:  # Only now: every file's migration needed the old text of the others.
             _write(project, self.groups, results, self.unwritable)
-        for path, text in project.requirements.items():
-            if project.options.enables(pins.STALE_PIN_RULE) and (notes := pins.stale(text)):
-                result = results.setdefault(path, FileResult(root / path, root, is_code=False))
-                result.findings += map(Locator(text, Script(text)).locate, notes)
+        if project.requirements and project.options.enables(pins.STALE_PIN_RULE):
+            _add_stale_pins(project, results)
         for path, warning in project.warnings.items():
             results.setdefault(path, FileResult(root / path, root, is_code=False)).warnings.append(warning)
         origins.locate(project, results.values())
@@ -99,10 +117,6 @@ def conclude(
 
     `migrator` is the one that gave these results, if it worked in this process.
     """
-
-    def run(later: Project, migrator: Migrator, groups: list[list[str]]) -> Iterable[FileResult]:
-        return list(_migrate_groups(later, migrator, groups, jobs, rehearsal.of_edits_only(reviewer), False))
-
     afterwards = Afterwards(project, {path: results[path] for path in project.targets}, place_in_output, migrator)
 
     def adds_witnesses() -> bool:
@@ -110,7 +124,7 @@ def conclude(
 
     adds_witnesses()
     # Either kind of mark can call for the other. A witness is added only if fewer files are then exposed, so this ends.
-    while rehearsal.make_final(afterwards, run) and adds_witnesses():
+    while rehearsal.make_final(afterwards, _rehearser(jobs, reviewer)) and adds_witnesses():
         pass
     limits.with_deep_stack(lambda: partial.add_notes(afterwards))
 
@@ -128,12 +142,27 @@ def attend_to_journal(project: Project, write: bool) -> None:
     project.warnings |= {path: Remark(f"left by a `fix` that was interrupted: {why}") for path, why in failures.items()}
 
 
+def _rehearser(jobs: int | None, reviewer: Reviewer | None) -> rehearsal.Run:
+    def run(later: Project, migrator: Migrator, groups: list[list[str]]) -> Iterable[FileResult]:
+        return list(_migrate_groups(later, migrator, groups, jobs, rehearsal.of_edits_only(reviewer), False))
+
+    return run
+
+
+def _add_stale_pins(project: Project, results: dict[str, FileResult]) -> None:
+    from torch_migrate.requirements import notes  # It loads `packaging`.
+
+    for path, text in project.requirements.items():
+        if found := notes.stale(path, text):
+            results.setdefault(path, FileResult(project.root / path, project.root, is_code=False)).findings += found
+
+
 def _write(
     project: Project, groups: list[list[str]], results: dict[str, FileResult], unwritable: dict[str, str]
 ) -> None:
     failures = {path: f"cannot write: {why}" for path, why in unwritable.items() if results[path].changed}
     changes = {
-        path: writing.Change(path, result.before, result.after)
+        path: writing.Change(path, None if result.is_new else result.before, result.after)
         for path, result in results.items()
         if result.before is not None and result.after is not None and path not in failures
     }

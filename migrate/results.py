@@ -67,6 +67,7 @@ class FileResult:
     review: object = None  # What the reviewer returned, if there was one.
     is_code: bool = True  # False for a requirements file.
     is_new: bool = False  # The run creates it. `before` is then empty.
+    summary: list[str] = field(default_factory=list)  # What `--pins` did to a requirements file, and what it left.
 
     @property
     def changed(self) -> bool:

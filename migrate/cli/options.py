@@ -68,6 +68,7 @@ class Request:
     verbose: bool
     running: Run = Run()
     strict: bool = False
+    pins: bool = False
     stdin: bytes | None = None  # Read by `run`, if PATH is `-`.
     observed: RunReport | None = None  # Set by `run`, with --run.
 
@@ -104,6 +105,8 @@ class Request:
             raise click.UsageError("Standard input cannot be combined with other paths.")
         if from_stdin and self.running.command is not None:
             raise click.UsageError("--run needs files on disk, and not standard input.")
+        if from_stdin and self.pins:
+            raise click.UsageError("--pins needs files on disk, and not standard input.")
         with _rare_collections():
             from torch_migrate import api
             from torch_migrate.report import terminal
@@ -124,7 +127,8 @@ class Request:
                 report = self.observed.report
             else:
                 with progress_bar(sys.stderr) as bar:
-                    report = api.migrate_paths(self.paths, options, write, jobs=self.jobs, progress=bar, **shared)
+                    shared |= {"jobs": self.jobs, "pins": self.pins}
+                    report = api.migrate_paths(self.paths, options, write, progress=bar, **shared)
         terminal.problems(Console(sys.stderr), report)
         return report
 
@@ -138,6 +142,7 @@ class Request:
                 click.secho(f"{activity}...", err=True, dim=True)
 
         shared: dict[str, Any] = {"exclude": self.exclude, "jobs": self.jobs, "most_runs": self.running.max_runs}
+        shared["pins"] = self.pins
         try:
             with Verifier(self.running.settings()) as verifier:
                 return migrate_with_run(verifier, self.paths, command, self.options(), write, say=say, **shared)

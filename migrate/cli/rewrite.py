@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from torch_migrate.results import Report
 
 _patch = click.option("--patch", is_flag=True, help="Diff a notebook's JSON, for `git apply`, and not its cells.")
+_pins = click.option(
+    "--pins", is_flag=True, help="Also bring the requirements up to date, or write a requirements.txt if there is none."
+)
 _verify = click.option(
     "--verify",
     is_flag=True,
@@ -27,6 +30,7 @@ _verify = click.option(
 @common
 @click.option("--dry-run", is_flag=True, help="Write nothing: the same as `diff`.")
 @_patch
+@_pins
 @_verify
 def fix(dry_run: bool, patch: bool, verify: bool, **given: Any) -> None:
     """Rewrite Python files and notebooks in place.
@@ -47,6 +51,7 @@ def fix(dry_run: bool, patch: bool, verify: bool, **given: Any) -> None:
 @click.command()
 @common
 @_patch
+@_pins
 @_verify
 def diff(patch: bool, verify: bool, **given: Any) -> None:
     """Print what `fix` would change, as a unified diff, and write nothing. The report goes to standard error.

@@ -40,6 +40,7 @@ def migrate_with_run(
     exclude: Iterable[str] = (),
     jobs: int | None = None,
     say: Callable[[str], None] = lambda _: None,
+    pins: bool = False,
 ) -> RunReport:
     """As `migrate_paths`. Raises ConfigError and VerifyError.
 
@@ -49,7 +50,8 @@ def migrate_with_run(
     from torch_migrate.observe.session import Session
     from torch_migrate.verify.baseline import Baseline
 
-    project = _only(find_projects(paths, options or Options(), list(exclude)))
+    exclude = list(exclude)
+    project = _only(find_projects(paths, options or Options(), exclude))
     batch.attend_to_journal(project, write)
     program = _program(project, command, (start or Path.cwd()).resolve())
     settings = replace(verifier.settings, release=project.options.release, exact=project.options.exact)
@@ -59,6 +61,8 @@ def migrate_with_run(
         trial = Session(project, Baseline(bench, program, settings), drafter, earlier_runs + most_runs, say).run()
     finally:
         bench.clear()
+    if pins:
+        trial.draft.update_requirements(write, exclude, jobs)
     files = sorted(trial.draft.finish(write), key=lambda file: file.path.parts)
     return RunReport(Report(files, has_run=True), trial.verdict, program.folder, bench.runs - earlier_runs)
 

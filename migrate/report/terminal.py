@@ -74,11 +74,12 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool, veri
         for file, located in manual:
             _frame(console, file, located)
     _table(console, entries)
+    _requirements(console, report)
     _notes(console, report, verbose)
     undecided.listing(console, report, verbose)
     _releases(console, report, verbose)
     if verified:
-        _trials(console, entries, verbose)
+        _trials(console, [entry for entry in entries if entry[0].is_code], verbose)
     for file in report.changed:
         if file.is_new:
             console.line(f"{'Created' if done else 'Would create'} {printable(file.name)}.")
@@ -92,6 +93,16 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool, veri
     if left:
         text += f" {count(len(left), 'finding')} left for you."
     console.line(console.paint(text + _failed(report) + undecided.closing(report), bold=True))
+
+
+def _requirements(console: Console, report: Report) -> None:
+    """What `--pins` did, and what it left."""
+    for file in report.files:
+        if file.summary:
+            console.line(console.paint(f"Requirements in {file.name}:", bold=True))
+            for line in file.summary:
+                console.line(f"  {printable(line)}")
+            console.line()
 
 
 def _trials(console: Console, entries: list[Entry], verbose: bool) -> None:
@@ -140,7 +151,7 @@ def describe_era(era: Era) -> str:
 
 
 def _files(report: Report) -> str:
-    return count(sum(file.is_code and not file.is_new for file in report.files), "file")
+    return count(sum((file.is_code or file.changed) and not file.is_new for file in report.files), "file")
 
 
 def _failed(report: Report) -> str:

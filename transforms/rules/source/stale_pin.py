@@ -1,6 +1,7 @@
 """A requirements file asks for a release that the migrated code no longer runs on.
 
-The pin is evidence of the code's age, so it is reported and not rewritten. Change it once the migration is done.
+The pin is evidence of the code's age, so `fix` reports it and leaves it. `fix --pins` writes the line that the note
+gives, and brings the rest of the requirements up to date too.
 """
 
 from torch_migrate.transforms.ruleset.rule import Example, Rule

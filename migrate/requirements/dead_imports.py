@@ -1,0 +1,65 @@
+"""What the code needs of packages that are dead: the findings that a successor settles, and those that none does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+
+from torch_migrate.afterwards import Afterwards
+from torch_migrate.requirements import missing, retired
+from torch_migrate.requirements.imports import Import, Need
+from torch_migrate.requirements.revisions import Code
+from torch_migrate.results import FileResult
+from torch_migrate.sources.listings.specs import normalised
+from torch_migrate.transforms.model import Finding, Kind
+from torch_migrate.transforms.rules.stack import dead_package
+
+_OLD_FASTAI = re.compile(r"fastai\.(conv_learner|column_data|structured|lm_rnn|nlp|sgdr|dataset|model|transforms)\b")
+_LATER_TORCHTEXT = re.compile(r"torchtext\.(legacy|transforms|functional|models|nn|vocab\.vocab)\b")
+
+
+def uses_old_fastai(imports: Iterable[Import]) -> bool:
+    return any(_OLD_FASTAI.match(each.dotted) for each in imports)
+
+
+def uses_later_torchtext(imports: Iterable[Import]) -> bool:
+    return any(_LATER_TORCHTEXT.match(each.dotted) for each in imports)
+
+
+def advice(imports: list[Import], code: Code) -> dict[str, str]:
+    """For each of their modules that nothing provides any more."""
+    found = missing.advice_by_module(each.module for each in imports)
+    if code.uses_old_fastai:
+        found["fastai"] = retired.OLD_FASTAI_ADVICE
+    if code.uses_later_torchtext:
+        found["torchtext"] = retired.LATER_TORCHTEXT_ADVICE
+    return found
+
+
+def report(afterwards: Afterwards, imports: list[Import], dead: dict[str, str]) -> None:
+    """Work is left where a file cannot even be imported without one. One finding for each package is enough."""
+    needed = [each for each in imports if each.module in dead and each.need is Need.ALWAYS]
+    needed = [each for each in needed if each.path in afterwards.results]
+    for module in dict.fromkeys(each.module for each in needed):
+        users = [each for each in needed if each.module == module]
+        if any(_is_reported(afterwards.results[each.path], module) for each in users):
+            continue
+        node = users[0].node
+        place = node.lineno, node.col_offset, node.end_lineno or node.lineno, node.end_col_offset or 0
+        message = f"no release of {module} that this code fits installs beside today's libraries"
+        afterwards.add_findings(
+            users[0].path, [Finding(dead_package.rule.name, Kind.MANUAL, *place, message, dead[module])]
+        )
+
+
+def settle(results: Iterable[FileResult], listed: Collection[str]) -> None:
+    """Take away the advice to install what the requirements now list."""
+    provided = {name for name, successor in retired.SUCCESSORS.items() if normalised(successor.name) in listed}
+    settled = {dead_package.DEAD[name] for name in provided if name in dead_package.DEAD}
+    for result in results:
+        result.findings = [each for each in result.findings if each.finding.applied or each.finding.help not in settled]
+
+
+def _is_reported(result: FileResult, module: str) -> bool:
+    findings = (each.finding for each in result.findings if each.finding.rule == dead_package.rule.name)
+    return any(finding.kind is Kind.MANUAL and module in finding.message for finding in findings)

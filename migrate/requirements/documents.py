@@ -1,0 +1,91 @@
+"""A requirements file while it is being brought up to date, and the way back to its bytes."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterable
+from pathlib import Path
+
+from torch_migrate.pipeline import Locator
+from torch_migrate.requirements import editing, notes
+from torch_migrate.results import FileResult
+from torch_migrate.sources import listings, writing
+from torch_migrate.sources.document import Script
+from torch_migrate.sources.listings.model import Span
+from torch_migrate.transforms.model import Finding, Kind, SourceError
+
+_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # PowerShell's `pip freeze >`.
+
+
+class Document:
+    """`data` is None for a file that is to be created. Raises SourceError."""
+
+    def __init__(self, path: str, data: bytes | None) -> None:
+        self.path = path
+        self.is_new = data is None
+        self.summary: list[str] = []
+        self._data = data or b""
+        self._script = _script(self._data)
+        self._findings: list[tuple[str, Finding]] = []  # Each with the text that it was made on.
+        self.original = self._script.text
+        self.listing = listings.read(path, self.original)
+        if self.listing.text != self.original:
+            raise SourceError("its requirements cannot be changed until it is Python 3")
+
+    @classmethod
+    def load(cls, root: Path, path: str, migrated: bytes | None) -> Document:
+        """A setup.py is code too, and may have been `migrated`."""
+        try:
+            return cls(path, (root / path).read_bytes() if migrated is None else migrated)
+        except OSError as error:
+            raise SourceError(f"cannot read: {error.strerror}") from None
+
+    @property
+    def text(self) -> str:
+        return self.listing.text
+
+    @property
+    def is_changed(self) -> bool:
+        return self.text != self.original
+
+    def edit(self, splices: Iterable[editing.Splice]) -> None:
+        text = editing.applied(self.text, splices)
+        if text != self.text:
+            self.listing = listings.read(self.path, text)
+
+    def note_edit(self, span: Span, message: str) -> None:
+        """`span` is in the text as it is now."""
+        self._findings.append((self.text, notes.finding(self.text, span, Kind.SAFE, message)))
+
+    def store(self, result: FileResult, place_in_output: bool) -> None:
+        """Raises SourceError, before it changes `result`."""
+        if self.is_changed:
+            if place_in_output and not self.is_new and (why := writing.why_unwritable(result.path)):
+                raise SourceError(f"cannot write: {why}")
+            after = self._encoded()
+            if result.before is None:
+                result.before = self._data
+            result.after, result.is_new = after, self.is_new
+        result.summary += self.summary
+        shown = result.after if place_in_output or self.is_new else result.before
+        if shown is None:
+            return
+        script = _script(shown)
+        locators = {text: Locator(text, script) for text in {text for text, _ in self._findings}}
+        result.findings += [locators[text].locate(finding) for text, finding in self._findings]
+
+    def _encoded(self) -> bytes:
+        data = self._script.render(self.text)
+        if encoding := _WIDE.get(self._data[:2]):
+            return data.decode().encode(encoding)
+        return data
+
+
+def _script(data: bytes) -> Script:
+    """pip follows a byte order mark or a coding line, as Python does, and takes UTF-16 too."""
+    if encoding := _WIDE.get(data[:2]):
+        try:
+            return Script(data.decode(encoding))
+        except UnicodeError:
+            raise SourceError("not valid UTF-16, though it begins as such") from None
+    return Script(data)
