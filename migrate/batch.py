@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from torch_migrate import origins, partial, rehearsal, workers
+from torch_migrate import origins, partial, rehearsal, sharing, workers
 from torch_migrate.afterwards import Afterwards
 from torch_migrate.pipeline import Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult
@@ -101,8 +102,18 @@ def draft(
     shaken = [group for group in groups if failed.intersection(group) and any(results[p].changed for p in group)]
     migrate([path for group in shaken for path in group if path not in failed], {*failed, *unwritable}, lambda: None)
     rewritten = [path for path in project.targets if not results[path].error and path not in unwritable]
-    conclude(dataclasses.replace(project, targets=rewritten), results, jobs, reviewer, place_in_output=write)
-    return Draft(project, results, groups, unwritable)
+    shared, together = sharing.share_helpers(dataclasses.replace(project, targets=rewritten), results)
+    conclude(shared, results, jobs, reviewer, place_in_output=write)
+    return Draft(dataclasses.replace(project, sources=shared.sources), results, _joined(groups, together), unwritable)
+
+
+def _joined(groups: list[list[str]], together: list[list[str]]) -> list[list[str]]:
+    """The groups, merged so that each of these lists of files lies within one."""
+    for paths in together:
+        touched = [group for group in groups if not set(paths).isdisjoint(group)]
+        merged = list(dict.fromkeys(itertools.chain(paths, *touched)))
+        groups = [merged, *(group for group in groups if group not in touched)]
+    return groups
 
 
 def conclude(

@@ -25,6 +25,7 @@ from libcst.tool import _find_and_load_config
 
 from torch_migrate import api, batch, config
 from torch_migrate.pipeline import migrator_for
+from torch_migrate.report.diff import file_diff
 from torch_migrate.results import FileResult, shown
 from torch_migrate.sources import writing
 from torch_migrate.sources.project import Project, find_projects
@@ -150,7 +151,22 @@ def _prepare(arguments: argparse.Namespace, options: Options) -> None:
         # The others, notebooks among them, stay as they are, and so keep what they import from these.
         project.targets = [path for path in project.targets if project.root / path in offered]
         for path, found in _migrated(project).items():
+            if isinstance(found, FileResult) and found.is_new:
+                _create(found, only_shows=bool(arguments.unified_diff))
+                found = FileResult(path, project.root)
             _entry(arguments.prepared, path).write_bytes(pickle.dumps(found))
+
+
+def _create(file: FileResult, only_shows: bool) -> None:
+    """The runner only rewrites files, so a package's module of helpers is made before it starts. Raises ConfigError."""
+    if only_shows:
+        sys.stdout.buffer.write(file_diff(file))
+        sys.stdout.buffer.flush()
+        return
+    path = file.path.relative_to(file.root).as_posix()
+    if failures := writing.commit(file.root, [[writing.Change(path, None, file.after or b"")]]):
+        raise config.ConfigError(f"{file.name}: {failures[path]}")
+    print(f"Created {file.name}.", file=sys.stderr)
 
 
 def _files_of_runner(arguments: argparse.Namespace) -> Iterator[Path]:

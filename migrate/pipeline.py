@@ -14,7 +14,7 @@ from torch_migrate.sources.document import Document, Remark, Row, quotable
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.project import Project
 from torch_migrate.sources.text import unshield
-from torch_migrate.transforms.model import Finding, Key, Kind, Options, Outcome, SourceError
+from torch_migrate.transforms.model import Finding, Key, Kind, Options, Outcome, SharedHelper, SourceError
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
@@ -22,6 +22,15 @@ if TYPE_CHECKING:
 # Sees a file's outcome while its group's analysis is alive, perhaps in a worker process. It returns the outcome to use,
 # say that of `migrator.migrate(source.path, withhold=...)`, and something picklable for `FileResult.review`.
 Reviewer = Callable[["Migrator", SourceFile, Outcome], tuple[Outcome, object]]
+
+
+@dataclasses.dataclass(kw_only=True)
+class SharingResult(FileResult):
+    """The result of a file that defines helpers which its package could keep in one module."""
+
+    home: str  # The path of that module.
+    helpers: frozenset[SharedHelper]
+    importing: FileResult  # The result if it imports them from there.
 
 
 def migrator_for(project: Project, targets: Collection[str]) -> Migrator:
@@ -43,23 +52,29 @@ def migrate_file(
 
     Findings are placed in the file as it is, or with `place_in_output` as it will be once it is written.
     """
-    result = FileResult(source.location, source.root)
 
-    def work() -> None:
+    def work() -> FileResult:
         source.repair()
-        outcome = migrator.migrate(source.path, only=only)
+        outcome, review = migrator.migrate(source.path, only=only), None
         if reviewer:
-            outcome, result.review = reviewer(migrator, source, outcome)
-        _finish(result, source, outcome, options, place_in_output)
+            outcome, review = reviewer(migrator, source, outcome)
+        result = _result(source, outcome, review, options, place_in_output)
+        sharing = outcome.sharing
+        if sharing is None or not result.changed:
+            return result
+        importing = _result(source, dataclasses.replace(outcome, text=sharing.text), review, options, place_in_output)
+        return SharingResult(**vars(result), home=sharing.home, helpers=sharing.helpers, importing=importing)
 
     try:
-        limits.with_deep_stack(work)
+        return limits.with_deep_stack(work)
     except Exception as error:
         return FileResult(source.location, source.root, error=_remark(error, source))
-    return result
 
 
-def _finish(result: FileResult, source: SourceFile, outcome: Outcome, options: Options, place_in_output: bool) -> None:
+def _result(
+    source: SourceFile, outcome: Outcome, review: object, options: Options, place_in_output: bool
+) -> FileResult:
+    result = FileResult(source.location, source.root, review=review)
     document, repair = source.document(), source.repair()
     if outcome.text != document.text:
         document.check(repair.text, outcome.text)
@@ -71,6 +86,7 @@ def _finish(result: FileResult, source: SourceFile, outcome: Outcome, options: O
             document = files.load(source.path, data)
     findings.sort(key=lambda finding: (finding.line, finding.column))
     result.findings = list(map(Locator(repair.text, document).locate, findings)) if findings else []
+    return result
 
 
 def _honour_selection(

@@ -18,6 +18,8 @@ TODAY = (99, 0)  # The end of a range that has no upper bound.
 
 # In a notebook's text, a top-level statement that is just this name stands between two cells. No edit crosses it.
 CELL_BREAK = "__torch_migrate_cell__"
+FOREIGN_CELL = "__torch_migrate_foreign_cell__"  # This name stands for a cell that is not Python, or does not parse.
+MAGIC = "__torch_migrate_magic__"  # A call of this stands for a magic or a shell line.
 
 
 def spelled(release: Release) -> str:
@@ -208,9 +210,28 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class SharedHelper:
+    """A helper as it stands in the module where a package keeps them."""
+
+    name: str
+    code: str
+    imports: frozenset[str]  # The statements that it needs.
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """A file's migration in another form, which imports its helpers and does not define them."""
+
+    text: str
+    home: str  # The path of the module that it imports them from. That may not exist yet.
+    helpers: frozenset[SharedHelper]
+
+
+@dataclass(frozen=True)
 class Outcome:
     """The migration of one file."""
 
     text: str
     era: Era
     findings: list[Finding] = field(default_factory=list)
+    sharing: Sharing | None = None  # If `text` defines a helper that its package could keep.

@@ -13,13 +13,14 @@ from torch_migrate.transforms import dispatch, marks
 from torch_migrate.transforms.apply.names import names_used
 from torch_migrate.transforms.apply.text import Text
 from torch_migrate.transforms.facts import Facts, flow
-from torch_migrate.transforms.model import Finding, Key, Kind, Outcome
+from torch_migrate.transforms.model import Finding, Key, Kind, Outcome, Sharing
+from torch_migrate.transforms.project import packages
 from torch_migrate.transforms.project.modules import Module
 from torch_migrate.transforms.ruleset.edits import Arguments, Enclose, Rename, Replace
 from torch_migrate.transforms.ruleset.rule import Report, Rule, manual
 
 if TYPE_CHECKING:
-    from torch_migrate.transforms.apply.rewrite import Rewrite
+    from torch_migrate.transforms.apply.rewrite import Rewrite, Rewritten
 
 _SUPPRESSION = re.compile(r"#\s*torch-migrate:\s*ignore(?P<whole_file>-file)?(?:\[(?P<rules>[^\]]*)\])?")
 _WHOLE_FILE = 0  # In place of a line number.
@@ -30,6 +31,7 @@ _LONGEST_HELP = 100  # Characters. Longer code would not fit on the line that th
 class Plan:
     def __init__(self, module: Module, facts: Facts) -> None:
         self.facts = facts
+        self._module = module
         self.text = Text(module.parsed.text)
         self.reports: dict[Key, Report] = {}
         self._last_rewrite: tuple[list[Key], Rewrite] | None = None
@@ -48,10 +50,10 @@ class Plan:
     ) -> Outcome:
         """`is_exported` tells whether another file needs a name of this one. Raises SourceError."""
         chosen = [key for key in self._fixable() if (only is None or key in only) and key not in withhold]
-        code, rewrite, applied = self.text.code, None, set()
+        code, rewrite, applied, sharing = self.text.code, None, set(), None
         if chosen:
             rewrite = self._rewrite(chosen)
-            code, made = rewrite.finish(is_exported)
+            (code, made), sharing = self._finished(rewrite, is_exported)
             applied = {key for key in chosen if not made.isdisjoint(self.reports[key].edits)}
         needless = set(chosen) - applied  # An edit around each of these left its code out.
         findings = []
@@ -61,7 +63,7 @@ class Plan:
                 help = report.help or self._help(report, rewrite)
                 finding = Finding(key[0], report.kind, *key[1:], report.message, help, origin=report.origin)
                 findings.append(replace(finding, fixable=bool(report.edits), applied=key in applied))
-        return Outcome(code, self.facts.era, findings)
+        return Outcome(code, self.facts.era, findings, sharing)
 
     def names_afterwards(self) -> set[str]:
         """Every name that the file may read once it is migrated. Raises SourceError."""
@@ -88,6 +90,23 @@ class Plan:
             edits = [edit for key in chosen for edit in self.reports[key].edits]
             self._last_rewrite = chosen, Rewrite(self.facts, self.text, edits)
         return self._last_rewrite[1]
+
+    def _finished(self, rewrite: Rewrite, is_exported: Callable[[str], bool]) -> tuple[Rewritten, Sharing | None]:
+        """The first form imports only the helpers that its package has already, so it needs no other file changed."""
+        from torch_migrate.transforms.apply import shared_helpers
+
+        definitions = [helper for helper in rewrite.helpers if helper.is_definition]
+        home = packages.home_of_helpers(self._module) if definitions else None
+        if home is None:
+            return rewrite.finish(is_exported), None
+        shared = {helper: shared_helpers.written_out(helper) for helper in definitions}
+        present = [helper for helper in shared if shared_helpers.has(home.text, shared[helper])]
+        fitting = [helper for helper in shared if shared_helpers.has_room_for(home.text, shared[helper])]
+        alone = rewrite.finish(is_exported, present, home.spelled)
+        if fitting == present:
+            return alone, None
+        text = rewrite.finish(is_exported, fitting, home.spelled).text
+        return alone, Sharing(text, home.path, frozenset(shared[helper] for helper in fitting))
 
     def _key(self, rule: Rule, node: ast.AST) -> Key:
         if not isinstance(node, ast.expr | ast.stmt | ast.keyword | ast.alias):

@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 
 from torch_migrate.sources.syntax import parse_as_python3, repair
 from torch_migrate.transforms.lexing import code_only, logical_line_end, logical_lines
-from torch_migrate.transforms.model import SourceError
+from torch_migrate.transforms.model import FOREIGN_CELL, MAGIC, SourceError
 
-_MASK = "__torch_migrate_magic__"
-_MASKED = re.compile(rf"{_MASK}\((\d+)\)")
-_MARKED = re.compile(rf" {{0,2}}# {_MASK} (\d+)")  # Edits keep comments, so one carries the `%time` of its statement.
+_MASKED = re.compile(rf"{MAGIC}\((\d+)\)")
+_MARKED = re.compile(rf" {{0,2}}# {MAGIC} (\d+)")  # Edits keep comments, so one carries the `%time` of its statement.
 
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 _PYTHON_CELLS = {"time", "timeit", "capture", "prun", "debug"}
@@ -40,7 +39,7 @@ class MaskedCell:
 
     @classmethod
     def hide_all(cls, code: str) -> MaskedCell:
-        return cls(code, f"{_MASK}(0)\n", opaque=True)
+        return cls(code, f"{FOREIGN_CELL}\n", opaque=True)
 
     @classmethod
     def of(cls, code: str) -> MaskedCell:
@@ -78,14 +77,15 @@ class MaskedCell:
         statement = target + magic[prefix.end() :] if prefix else ""
         if prefix and statement != target and _is_code(statement):
             self._prefixes.append((target, prefix[0]))
-            return f"{statement}  # {_MASK} {len(self._prefixes) - 1}"
+            return f"{statement}  # {MAGIC} {len(self._prefixes) - 1}"
         self._hidden.append(magic)
-        return f"{target}{_MASK}({len(self._hidden) - 1})" + "".join(f"\n# {_MASK}" for _ in range(magic.count("\n")))
+        return f"{target}{MAGIC}({len(self._hidden) - 1})" + "".join(f"\n# {MAGIC}" for _ in range(magic.count("\n")))
 
     def with_calls(self, call: Callable[[str], str]) -> str:
         """`text`, with the expression that `call` makes of each magic or shell line in its place."""
-        hidden = [self.original] if self.opaque else self._hidden
-        return _MASKED.sub(lambda match: call(hidden[int(match[1])]), self.text)
+        if self.opaque:
+            return call(self.original) + "\n"
+        return _MASKED.sub(lambda match: call(self._hidden[int(match[1])]), self.text)
 
     def unmask(self, text: str) -> str:
         """The cell for a new version of `text`. Raises SourceError if an edit left no place for a magic."""
@@ -95,8 +95,8 @@ class MaskedCell:
             raise SourceError("an edit fell in a cell that is not Python")
         if sorted(map(int, _MASKED.findall(text))) != list(range(len(self._hidden))):
             raise SourceError("an edit would lose a magic or a shell line")
-        text = re.sub(rf"\n[ \t]*# {_MASK}(?=\n)", "", self._restore_prefixes(text))
-        heading = f"{_MASK}(0)\n"
+        text = re.sub(rf"\n[ \t]*# {MAGIC}(?=\n)", "", self._restore_prefixes(text))
+        heading = f"{MAGIC}(0)\n"
         if self._heading and not text.lstrip().startswith(heading):  # An import was put above it.
             text = heading + re.sub(rf"[ \t]*{re.escape(heading)}", "", text)
         text = _MASKED.sub(lambda match: self._hidden[int(match[1])], text)

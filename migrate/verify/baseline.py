@@ -82,7 +82,7 @@ class Baseline:
 
     def repaired(self, replaced: dict[Path, bytes]) -> Side:
         """The old code, with these contents in place of its own."""
-        return replace(self.side, program=replace(self.program, replaced=self.program.replaced | replaced))
+        return replace(self.side, program=self.program.with_contents(replaced))
 
     def adopt(self, repaired: Side) -> None:
         self.bench.forget(self.side)

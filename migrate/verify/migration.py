@@ -59,9 +59,12 @@ def _report(program: Program, options: Options) -> api.Report:
 
 
 def contents(program: Program, results: Iterable[api.FileResult]) -> dict[Path, bytes]:
-    """The new content of each of the program's files that these results change."""
-    migrated = {file.path: file.after for file in results}
-    return {path: text for path in program.code if (text := migrated.get((program.folder / path).resolve()))}
+    """The new content of each of the program's files that these results change, and of any that they add to it."""
+    files = list(results)
+    migrated = {file.path: file.after for file in files}
+    created = [file.path for file in files if file.is_new and file.is_code and file.path.is_relative_to(program.folder)]
+    paths = [*program.code, *(path.relative_to(program.folder) for path in created)]
+    return {path: text for path in paths if (text := migrated.get((program.folder / path).resolve()))}
 
 
 def only(rules: Iterable[str], options: Options) -> Options:
@@ -92,4 +95,4 @@ def migrate(program: Program, settings: Settings) -> tuple[Program, list[str]]:
         notes.append(f"the migration leaves {left} {noun} for you: see `torch-migrate check`")
     if not replaced:
         notes.append("the migration changes nothing")
-    return replace(program, replaced=replaced), notes
+    return program.with_contents(replaced), notes

@@ -8,7 +8,7 @@ import shlex
 import shutil
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from torch_migrate.transforms.model import SourceError
@@ -44,6 +44,11 @@ class Program:
             return self.replaced[path] if path in self.replaced else (self.folder / path).read_bytes()
         except OSError as error:
             raise VerifyError(f"cannot read {self.folder / path}: {error.strerror}") from error
+
+    def with_contents(self, contents: dict[Path, bytes]) -> Program:
+        """These stand in for its Python files, or are new ones."""
+        new = [path for path in contents if path not in self.code]
+        return replace(self, files=self.files + new, code=self.code + new, replaced=self.replaced | contents)
 
     def mentions(self, word: bytes) -> bool:
         return any(word in self.read(path) for path in self.code)

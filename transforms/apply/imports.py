@@ -50,7 +50,7 @@ class ImportPlanner:
         earlier = top_level.statements_before(at, self._facts)
         imports = [node for node in earlier if isinstance(node, Import)]
         for node in imports:
-            if need.name and isinstance(node, ast.ImportFrom) and node.module == need.module and not _is_star(node):
+            if need.name and isinstance(node, ast.ImportFrom) and _module(node) == need.module and not _is_star(node):
                 self._plan(node).added.insert(0, need.name)
                 return
         related = [node for node in imports if _package(node) == need.module.partition(".")[0]]
@@ -114,9 +114,14 @@ def _is_star(node: ast.ImportFrom) -> bool:
     return node.names[0].name == "*"
 
 
+def _module(node: ast.ImportFrom) -> str:
+    return "." * node.level + (node.module or "")
+
+
 def _package(node: Import) -> str:
-    dotted = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
-    return (dotted or "").partition(".")[0]
+    """Empty for a relative import."""
+    dotted = _module(node) if isinstance(node, ast.ImportFrom) else node.names[0].name
+    return dotted.partition(".")[0]
 
 
 def _end_of_first_run(statements: list[ast.stmt]) -> Import:

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import libcst as cst
 
-from torch_migrate.transforms.apply import alignment, comments, excerpts, helpers
+from torch_migrate.transforms.apply import alignment, comments, excerpts, helpers, top_level
 from torch_migrate.transforms.apply.changes import Change
+from torch_migrate.transforms.apply.helpers import Definition
 from torch_migrate.transforms.apply.imports import ImportPlanner
 from torch_migrate.transforms.apply.names import names_used
-from torch_migrate.transforms.apply.spelling import Speller
-from torch_migrate.transforms.apply.text import Text
+from torch_migrate.transforms.apply.spelling import Need, Speller
+from torch_migrate.transforms.apply.text import Placed, Text
 from torch_migrate.transforms.apply.transformer import EditTransformer
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import SourceError
-from torch_migrate.transforms.ruleset.edits import DropImport, Edit, MoveImport
+from torch_migrate.transforms.ruleset.edits import DropImport, Edit, Helper, MoveImport
 
 
 class Rewritten(NamedTuple):
@@ -35,11 +36,13 @@ class Rewrite:
         self._edits = list(edits)
         self._to_code = [edit for edit in self._edits if not isinstance(edit, DropImport | MoveImport)]
         self._speller = Speller(facts)
+        for edit in self._edits:
+            if isinstance(edit, DropImport) and edit.instead:
+                self._speller.helpers[edit.instead] = edit.node.name, top_level.end_of_imports(edit.node, facts)
         with _as_source_error():
             transformer = EditTransformer(facts, text, self._speller, self._to_code)
             self._new = {excerpt.span: transformer.render(excerpt) for excerpt in transformer.excerpts}
             transformer.check_complete()
-            self._helpers = helpers.definitions(facts, self._speller, transformer.templates)
         transformer.close()
         self._made, self._written = transformer.made, transformer.written
         self.names_used = names_used(excerpts.spliced(text.code, self._new))  # By its own code, helpers apart.
@@ -50,17 +53,52 @@ class Rewrite:
             return None
         return comments.code_of(*self._written[node]).replace(alignment.MARK, " ")
 
-    def finish(self, is_exported: Callable[[str], bool]) -> Rewritten:
-        """`is_exported` tells whether another file needs a name of this one."""
-        used = self.names_used | names_used(comments.code_of(*(line for each in self._helpers for line in each.lines)))
+    @property
+    def helpers(self) -> list[Helper]:
+        """Those that the edits use, and that the file does not have yet."""
+        return list(self._speller.helpers)
+
+    def finish(
+        self, is_exported: Callable[[str], bool], imported: Collection[Helper] = (), home: str = ""
+    ) -> Rewritten:
+        """`is_exported` tells whether another file needs a name of this one.
+
+        The helpers in `imported` are taken from the module that is spelled `home`, and the others are defined.
+        """
+        definitions, needs = self._definitions([helper for helper in self.helpers if helper not in imported])
+        if imported:
+            needs |= self._import_of(imported, home)
+        used = self.names_used | names_used(comments.code_of(*(line for each in definitions for line in each.lines)))
         planner = ImportPlanner(self._facts)
         planner.drop_and_move(self._edits, lambda name: name in used or is_exported(name))
-        for need in sorted(self._speller.needs, key=str, reverse=True):
-            planner.add(need, self._speller.needs[need])
-        changes = [*planner.changes(), *helpers.placed(self._helpers, self._facts, self._text)]
+        for need in sorted(needs, key=str, reverse=True):
+            planner.add(need, needs[need])
+        to_imports = list(planner.changes())
+        changes = [*to_imports, *helpers.placed(definitions, self._facts, self._text, to_imports)]
         with _as_source_error():
             new = self._with(changes) if changes else self._new
         return Rewritten(excerpts.spliced(self._text.code, new), self._made | planner.made)
+
+    def _definitions(self, wanted: list[Helper]) -> tuple[list[Definition], dict[Need, Placed]]:
+        """With the imports that they and the edits need."""
+        if not wanted:
+            return [], dict(self._speller.needs)
+        speller = Speller(self._facts)
+        speller.needs |= self._speller.needs
+        transformer = EditTransformer(self._facts, self._text, speller, [])
+        found = []
+        for helper in wanted:
+            name, first_use = self._speller.helpers[helper]
+            found.append(helpers.definition(helper, name, first_use, self._facts, transformer.templates))
+        transformer.close()
+        return found, speller.needs
+
+    def _import_of(self, imported: Collection[Helper], home: str) -> dict[Need, Placed]:
+        """One statement for them all."""
+        uses = {helper.name: self._speller.helpers[helper] for helper in imported}
+        names = [own if own == name else f"{name} as {own}" for name, (own, _) in sorted(uses.items())]
+        first_use = min((place for _, place in uses.values()), key=lambda place: place.lineno)
+        return {Need(home, ", ".join(names)): first_use}
 
     def _with(self, changes: list[Change]) -> dict[excerpts.Span, str]:
         """The new text of each excerpt. Only those that these further changes touch go through libcst again."""

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from torch_migrate.transforms.apply.text import Placed
 from torch_migrate.transforms.facts import Facts, syntax
 from torch_migrate.transforms.facts.tree import SCOPES
+from torch_migrate.transforms.project import packages
 from torch_migrate.transforms.ruleset.edits import Helper
 
-_CUSTOMS = {"numpy": "np", "pandas": "pd", "torch.nn.functional": "F"}
+CUSTOMS = {"numpy": "np", "pandas": "pd", "torch.nn.functional": "F"}
 _UNFAMILIAR = ("torch.cuda", "torch.autograd", "torch.Tensor")  # Clearer in full, whatever the file imports.
 _LOADS_ITS_PARTS = ("torch", "numpy", "torchvision", "os")  # Importing one of these is enough to use all that is in it.
 
@@ -28,6 +29,13 @@ class Need(NamedTuple):
         if self.name:
             return f"from {self.module} import {self.name}"
         return f"import {self.module} as {self.alias}" if self.alias else f"import {self.module}"
+
+
+def modules_that_reach(dotted: str) -> list[str]:
+    """Importing any of these is enough to use it. The innermost comes first."""
+    top = dotted.partition(".")[0]
+    package = dotted.rpartition(".")[0] or top
+    return syntax.prefixes(package) if top in _LOADS_ITS_PARTS else [package]
 
 
 class Speller:
@@ -50,13 +58,12 @@ class Speller:
         if bare and package and last not in self._taken:
             return self._import(Need(package, last), at)
 
-        # The modules through which it can be reached, innermost first.
-        homes = syntax.prefixes(package or top) if top in _LOADS_ITS_PARTS else [package or top]
+        homes = modules_that_reach(dotted)
         for home in homes:
             if home in visible and not (home in _UNFAMILIAR and "torch" in visible):
                 return visible[home] + dotted.removeprefix(home)
-            if home in _CUSTOMS and _CUSTOMS[home] not in self._taken:
-                return self._import(Need(home, alias=_CUSTOMS[home]), at) + dotted.removeprefix(home)
+            if home in CUSTOMS and CUSTOMS[home] not in self._taken:
+                return self._import(Need(home, alias=CUSTOMS[home]), at) + dotted.removeprefix(home)
 
         module = homes[-1]
         means_nothing_else = top not in self._taken or visible.get(top) == top or top in _LOADS_ITS_PARTS
@@ -67,7 +74,7 @@ class Speller:
 
     def helper(self, helper: Helper, at: Placed) -> str:
         if helper not in self.helpers:
-            if self._is_defined(helper):
+            if self._is_defined(helper) or self._is_imported(helper):
                 return helper.name  # An earlier run added it.
             self.helpers[helper] = self._unused(helper.name), at
         name, first = self.helpers[helper]
@@ -84,6 +91,12 @@ class Speller:
             return False
         wanted = next(syntax.find(ast.arguments, ast.parse(f"{heading} pass")))
         return any(syntax.same(function.args, wanted) for function in namesakes)
+
+    def _is_imported(self, helper: Helper) -> bool:
+        """From the module in which its package keeps them."""
+        imports = (node for node in self._facts.tree.body if isinstance(node, ast.ImportFrom))
+        from_home = (node for node in imports if (node.module or "").rpartition(".")[2] in packages.NAMES)
+        return any(alias.name == helper.name and not alias.asname for node in from_home for alias in node.names)
 
     def _import(self, need: Need, at: Placed) -> str:
         if need not in self.needs or at.lineno < self.needs[need].lineno:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from functools import cached_property
 
-from torch_migrate.transforms.model import CELL_BREAK
+from torch_migrate.transforms.model import CELL_BREAK, FOREIGN_CELL, MAGIC
 
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -41,7 +41,21 @@ def walk(root: ast.AST) -> list[ast.AST]:
 
 def is_cell_break(node: ast.AST) -> bool:
     """It is the statement that stands between two cells of a notebook."""
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Name) and node.value.id == CELL_BREAK
+    return isinstance(node, ast.Expr) and _is_name(node.value, CELL_BREAK)
+
+
+def is_foreign_cell(node: ast.AST) -> bool:
+    """It stands for a whole cell that is not Python."""
+    return isinstance(node, ast.Expr) and _is_name(node.value, FOREIGN_CELL)
+
+
+def is_magic(node: ast.AST) -> bool:
+    """It stands for a notebook's magic or shell line."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and _is_name(node.value.func, MAGIC)
+
+
+def _is_name(node: ast.AST, name: str) -> bool:
+    return isinstance(node, ast.Name) and node.id == name
 
 
 class Tree:

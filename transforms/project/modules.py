@@ -260,6 +260,19 @@ class Project:
     def has_init(self, folder: str) -> bool:
         return posixpath.join(folder, "__init__.py") in self.files
 
+    def at(self, stem: str) -> Module | None:
+        """The file or the folder with this path, less any suffix."""
+        return self._by_stem.get(stem)
+
+    @cached_property
+    def import_roots(self) -> set[str]:
+        """The folders in which the project's absolute imports find their first name."""
+        found = set()
+        for module in self.files.values():
+            tops = (dotted for dotted, level in module.imported_names if not level and "." not in dotted)
+            found |= {posixpath.dirname(other.stem) for top in tops if (other := self.find(module, top))}
+        return found
+
     def child(self, package: Module, name: str) -> Module | None:
         if not package.is_package:
             return None

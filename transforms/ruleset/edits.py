@@ -19,6 +19,15 @@ class Helper:
     name: str
     source: str
 
+    @property
+    def is_function(self) -> bool:
+        return self.source.lstrip().startswith(("def ", "@"))
+
+    @property
+    def is_definition(self) -> bool:
+        """Of a function or a class, and not of a variable."""
+        return self.is_function or self.source.lstrip().startswith("class ")
+
 
 class Code:
     def __init__(self, template: str, *holes: ast.AST | Helper | Code) -> None:
@@ -127,6 +136,7 @@ class DropImport:
 
     node: ast.alias
     rebound: bool = False  # Another edit binds the name, so it goes in any case.
+    instead: Helper | None = None  # This gets the name. It goes with `rebound`.
 
 
 @dataclass(frozen=True, eq=False)

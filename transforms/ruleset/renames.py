@@ -247,20 +247,35 @@ class _Checks:
 
 
 def _defined_here(statement: syntax.Import, rebuilt: dict[ast.alias, Rebuilt], facts: Facts) -> Report:
-    definitions = [fate.source.strip().replace("$name", syntax.local_name(alias)) for alias, fate in rebuilt.items()]
-    source = "\n\n".join(definitions)
-    if facts.parents[statement] is facts.tree:
-        source = f"\n{source}\n"
     message = ", ".join(f"`{facts.imports.dotted(alias)}`" for alias in rebuilt) + " is gone: defined here"
     doubt = next(iter(rebuilt.values())).doubt
+    is_at_top = facts.parents[statement] is facts.tree
+    if is_at_top and all(_is_only_binding(alias, facts) for alias in rebuilt):
+        drops = [DropImport(alias, True, _helper(alias.name, fate)) for alias, fate in rebuilt.items()]
+        return fix(statement, message, doubt, *drops)
+    definitions = [fate.source.strip().replace("$name", syntax.local_name(alias)) for alias, fate in rebuilt.items()]
+    source = "\n\n".join(definitions)
+    if is_at_top:
+        source = f"\n{source}\n"
     return fix(statement, message, doubt, *bind_otherwise(statement, list(rebuilt), Code(source)))
+
+
+def _is_only_binding(alias: ast.alias, facts: Facts) -> bool:
+    """No other import could give this name another meaning, so its definition need not stand just here."""
+    others = (other for other in facts.aliases if other is not alias)
+    return not alias.asname and not any(syntax.local_name(other) in ("*", alias.name) for other in others)
+
+
+def _helper(old: str, fate: Rebuilt) -> Helper:
+    """Its name is private, so that no star import takes its place."""
+    return Helper("_" + old.rpartition(".")[2], fate.source)
 
 
 def _rebuilt_mention(node: ast.AST, fate: Rebuilt, facts: Facts) -> Report:
     old, call = facts.name(node), flow.call_of(node, facts)
     if call and fate.fits(call):
         return fix(node, f"`{old}` is gone", fate.doubt, Replace(call, fate.inline, *call.args))
-    edit = Replace(node, "$0", Helper(old.rpartition(".")[2], fate.source))
+    edit = Replace(node, "$0", _helper(old, fate))
     return fix(node, f"`{old}` is gone: a function of this file does its job", fate.doubt, edit)
 
 
