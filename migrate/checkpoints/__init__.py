@@ -11,5 +11,5 @@ These need neither torch nor NumPy, and import or call nothing that a file names
 - `upgrading.upgrade(checkpoint)` changes the graph in place, and gives a `log.Log`: `changes` is empty if the file is
   current, `left` is work for a person, and `notes` are worth knowing.
 
-`conversion.convert` does all of that for one file, and writes it. Only `checking` and `safetensor_files` import torch.
+`conversion` does all of that for one file, and writes it. Only `checking` and `safetensor_files` import torch.
 """

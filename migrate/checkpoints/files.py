@@ -33,6 +33,7 @@ class Checkpoint:
     format: Format
     root: Any = None
     sources: dict[Global, str] = field(default_factory=dict)  # Of its modules' classes. "" where saving found none.
+    names: set[str] = field(default_factory=set)  # Of all that it refers to, some of which the graph spells otherwise.
     is_python2: bool = False
     protocol: int = 2
     has_other_instructions: bool = False  # Ones that torch.load refuses by default.
@@ -180,6 +181,7 @@ class _Reader:
     def _read_root(self, file: IO[bytes], size: int) -> None:
         unpickler = Unpickler(file, size, self._persistent)
         self.checkpoint.root = unpickler.graph()
+        self.checkpoint.names = unpickler.names
         self.checkpoint.is_python2 = unpickler.is_python2
         self.checkpoint.protocol = unpickler.proto
         self.checkpoint.has_other_instructions = unpickler.has_other_instructions

@@ -10,6 +10,7 @@ from torch_migrate.checkpoints.nodes import STORAGE_TYPES, Array, Global, Object
 _PARAMETER = "torch.nn.parameter.Parameter"
 _VARIABLE = "torch.autograd.variable.Variable"
 _ARRAY_MAKERS = {f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("_reconstruct", "scalar")}
+_DILL_TYPES = ("set", "frozenset", "dict", "list", "tuple", "int", "float", "str", "bytes", "bool", "object")
 _MAX_RANK = 64  # That of torch's own kernels.
 _MAX_KEY_PARTS = 1000  # Hashing a tuple visits every path through it, by recursion in C.
 
@@ -26,10 +27,18 @@ def made(maker: Any, args: Any, *, is_call: bool) -> Any:
     match path, args:
         case "_codecs.encode", (str(text), "latin1"):
             return text.encode("latin1")
+        case "_codecs.encode", (bytes(data), "latin1"):  # A large one is encoded as it is read.
+            return data
         case "builtins.bytes", ():
             return b""
         case "builtins.bytearray", (str(text), "latin-1"):
             return Object(maker, (text.encode("latin1"),))
+        case "dill._dill._load_type" | "dill.dill._load_type", (str(name),) if name in _DILL_TYPES:
+            return Global("builtins", name)
+        case "builtins.getattr", (Global(module="torch._C", name="_VariableFunctions"), str(name)) if (
+            name.isidentifier()
+        ):
+            return Global("torch", name)  # As `torch.tanh` was saved until 1.4.
         case "copyreg.__newobj__", (Global() as cls, *rest):
             return made(cls, tuple(rest), is_call=False)
         case "copyreg._reconstructor", (Global() as cls, Global(module="builtins", name="object"), None):
@@ -41,6 +50,7 @@ def made(maker: Any, args: Any, *, is_call: bool) -> Any:
         case "collections.defaultdict", (factory, dict(items)):  # As `pickling` writes it.
             table = Table(maker, (factory,))  # type: ignore[arg-type]
             table.update(items)
+            table.is_made_whole = True
             return table
     return Object(maker, args, is_call)
 

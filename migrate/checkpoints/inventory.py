@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from torch_migrate.checkpoints.nodes import Global, Object, Storage, Table, walk
+from torch_migrate.checkpoints.nodes import Global, Object, Storage, is_defaultdict, walk
 
 # What torch.load takes without being told to, since 2.6.
 _TRUSTED = re.compile(
@@ -15,6 +15,7 @@ _TRUSTED = re.compile(
     | torch\._utils\._rebuild_(parameter|parameter_with_state|qtensor|tensor|tensor_v2|tensor_v3|sparse_tensor
         |meta_tensor_no_storage|nested_tensor|wrapper_subclass|device_tensor_from_(numpy|cpu_tensor))
     | torch\.(cuda\.)?(sparse\.)?(Double|Float|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)(Tensor|Storage)
+    | torch\.(cuda\.)?(Complex(Float|Double)|QU?Int\d+(x\d)?|storage\.Untyped)Storage
     | torch\.(b?float\d+\w*|q?u?int\d+(x\d)?|complex\d+|bool|per_(tensor|channel)_\w+)""",
     re.VERBOSE,
 )
@@ -72,10 +73,8 @@ def take(root: Any) -> Inventory:
             _add_global(found, node)
         elif isinstance(node, Object):
             _add_object(found, node)
-        elif not isinstance(node, Table) and isinstance(node, dict | list | tuple):
-            values = node.values() if isinstance(node, dict) else node
-            if any(type(value) is int and value.bit_length() > _LONGEST_INT for value in values):
-                found.obstacles.add("a very long integer")
+        elif isinstance(node, dict | list | tuple):
+            _add_container(found, node)
     return found
 
 
@@ -90,6 +89,8 @@ def _add_global(found: Inventory, reference: Global) -> None:
         found.unknown_calls.add(reference.path)
     if reference.module in _BLOCKED_MODULES:
         found.obstacles.add(reference.path)
+    if reference.module == "torch" and reference.name.islower() and not is_trusted(reference.path):
+        found.obstacles.add(f"the built-in function {reference.path}")  # `safe_globals` knows it by another name.
     if "." in reference.name:
         found.obstacles.add(f"the nested name {reference.path}")
 
@@ -103,8 +104,16 @@ def _add_object(found: Inventory, node: Object) -> None:
         found.obstacles.add("a bound method")
     if node.elements or (node.items and node.path != "collections.Counter"):
         found.obstacles.add(f"the items of a {node.path}")
-    if node.path == "numpy.dtype" and node.args and isinstance(node.args[0], str):
+    if node.path == "numpy.dtype" and node.state and node.args and isinstance(node.args[0], str):
         found.safe_globals.add(f"numpy.dtypes.{_numpy_type(node.args[0])}DType")
+
+
+def _add_container(found: Inventory, node: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> None:
+    if is_defaultdict(node) and node and not node.is_made_whole:
+        found.obstacles.add("the items of a collections.defaultdict")
+    values = node.values() if isinstance(node, dict) else node
+    if any(type(value) is int and value.bit_length() > _LONGEST_INT for value in values):
+        found.obstacles.add("a very long integer")
 
 
 def _is_harmless(call: Object) -> bool:

@@ -29,6 +29,9 @@ class Log:
     def note(self, message: str, node: Any = None) -> None:
         self._notes.setdefault(message, []).extend(self._place(node))
 
+    def forget_graph(self) -> None:
+        self._root = self._places = None
+
     @property
     def changes(self) -> list[str]:
         return [text if count == 1 else f"{text} ({count:,} times)" for text, count in self._changes.items()]

@@ -11,6 +11,9 @@ from typing import Any
 
 from torch_migrate.checkpoints.nodes import Global, Object
 
+HOOK_TABLES = """_backward_hooks _backward_pre_hooks _forward_hooks _forward_hooks_with_kwargs
+_forward_hooks_always_called _forward_pre_hooks _forward_pre_hooks_with_kwargs _state_dict_hooks _state_dict_pre_hooks
+_load_state_dict_pre_hooks _load_state_dict_post_hooks""".split()
 _GROUPS = ("_parameters", "_buffers", "_modules")
 # Only the header is parsed, since the body may be Python 2.
 _CLASS_HEADER = re.compile(r"^[ \t]*class\s+\w+\s*(\([^:]{0,1000}\))?\s*:", re.MULTILINE)

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 # By the name of a storage's class, without "Storage": its dtype, and the bytes in an element.
 STORAGE_TYPES = {
@@ -108,6 +108,7 @@ class Table(dict[Any, Any]):
         self.maker = maker or Global("collections", "OrderedDict")
         self.args = args
         self.state: Any = None
+        self.is_made_whole = False  # A defaultdict gets its items as an argument: torch.load refuses to set them.
 
 
 @dataclass(eq=False)
@@ -120,6 +121,7 @@ class Storage:
     key: str = ""  # Its name in the file.
     position: int = 0  # Of its first byte, in a file that is no zip.
     data: bytes | None = None  # For one that an upgrade made.
+    formula: Formula | None = None  # The same, if that takes the values of other tensors. It waits for the writing.
     base: Storage | None = None  # Before 0.4.1 a storage could be a part of another, from the element `start` on.
     start: int = 0
 
@@ -157,8 +159,15 @@ class Tensor:
         return math.prod(self.shape)
 
 
+# It is given a function from a tensor to a NumPy array of doubles, and gives such an array.
+Formula = Callable[[Callable[[Tensor], Any]], Any]
+
 _NODES = (tuple, list, dict, Global, Object, Tensor, Storage)
 _PATH_PARTS = 12  # A longer path loses its middle.
+
+
+def is_defaultdict(node: Any) -> TypeGuard[Table]:
+    return isinstance(node, Table) and node.maker.name == "defaultdict"
 
 
 def children(node: Any) -> Iterator[tuple[Any, Any]]:
@@ -184,7 +193,7 @@ def walk(root: Any) -> Iterator[Any]:
 
 def _search(root: Any) -> Iterator[tuple[Any, Any, Any]]:
     """Each node, with the one that holds it and its key there."""
-    pending = deque([(root, None, None)] if isinstance(root, _NODES) else [])
+    pending: deque[tuple[Any, Any, Any]] = deque([(root, None, None)] if isinstance(root, _NODES) else [])
     seen = {id(root): root}  # It keeps them alive, so that no id is used again while the caller changes the graph.
     while pending:
         found = pending.popleft()

@@ -7,6 +7,8 @@ replaced. That form keeps its memo in a dict, so a huge index costs nothing, and
 from __future__ import annotations
 
 import _compat_pickle
+import codecs
+import io
 import pickle
 import struct
 from collections.abc import Callable
@@ -24,6 +26,7 @@ BINPERSID BINGET LONG_BINGET BINPUT LONG_BINPUT LONG1 PROTO STOP""".split()
 # `pickling` cannot do without these either, so they are no reason to convert a file.
 _UNAVOIDABLE_INSTRUCTIONS = ["POP", "LONG4"]
 _DAMAGE = (pickle.UnpicklingError, ValueError, TypeError, LookupError, AttributeError, OverflowError, struct.error)
+_LARGE = 1 << 20  # Bytes, in a string.
 _UNCHECKED_READ = 1 << 16  # Bytes. Asking for no more than this is harmless, whatever the file holds.
 
 
@@ -70,6 +73,10 @@ class Unpickler(pickle._Unpickler):
         except _DAMAGE as error:
             raise Unreadable("damaged: its pickle cannot be read") from error
 
+    @property
+    def names(self) -> set[str]:
+        return {f"{module}.{name}" for module, name in self._globals}
+
     def persistent_load(self, pid: Any) -> Any:
         if self._persistent is None:
             raise Unreadable("damaged: its pickle refers to something outside it")
@@ -90,6 +97,8 @@ class Unpickler(pickle._Unpickler):
     def _decode_string(self, value: bytes) -> str | bytes:
         """A `str` of Python 2 is text if it can be. Encoding it gives its bytes back, where it proves to be data."""
         self.is_python2 = True
+        if len(value) > _LARGE and b"\0" in value:  # Even a failed decoding would copy it.
+            return value
         try:
             return value.decode()
         except UnicodeDecodeError:
@@ -98,6 +107,22 @@ class Unpickler(pickle._Unpickler):
     def _instantiate(self, cls: Any, args: list[Any]) -> None:
         """An instance of one of Python 2's old-style classes."""
         self.stack.append(folding.made(cls, tuple(args), is_call=bool(args)))
+
+    def _binunicode(self) -> None:
+        (length,) = struct.unpack("<I", self.read(4))
+        callee = self.stack[-1] if self.stack else None
+        if length > _LARGE and isinstance(callee, Global) and callee.path == "_codecs.encode":
+            self.stack.append(self._encoded(length))
+        else:
+            self.stack.append(str(self.read(length), "utf-8", "surrogatepass"))
+
+    def _encoded(self, length: int) -> bytes:
+        """Protocol 2 saves a NumPy array's bytes as a text to be encoded. Doing so in pieces saves two copies."""
+        decoder, result = codecs.getincrementaldecoder("utf-8")(), io.BytesIO()
+        for start in range(0, length, _LARGE):
+            piece = self.read(min(_LARGE, length - start))
+            result.write(decoder.decode(piece, final=start + _LARGE >= length).encode("latin1"))
+        return result.getvalue()
 
     def _reduce(self) -> None:
         args = self.stack.pop()
@@ -166,7 +191,7 @@ def _noted(instruction: Callable[[Any], None]) -> Callable[[Any], None]:
 
 def _install_instructions() -> None:
     replaced = """REDUCE NEWOBJ NEWOBJ_EX BUILD APPEND APPENDS SETITEM SETITEMS DICT EMPTY_SET ADDITEMS FROZENSET
-    BYTEARRAY8 READONLY_BUFFER""".split()
+    BINUNICODE BYTEARRAY8 READONLY_BUFFER""".split()
     for name in replaced:
         Unpickler.dispatch[getattr(pickle, name)[0]] = getattr(Unpickler, f"_{name.lower()}")
     usual = {getattr(pickle, name)[0] for name in _PLAIN_INSTRUCTIONS + _UNAVOIDABLE_INSTRUCTIONS}

@@ -18,6 +18,7 @@ _COMMANDS = {
     "fix": ("rewrite", "Rewrite files in place."),
     "diff": ("rewrite", "Show what fix would change."),
     "check": ("check", "List the findings."),
+    "convert": ("convert", "Upgrade old checkpoints."),
     "verify": ("verify", "Run the code before and after, and compare."),
     "legacy-run": ("legacy_run", "Run unmigrated code with the semantics of torch 0.3."),
     "explain": ("explain", "Describe the rules, or the cause of a traceback."),

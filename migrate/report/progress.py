@@ -13,8 +13,8 @@ _DELAY = 0.5  # Seconds. A shorter run is over before a bar could be read.
 
 
 @contextlib.contextmanager
-def progress_bar(stream: TextIO) -> Iterator[Callable[[int, int], None]]:
-    """Gives the function to call with the number of files that are done, and the number in all."""
+def progress_bar(stream: TextIO, label: str = "Files") -> Iterator[Callable[[int, int], None]]:
+    """Gives the function to call with the number that are done, and the number in all."""
     due = time.monotonic() + _DELAY
     bar = None
 
@@ -23,7 +23,7 @@ def progress_bar(stream: TextIO) -> Iterator[Callable[[int, int], None]]:
         if time.monotonic() < due or not stream.isatty():
             return
         if bar is None:
-            bar = stack.enter_context(click.progressbar(length=total, label="Files", show_pos=True, file=stream))
+            bar = stack.enter_context(click.progressbar(length=total, label=label, show_pos=True, file=stream))
         bar.update(done - bar.pos)
 
     with contextlib.ExitStack() as stack:

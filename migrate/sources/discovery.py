@@ -26,7 +26,7 @@ def find_root(path: Path) -> Path:
     start = path if path.is_dir() else path.parent
     folders: list[Path] = []
     for folder in (start, *start.parents):
-        if folders and (_is_shared(folder) or _is_foreign(folders[-1].name, str(folders[-1]))):
+        if folders and (_is_shared(folder) or is_foreign(folders[-1].name, str(folders[-1]))):
             break
         if _has_settings(folder) or os.path.exists(folder / ".git"):
             if not _is_ignored(folder, start):
@@ -54,7 +54,7 @@ def _is_shared(folder: Path) -> bool:
     return folder == folder.parent or str(folder) in {os.path.realpath(os.path.expanduser(place)) for place in places}
 
 
-def _is_foreign(name: str, path: str) -> bool:
+def is_foreign(name: str, path: str) -> bool:
     if name.startswith(".") or name in _FOREIGN or name.endswith((".egg", ".egg-info")):
         return True
     return any(os.path.exists(f"{path}/{marker}") for marker in ("pyvenv.cfg", "conda-meta", "bin/activate"))
@@ -142,7 +142,7 @@ class Tree:
             for entry in entries:
                 path = prefix + entry.name
                 if entry.is_dir(follow_symlinks=False):
-                    if not recurse or _is_foreign(entry.name, entry.path):
+                    if not recurse or is_foreign(entry.name, entry.path):
                         continue
                     if _matches(rules, path + "/"):
                         ignored = True
@@ -161,7 +161,7 @@ class Tree:
             location = self.root / path
             if is_code(path) and location.is_file() and location.resolve() == location:
                 folders = location.parents[: path.count("/")]
-                if not any(_is_foreign(folder.name, str(folder)) for folder in folders):
+                if not any(is_foreign(folder.name, str(folder)) for folder in folders):
                     self._add(path)
 
 

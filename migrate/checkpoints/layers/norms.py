@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from torch_migrate.checkpoints.layers.layer import Layer
 from torch_migrate.checkpoints.nodes import Object, Storage, Tensor
 
@@ -41,7 +44,7 @@ def hooks(layer: Layer) -> None:
         if hook.path == "torch.nn.utils.weight_norm.WeightNorm":
             _weight_norm(layer, hook, name)
         elif hook.path == "torch.nn.utils.spectral_norm.SpectralNorm" and not layer.has(f"{name}_v"):
-            layer.leave(f"has the spectral norm of 0.4, without `{name}_v`: load its state dict into a new model")
+            _spectral_norm(layer, hook, name)
 
 
 def _weight_norm(layer: Layer, hook: Object, name: str) -> None:
@@ -54,3 +57,27 @@ def _weight_norm(layer: Layer, hook: Object, name: str) -> None:
     else:
         return
     layer.change(f"has a weight norm whose dim={dim} is now written {hook.attributes['dim']}")
+
+
+def _spectral_norm(layer: Layer, hook: Object, name: str) -> None:
+    """0.4.1 kept the normalised weight for eval(). Now that is worked out from `u` and a vector `v`.
+
+    Training starts from `u` alone, so any `v` serves that gives the same weight.
+    """
+    weight, original, left = (layer.get(name + suffix) for suffix in ("", "_orig", "_u"))
+    dim = hook.attributes.setdefault("dim", 0)
+    if not all(isinstance(one, Tensor) and one.count for one in (weight, original, left)):
+        layer.leave(f"has a spectral norm without `{name}_v`, which cannot be worked out")
+        return
+
+    def right(values: Callable[[Tensor], Any]) -> Any:
+        whole, normalised = values(original), values(weight)
+        norm = (whole * normalised).sum() / (normalised * normalised).sum()
+        direction = values(left) @ whole.swapaxes(0, dim).reshape(left.count, -1)
+        return direction * norm / (direction @ direction)
+
+    count = original.count // left.count
+    layer.buffers[f"{name}_v"] = Tensor(Storage(original.storage.kind, count, formula=right), 0, (count,), (1,))
+    layer.attributes[name] = weight
+    layer.buffers.pop(name, None)
+    layer.change(f"gains {name}_v for its spectral norm")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from torch_migrate.checkpoints.layers.layer import Layer
+from torch_migrate.checkpoints.modules import HOOK_TABLES
 from torch_migrate.checkpoints.nodes import Global, Tensor
 
 _LINEAR_MODES = ("linear", "bilinear", "trilinear")
@@ -17,10 +18,18 @@ def convolution(layer: Layer) -> None:
     layer.add(padding_mode="zeros")
     if not isinstance(padding, tuple | list) or not all(isinstance(amount, int) for amount in padding):
         return
-    sides = [(amount, amount) for amount in reversed(padding)]
-    if layer.get("padding_mode") == "circular":  # Until 1.5, `padding` was the sum of both sides.
-        sides = [((amount + 1) // 2, amount // 2) for amount in reversed(padding)]
-    layer.add(_reversed_padding_repeated_twice=tuple(amount for pair in sides for amount in pair))
+    sides = _circular_sides if layer.get("padding_mode") == "circular" else _equal_sides
+    amounts = tuple(side for amount in reversed(padding) for side in sides(amount))
+    layer.add(_reversed_padding_repeated_twice=layer.get("_padding_repeated_twice", amounts))  # Its name in 1.5.
+
+
+def _equal_sides(amount: int) -> tuple[int, int]:
+    return amount, amount
+
+
+def _circular_sides(amount: int) -> tuple[int, int]:
+    """Until 1.5 the amount was the sum of both sides, and 1 added nothing."""
+    return (0, 0) if amount == 1 else ((amount + 1) // 2, amount // 2)
 
 
 def upsampling(layer: Layer) -> None:
@@ -58,6 +67,7 @@ def fractional_pooling(layer: Layer) -> None:
 
 
 def softmax(layer: Layer) -> None:
+    """`ranks` has set the `dim` of those whose input is known."""
     layer.add(dim=None)
     if layer.get("dim") is None:
         layer.note("has no `dim`, so torch picks the one that it always did, and warns: set it to stop that")
@@ -79,6 +89,18 @@ def data_parallel(layer: Layer) -> None:
     layer.attributes.pop("src_device_obj", None)
     layer.change("loses its device_ids")
     layer.note("now calls its module directly: to use several GPUs, wrap its `module` again")
+
+
+def distributed(layer: Layer) -> None:
+    """It cannot even be loaded outside a process group. A DataParallel has the same `module`, and the same keys."""
+    if layer.has("_state_dict_pre_hooks") or not layer.is_torchs:
+        return
+    layer.change("becomes a DataParallel without devices")
+    layer.note("now calls its module directly: to train on several processes, wrap its `module` again")
+    layer.node.maker = Global("torch.nn.parallel.data_parallel", "DataParallel")
+    for name in set(layer.attributes) - {"training", "_parameters", "_buffers", "_modules", *HOOK_TABLES}:
+        del layer.attributes[name]
+    layer.attributes["device_ids"] = []
 
 
 def attention(layer: Layer) -> None:

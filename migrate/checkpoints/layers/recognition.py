@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 
-from torch_migrate.checkpoints.layers import norms
+from torch_migrate.checkpoints.layers import norms, vision
 from torch_migrate.checkpoints.layers.layer import Layer
 from torch_migrate.checkpoints.layers.table import KINDS, Kind
 from torch_migrate.checkpoints.log import Log
-from torch_migrate.checkpoints.modules import Ancestry, Module
+from torch_migrate.checkpoints.modules import HOOK_TABLES, Ancestry, Module
 from torch_migrate.checkpoints.nodes import Global, Object, Table
 
 _PLAIN_BASES = {"Module", "Container", "Sequential", "ModuleList", "ModuleDict", "object"}
-_HOOK_TABLES = """_backward_hooks _backward_pre_hooks _forward_hooks _forward_hooks_with_kwargs
-_forward_hooks_always_called _forward_pre_hooks _forward_pre_hooks_with_kwargs _state_dict_hooks _state_dict_pre_hooks
-_load_state_dict_pre_hooks _load_state_dict_post_hooks""".split()
 
 
 def upgrade(module: Module, ancestry: Ancestry, log: Log) -> None:
@@ -30,6 +27,7 @@ def upgrade(module: Module, ancestry: Ancestry, log: Log) -> None:
         if kind.upgrade is not None:
             kind.upgrade(layer)
         layer.add(**kind.gained)
+    vision.upgrade(layer)
     norms.hooks(layer)
     _upgrade_base(layer)
 
@@ -64,7 +62,7 @@ def _upgrade_base(layer: Layer) -> None:
         del layer.attributes["_backend"]
         layer.log.change("modules lose _backend")
     # Module.__setstate__ adds these, so their lack does not make a file old. But a class may have its own __setstate__.
-    for name in _HOOK_TABLES:
+    for name in HOOK_TABLES:
         layer.attributes.setdefault(name, Table())
     layer.attributes.setdefault("_non_persistent_buffers_set", Object(Global("builtins", "set"), ([],)))
     layer.attributes.setdefault("_is_full_backward_hook", None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from torch_migrate.checkpoints.layers.layer import Layer
+from torch_migrate.checkpoints.nodes import Global
 
 _CUDNN_LEFTOVERS = ("dropout_state", "_data_ptrs", "_param_buf_size")
 _NONLINEARITIES = {"RNN_TANH": "tanh", "RNN_RELU": "relu"}
@@ -23,6 +24,9 @@ def upgrade(layer: Layer) -> None:
     mode = layer.get("mode")
     if isinstance(mode, str) and mode in _NONLINEARITIES and not layer.has("nonlinearity"):
         layer.attributes["nonlinearity"] = _NONLINEARITIES[mode]
+    if layer.is_torchs and layer.name == "RNNBase" and mode in ("LSTM", "GRU", *_NONLINEARITIES):
+        layer.change("has no forward pass now, and becomes the class of its mode")
+        layer.node.maker = Global("torch.nn.modules.rnn", mode.partition("_")[0])
     if not layer.has("_flat_weights_names"):
         _name_weights(layer)
     _list_weights(layer)

@@ -62,6 +62,7 @@ KINDS = [
     Kind(r"ParameterList", None, others.parameter_list),
     Kind(r"ParameterDict", None, others.parameter_dict),
     Kind(r"DataParallel", "module device_ids output_device dim", others.data_parallel),
+    Kind(r"DistributedDataParallel(CPU)?", None, others.distributed),
     Kind(r"MultiheadAttention", "embed_dim num_heads head_dim bias_k bias_v add_zero_attn out_proj", others.attention),
     Kind(r"Transformer", "encoder decoder d_model nhead", gained={"batch_first": False}),
     Kind(

@@ -1,0 +1,130 @@
+"""Every layer, loss, optimizer and scheduler, saved by a real release, gives after converting what it gave there."""
+
+import importlib
+import json
+import re
+import shutil
+import sys
+import warnings
+
+import pytest
+import torch
+
+from support.checkpoints import FIXTURES, load, upgraded
+from support.commands import run
+
+RECORDED = {path.stem: json.loads(path.read_text()) for path in sorted(FIXTURES.glob("releases/*.json"))}
+CASES = [(release, name) for release, recording in RECORDED.items() for name in recording["results"]]
+
+NOT_RECORDED = {
+    "Optimizer": "it is abstract",
+    "RNNCellBase": "it has no forward pass",
+    "SyncBatchNorm": "it ran only on a GPU; its state is a BatchNorm's",
+    "DistributedDataParallel": "it needs a process group; test_layers.py has one that is made by hand",
+    "DistributedDataParallelCPU": "the same",
+}
+# They give other numbers, and `convert` says so in these words.
+REPORTED = {
+    **{
+        (release, f"nn.MultiLabelSoftMarginLoss({option}=False)"): "now averages over the classes"
+        for release in ("0.3.1", "0.4.1")
+        for option in ("size_average", "reduce")
+    },
+    ("1.10.2", "optim.NAdam(0.1)"): "counted its momentum twice",
+    ("1.10.2", "optim_state.NAdam(0.1)"): "counted its momentum twice",
+}
+# 1.0.0 summed this by mistake, and nothing in a file tells it from 1.0.1.
+CASES.remove(("1.0.0", "nn.PoissonNLLLoss(reduce=False)"))
+
+
+@pytest.fixture(scope="module")
+def trials():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(FIXTURES)
+        patch.setattr(sys, "dont_write_bytecode", True)
+        yield importlib.import_module("trials")
+    del sys.modules["trials"], sys.modules["own_layers"]
+
+
+@pytest.fixture(scope="module")
+def converted(trials, tmp_path_factory):
+    """For each release: the new file, what `convert` printed, and what the file holds."""
+    found = {}
+    for release in RECORDED:
+        path = tmp_path_factory.mktemp("converted") / "all.pt"
+        shutil.copyfile(FIXTURES / "releases" / f"{release}.pt", path)
+        result = run("convert", path)
+        assert result.exit_code in (0, 1), result.output
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            found[release] = path, result.output, torch.load(path, weights_only=False)
+    return found
+
+
+def outcome(trials, name, value):
+    kind, _, made = name.partition(".")
+    if kind == "optim":
+        return trials.try_optimizer(*value)
+    if kind == "optim_state":
+        optimizer = trials.optimizer_for(made, value[0])
+        optimizer.load_state_dict(value[1])
+        return trials.try_optimizer(value[0], optimizer)
+    if kind == "lr":
+        return trials.try_scheduler(*value)
+    if kind == "lr_state":
+        optimizer = trials.optimizer_for("SGD(0.1,momentum=0.9)", trials.model_for("SGD"))
+        scheduler = trials.scheduler_for(made, optimizer)
+        optimizer.load_state_dict(value[0])
+        scheduler.load_state_dict(value[1])
+        return trials.try_scheduler(optimizer, scheduler)
+    assert type(value).__name__ in repr(value)  # Printing reads attributes that a pass does not.
+    return trials.try_layer(value, dict(trials.LAYERS)[name])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("release", "name"), CASES)
+def test_outputs_and_a_training_step_are_those_of_the_release(trials, converted, release, name):
+    _, printed, values = converted[release]
+    expected = RECORDED[release]["results"][name]
+    expected = {part: pytest.approx(numbers, rel=1e-4, abs=2e-5) for part, numbers in expected.items()}
+    if (release, name) in REPORTED:
+        assert REPORTED[release, name] in printed
+        assert outcome(trials, name, values[name]) != expected
+    else:
+        assert outcome(trials, name, values[name]) == expected
+
+
+@pytest.mark.parametrize("release", RECORDED)
+def test_nothing_else_is_left_to_a_person(converted, release):
+    expected = {words for (where, _), words in REPORTED.items() if where == release}
+    left = [line for line in converted[release][1].splitlines() if line.startswith("  left")]
+    assert [line for line in left if not any(words in line for words in expected)] == []
+
+
+@pytest.mark.parametrize("release", sorted(RECORDED.keys() - {"1.10.2"}))
+def test_every_public_class_is_recorded(release):
+    recorded = {re.match(r"\w+\.(\w+)", name)[1] for name in RECORDED[release]["results"]}
+    assert set(RECORDED[release]["classes"]) - recorded - set(NOT_RECORDED) == set()
+
+
+@pytest.mark.parametrize("release", RECORDED)
+def test_converting_twice_changes_nothing(converted, release):
+    assert upgraded(converted[release][0])[1].changes == []
+
+
+@pytest.mark.parametrize("release", RECORDED)
+def test_safe_globals_are_enough_for_all_but_methods(trials, release, tmp_path):
+    def without_methods(values):
+        return {
+            name: value
+            for name, value in values.items()
+            if not re.match(r"own\.Bound|own\.Holder\(torch|lr\.Cyclic", name)
+        }
+
+    loaded = load(FIXTURES / "releases" / f"{release}.pt", tmp_path, without_methods)
+    assert loaded.keys() == without_methods(RECORDED[release]["results"]).keys()
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.rglob("*.pt")), ids=lambda path: path.name)
+def test_a_fixture_holds_no_source_and_no_absolute_path(path):
+    assert not re.search(rb"/(tmp|home|root|work|usr)/|site-packages|def forward", path.read_bytes())
