@@ -43,11 +43,14 @@ class Located:
     place: Place
     origin: LocatedOrigin | None = None  # Only an undecided place has one.
     strict: bool = False  # It is undecided, and the settings count that as work left.
+    is_settled: bool = False  # It asks for a package that `--pins` has put in the requirements. Reports leave it out.
 
     @property
     def is_left(self) -> bool:
         """Whether a person still has something to do after `fix`."""
         finding = self.finding
+        if self.is_settled:
+            return False
         if finding.kind is Kind.NOTE:
             return self.strict
         return finding.kind is Kind.MANUAL or not finding.applied
@@ -87,7 +90,7 @@ class Report:
     has_run: bool = False  # The code was watched while it ran.
 
     def findings(self) -> Iterator[tuple[FileResult, Located]]:
-        return ((file, located) for file in self.files for located in file.findings)
+        return ((file, located) for file in self.files for located in file.findings if not located.is_settled)
 
     @property
     def changed(self) -> list[FileResult]:

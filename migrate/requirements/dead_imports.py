@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from torch_migrate.afterwards import Afterwards
 from torch_migrate.requirements import missing, retired
@@ -53,11 +54,15 @@ def report(afterwards: Afterwards, imports: list[Import], dead: dict[str, str]) 
 
 
 def settle(results: Iterable[FileResult], listed: Collection[str]) -> None:
-    """Take away the advice to install what the requirements now list."""
-    provided = {name for name, successor in retired.SUCCESSORS.items() if normalised(successor.name) in listed}
-    settled = {dead_package.DEAD[name] for name in provided if name in dead_package.DEAD}
+    """The advice to install a successor is carried out, once the requirements list it."""
+    provided = [name for name, successor in retired.SUCCESSORS.items() if normalised(successor.name) in listed]
+
+    def is_settled(finding: Finding) -> bool:
+        is_advice = finding.rule == dead_package.rule.name and not finding.fixable
+        return is_advice and any(name in finding.message.split() for name in provided)
+
     for result in results:
-        result.findings = [each for each in result.findings if each.finding.applied or each.finding.help not in settled]
+        result.findings = [replace(each, is_settled=is_settled(each.finding)) for each in result.findings]
 
 
 def _is_reported(result: FileResult, module: str) -> bool:

@@ -14,6 +14,7 @@ _BEFORE_LONE_ITEM = re.compile(r"(?P<indent>[ \t]*)(?:-[ \t]+)?")
 _AFTER_LONE_ITEM = re.compile(r"[ \t]*,?[ \t]*(?P<comment>#.*)?")
 _COMMA = re.compile(r"[ \t]*,")
 _SPACES = re.compile(r"[ \t]*")
+_LINE_LENGTH = 96  # With the closing brackets, about 100.
 
 
 class Splice(NamedTuple):
@@ -40,7 +41,9 @@ def carry_out(text: str, revision: Revision) -> list[Splice]:
     if revision.wanted:
         return _respell(text, entry, revision.wanted)
     assert entry.item
-    if _is_alone(text, entry.item) and (revision.action is Action.DEAD or _has_heading(text, entry.item)):
+    if _is_alone(text, entry.item) and revision.action is Action.DEAD:
+        return [_comment_out(text, entry.item, f"dead: {revision.reason}")]
+    if _is_alone(text, entry.item) and _has_heading(text, entry.item):
         return [_comment_out(text, entry.item, revision.reason)]
     return [removal(text, entry.item)]
 
@@ -62,12 +65,26 @@ def removal(text: str, item: Span) -> Splice:
     return Splice(start, spaces.end())
 
 
-def addition(slot: Slot, wanted: Sequence[Wanted]) -> list[Splice]:
+def addition(text: str, slot: Slot, wanted: Sequence[Wanted]) -> list[Splice]:
     if not wanted:
         return []
-    lines = [slot.template.format(name=each.name, versions=_versions(each, slot.form)) for each in wanted]
+    items = [slot.template.format(name=each.name, versions=_versions(each, slot.form)) for each in wanted]
+    if slot.wrap_at is not None:
+        items = _wrapped(items, slot.offset - line_start(text, slot.offset), slot.wrap_at)
     comma = [] if slot.comma_at is None else [Splice(slot.comma_at, slot.comma_at, ",")]
-    return [*comma, Splice(slot.offset, slot.offset, slot.opening + "".join(lines))]
+    return [*comma, Splice(slot.offset, slot.offset, slot.opening + "".join(items))]
+
+
+def _wrapped(items: list[str], column: int, indent: int) -> list[str]:
+    """Each item begins with a comma and a space."""
+    wrapped = []
+    for item in items:
+        column += len(item)
+        if column > _LINE_LENGTH:
+            item = item.replace(" ", "\n" + " " * indent, 1)
+            column = len(item.partition("\n")[2])
+        wrapped.append(item)
+    return wrapped
 
 
 def _versions(wanted: Wanted, form: Form) -> str:

@@ -54,21 +54,19 @@ def add(document: Document, modules: list[str]) -> None:
     for_conda = []
     if conda_slot := document.listing.conda_slot:
         for_conda = [each for each in wanted if each.name in distributions.IN_CONDA_FORGE]
-        document.edit(editing.addition(conda_slot, list(map(_in_conda, for_conda))))
+        document.edit(editing.addition(document.text, conda_slot, list(map(_in_conda, for_conda))))
     for_pip = [each for each in wanted if each not in for_conda]
     if slot := document.listing.slot:
-        document.edit(editing.addition(slot, for_pip))
+        document.edit(editing.addition(document.text, slot, for_pip))
     elif for_pip:
         document.summary.append(f"the code also imports {listed(for_pip)}: install them with pip")
         wanted = for_conda
-    _report(document, wanted)
+    _report(document, [_in_conda(each) if each in for_conda else each for each in wanted])
 
 
 def name_the_rest(document: Document, modules: list[str], dead: Mapping[str, str]) -> None:
     """Those that cannot be added. `dead` has the advice for each module that nothing provides any more."""
-    said = " ".join(document.summary)
-    lines = [f"{module} has no successor: {dead[module]}" for module in modules if module in dead]
-    lines = [line for line in lines if line.partition(": ")[2] not in said]
+    lines = [f"{module} is imported, and has no successor: {dead[module]}" for module in modules if module in dead]
     if unknown := [module for module in modules if module not in dead and not distributions.provider(module)]:
         lines.append(f"also imported, from packages that are not known: {', '.join(unknown)}")
     document.summary += lines
@@ -89,7 +87,7 @@ def _in_conda(wanted: Wanted) -> Wanted:
 
 
 def _report(document: Document, added: list[Wanted]) -> None:
-    names = {normalised(each.name): each for each in added}
+    names = {normalised(each.name) for each in added}
     for entry in document.listing.entries:
         if entry.name in names:
             document.note_edit(notes.span_of(entry), f"the code imports {entry.name}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from torch_migrate.sources.listings.specs import normalised
 from torch_migrate.transforms.rules.stack.dead_package import DEAD
 
 
@@ -49,16 +50,11 @@ _ADVICE = {
     "pycrayon": "use torch.utils.tensorboard",
     "theano": "its fork is PyTensor",
     "lasagne": "it needs Theano",
-    "nose": "use pytest",
     "kaggle_cli": "use the package kaggle",
-    "jupyter_contrib_nbextensions": "it does not work with Notebook 7",
     "flake8_mypy": "run mypy itself",
     "python_coveralls": "use the package coveralls",
 }
-_DEAD_BY_MODULE = {
-    module: advice for module, advice in (_ADVICE | DEAD).items() if not advice.startswith(("install", "pip install"))
-}
-DEAD_ENDS = {module.lower().replace("_", "-"): advice for module, advice in _DEAD_BY_MODULE.items()}
+DEAD_ENDS = {normalised(module): advice for module, advice in (_ADVICE | DEAD).items() if module not in SUCCESSORS}
 DEAD_ENDS["pytorch-qrnn"] = DEAD_ENDS["torchqrnn"]
 
 
@@ -67,12 +63,13 @@ def _names(words: str) -> re.Pattern[str]:
 
 
 # Reasons to drop a requirement, each with the names that it holds for.
-NEVER_NEEDED = {
+NEVER_INSTALLS = {"not on PyPI": _names("pkg-resources distribute")}
+# These too, unless the file already asks for today's torch.
+BACKPORTS = {
     "part of Python 3": _names("""
         enum34 futures functools32 typing dataclasses pathlib ipaddress subprocess32 ordereddict wsgiref asyncio
         backports(-(abc|shutil-get-terminal-size|ssl-match-hostname|weakref|functools-lru-cache|lzma))?
     """),
-    "not on PyPI": _names("pkg-resources distribute"),
 }
 # These only in a file that is out of date.
 BROUGHT_BY_OTHERS = {

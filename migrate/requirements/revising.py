@@ -17,7 +17,7 @@ from torch_migrate.sources.listings.model import Form, Listing
 
 _OLD_INDEX = re.compile(r"(?:-i|--index-url)[\s=]*\S*download\.pytorch\.org/whl/(?:\w+/)?cu(?:\d\d|1[01]\d)/?")
 _GIT_PROTOCOL = re.compile(r"(?:git\+)?git://(?=github\.com/)")
-_NAMES_SHOWN = 8  # The diff has them all.
+_NAMES_SHOWN = 12  # The diff has them all.
 
 
 def revise(document: Document, code: Code, imported: Collection[str]) -> None:
@@ -34,7 +34,7 @@ def revise(document: Document, code: Code, imported: Collection[str]) -> None:
     splices = [splice for each in revisions if each not in moved for splice in editing.carry_out(listing.text, each)]
     splices += [editing.removal(listing.text, each.entry.item) for each in moved if each.entry.item]
     if listing.slot:
-        splices += editing.addition(listing.slot, [each.wanted for each in moved if each.wanted])
+        splices += editing.addition(listing.text, listing.slot, [each.wanted for each in moved if each.wanted])
     document.edit(splices)
 
     if revisions:
@@ -83,7 +83,7 @@ def _summary(revisions: list[Revision]) -> list[str]:
         elif action is Action.REMOVED:
             groups[f"removed {{}}: {revision.reason}"].append(name)
         else:
-            groups[f"removed {{}}, which has no successor: {revision.reason}"].append(name)
+            groups["removed {}: dead"].append(name)
     return [template.replace("{}", listed(dict.fromkeys(names)), 1) for template, names in groups.items()]
 
 
@@ -134,7 +134,7 @@ def _change_channels(document: Document) -> None:
     splices = [editing.removal(listing.text, span) for span in dead.values()]
     has_torch = any(entry.name == "torch" and entry.form is Form.CONDA for entry in listing.entries)
     if (dead or has_torch) and retired.LIVE_CHANNEL not in dict(listing.channels):
-        splices = editing.addition(listing.channel_slot, [Wanted(retired.LIVE_CHANNEL)]) + splices
+        splices = editing.addition(listing.text, listing.channel_slot, [Wanted(retired.LIVE_CHANNEL)]) + splices
     if not splices:
         return
     message = f"takes torch from {retired.LIVE_CHANNEL}"

@@ -57,6 +57,7 @@ class Reviser:
         self._listing, self._code = listing, code
         self.entries = [entry for entry in listing.entries if not is_silenced(listing, entry) and _is_for_today(entry)]
         self.is_old = any(map(self._shows_age, self.entries))
+        self._is_modern = not self.is_old and not code.was_old and any(map(_is_todays_torch, self.entries))
         exact = sum(entry.is_exact for entry in listing.entries)
         self._is_old_freeze = self.is_old and exact >= _FREEZE_LENGTH and exact >= 0.8 * len(listing.entries)
 
@@ -91,7 +92,7 @@ class Reviser:
             return Revision(entry, Action.DEAD, reason=retired.OLD_FASTAI_ADVICE)
         if entry.name == "torchtext" and self._is_later_torchtext(entry):
             return Revision(entry, Action.DEAD, reason=retired.LATER_TORCHTEXT_ADVICE)
-        if entry.name in retired.DEAD_ENDS:
+        if entry.name in retired.DEAD_ENDS and not self._is_modern:
             return Revision(entry, Action.DEAD, reason=retired.DEAD_ENDS[entry.name])
         for reason, names in self._reasons_to_remove(entry):
             if names.fullmatch(entry.name):
@@ -103,7 +104,9 @@ class Reviser:
         return is_pinned_later or self._code.uses_later_torchtext
 
     def _reasons_to_remove(self, entry: Entry) -> list[tuple[str, re.Pattern[str]]]:
-        tables = [retired.NEVER_NEEDED]
+        tables = [retired.NEVER_INSTALLS]
+        if not self._is_modern:
+            tables.append(retired.BACKPORTS)
         if self.is_old:
             tables.append(retired.BROUGHT_BY_OTHERS)
         if self._is_old_freeze:
@@ -160,6 +163,10 @@ def is_capped(entry: Entry) -> bool:
 def is_silenced(listing: Listing, entry: Entry) -> bool:
     text, start = listing.text, entry.name_span.start
     return bool(_SILENCED.search(text, line_start(text, start), line_end(text, start)) or _FILE_SILENCED.search(text))
+
+
+def _is_todays_torch(entry: Entry) -> bool:
+    return entry.name == "torch" and entry.lowest is not None and entry.lowest >= Version(STACK["torch"].oldest)
 
 
 def _name_of(entry: Entry) -> str:

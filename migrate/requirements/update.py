@@ -32,7 +32,7 @@ class Update:
     def __init__(
         self, project: Project, results: dict[str, FileResult], unwritable: Collection[str], place_in_output: bool
     ) -> None:
-        self._project, self._results, self._unwritable = project, results, unwritable
+        self._project, self._results = project, results
         self._place_in_output = place_in_output
         rewritten = {path: results[path] for path in project.targets if not results[path].error}
         rewritten = {path: result for path, result in rewritten.items() if path not in unwritable}
@@ -63,8 +63,7 @@ class Update:
             self._update(home, by_home[home], editable)
 
         documents = [each for path, each in self._documents.items() if path in editable]
-        waiting = evidence.waiting(project, self._results, self._unwritable)
-        new_pins = evidence.keep(self._afterwards.project, documents, waiting)
+        new_pins = evidence.keep(self._afterwards, documents)
         for document in documents:
             self._store(document)
         return new_pins

@@ -52,7 +52,7 @@ def pins(path: str, text: str) -> list[Pin]:
 def record_of(pin: Pin | None) -> str:
     """The comment that reads as this pin, or as none."""
     if pin is None:
-        return RECORD
+        return f"{RECORD} of an unstated release"
     first, last = "{}.{}".format(*pin.release), "{}.{}".format(*pin.latest)
     if pin.latest == TODAY:
         return f"{RECORD}>={first}"

@@ -66,6 +66,7 @@ class Slot:
     form: Form = Form.PIP
     opening: str = ""  # It goes before the first.
     comma_at: int | None = None  # The end of a last item that has no comma yet.
+    wrap_at: int | None = None  # In a list with several items to a line: the column at which another line begins.
 
 
 @dataclass
@@ -96,12 +97,16 @@ def line_end(text: str, offset: int) -> int:
     return len(text) if end < 0 else end
 
 
-def slot_in_brackets(text: str, last: Span, quote: str) -> Slot:
+def slot_in_brackets(text: str, items: list[Span]) -> Slot:
     """After the last item of a list in Python or TOML, and laid out like it."""
+    last = items[-1]
+    quote = "'" if text[last.end - 1] == "'" else '"'
     new = f"{quote}{{name}}{{versions}}{quote}"
-    indent = text[line_start(text, last.start) : last.start]
+    start = line_start(text, last.start)
+    indent = text[start : last.start]
     if indent.strip():
-        return Slot(last.end, f", {new}")
+        first_on_line = next(item for item in items if item.start >= start)
+        return Slot(last.end, f", {new}", wrap_at=first_on_line.start - start)
     end = line_end(text, last.end)
     rest = text[last.end : end].partition("#")[0].strip()
     if rest not in ("", ","):  # The bracket closes on this line.

@@ -113,15 +113,15 @@ class _Script:
         if not isinstance(node, ast.Constant) or not isinstance(node.value, str):
             return []
         words = _TORCH_WORD.finditer(self._text, *self._span(node))
-        return [entry for word in words if (entry := specs.pip_entry(self._text, Span(*word.span()), None))]
+        entries = (specs.pip_entry(self._text, Span(*word.span()), None) for word in words)
+        return [entry for entry in entries if entry and entry.versions]
 
     def _slot(self, part: ast.expr) -> Slot | None:
         if not isinstance(part, ast.List | ast.Tuple) or self._conditions(part):
             return None
         if not part.elts:
             return Slot(self._span(part).start + 1, '"{name}{versions}", ')
-        last = self._span(part.elts[-1])
-        return slot_in_brackets(self._text, last, "'" if self._text[last.end - 1] == "'" else '"')
+        return slot_in_brackets(self._text, list(map(self._span, part.elts)))
 
     def _conditions(self, node: ast.AST) -> list[str]:
         tests = []

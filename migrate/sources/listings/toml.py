@@ -67,7 +67,7 @@ def _read_list(listing: Listing, array: Span, is_main: bool) -> None:
         if entry := specs.pip_entry(text, _unquoted(item), item):
             listing.entries.append(dataclasses.replace(entry, is_main=is_main))
     if is_main and items:
-        listing.slot = slot_in_brackets(text, items[-1], text[items[-1].start])
+        listing.slot = slot_in_brackets(text, items)
     elif is_main:
         listing.slot = Slot(array.start + 1, '"{name}{versions}", ')
 
