@@ -17,6 +17,11 @@ from torch_migrate.transforms.rules.stack import dead_package
 
 _OLD_FASTAI = re.compile(r"fastai\.(conv_learner|column_data|structured|lm_rnn|nlp|sgdr|dataset|model|transforms)\b")
 _LATER_TORCHTEXT = re.compile(r"torchtext\.(legacy|transforms|functional|models|nn|vocab\.vocab)\b")
+_FOUR_FROM_STEP = re.compile(r"^[ \t]*(?:[\w.]+ *, *){3}[\w.]+ *= *[\w.]+\.step\(", re.MULTILINE)
+
+
+def uses_old_gym(texts: Iterable[str]) -> bool:
+    return any(map(_FOUR_FROM_STEP.search, texts))
 
 
 def uses_old_fastai(imports: Iterable[Import]) -> bool:

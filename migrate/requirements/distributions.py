@@ -20,7 +20,7 @@ _SAME_NAME = """
     sacred safetensors scipy seaborn sentencepiece setproctitle setuptools shapely simplejson six soundfile spacy
     sphinx sqlalchemy statsmodels sympy tables tabulate tensorboard tensorboardX tensorflow termcolor tifffile timm
     tokenizers toml toolz torch torchaudio torchfile torchmetrics torchnet torchsummary torchvision tornado tqdm
-    transformers treeinterpreter trimesh typing_extensions ujson unidecode urllib3 visdom wandb werkzeug wordcloud
+    transformers treeinterpreter trimesh typing_extensions ujson unidecode urllib3 wandb werkzeug wordcloud
     xgboost xlrd yacs
 """
 _OTHER_NAME = """
@@ -33,7 +33,7 @@ _OTHER_NAME = """
 """
 _PROVIDERS = {module: Wanted(module.replace("_", "-")) for module in _SAME_NAME.split()}
 _PROVIDERS |= {module: Wanted(name) for module, name in (pair.split("=") for pair in _OTHER_NAME.split())}
-_PROVIDERS |= {module: SUCCESSORS[module] for module in ("bcolz", "torchtext", "faiss")}
+_PROVIDERS |= {module: SUCCESSORS[module] for module in ("bcolz", "torchtext", "faiss", "visdom")}
 _PROVIDERS |= {name: Wanted(name, f">={FLOORS[name].current}") for name in ("torch", "torchvision")}
 _PROVIDERS["pkg_resources"] = Wanted("setuptools", "<81")  # Later releases drop that module.
 

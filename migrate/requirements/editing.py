@@ -71,6 +71,8 @@ def addition(text: str, slot: Slot, wanted: Sequence[Wanted]) -> list[Splice]:
     items = [slot.template.format(name=each.name, versions=_versions(each, slot.form)) for each in wanted]
     if slot.wrap_at is not None:
         items = _wrapped(items, slot.offset - line_start(text, slot.offset), slot.wrap_at)
+    if slot.is_empty:
+        items[0] = items[0].lstrip(", \n")
     comma = [] if slot.comma_at is None else [Splice(slot.comma_at, slot.comma_at, ",")]
     return [*comma, Splice(slot.offset, slot.offset, slot.opening + "".join(items))]
 

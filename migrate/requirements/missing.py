@@ -8,8 +8,10 @@ from collections.abc import Collection, Iterable, Mapping
 from torch_migrate.requirements import distributions, editing, homes, notes, retired
 from torch_migrate.requirements.documents import Document
 from torch_migrate.requirements.imports import Import
+from torch_migrate.requirements.releases import CHANGED_API
 from torch_migrate.requirements.retired import Wanted
-from torch_migrate.requirements.revising import listed
+from torch_migrate.requirements.revising import caution, change_channels, listed
+from torch_migrate.requirements.revisions import Code
 from torch_migrate.sources.listings.specs import normalised
 
 _NOT_SHIPPED = frozenset("test tests testing doc docs example examples benchmarks scripts".split())
@@ -45,8 +47,8 @@ def of_the_library(imports: list[Import], sources: Collection[str]) -> list[Impo
     return [each for each in shipped if is_in_package(each.path)] or shipped
 
 
-def add(document: Document, modules: list[str]) -> None:
-    wanted = sorted(set(filter(None, map(distributions.provider, modules))), key=lambda each: each.name.lower())
+def add(document: Document, modules: list[str], code: Code) -> None:
+    wanted = _packages(modules, code)
     if document.listing.hashes:
         if wanted:
             document.summary.append(f"the code also imports {listed(wanted)}: add them, and lock the file again")
@@ -55,6 +57,8 @@ def add(document: Document, modules: list[str]) -> None:
     if conda_slot := document.listing.conda_slot:
         for_conda = [each for each in wanted if each.name in distributions.IN_CONDA_FORGE]
         document.edit(editing.addition(document.text, conda_slot, list(map(_in_conda, for_conda))))
+    if any(each.name == "torch" for each in for_conda):
+        change_channels(document)
     for_pip = [each for each in wanted if each not in for_conda]
     if slot := document.listing.slot:
         document.edit(editing.addition(document.text, slot, for_pip))
@@ -62,6 +66,8 @@ def add(document: Document, modules: list[str]) -> None:
         document.summary.append(f"the code also imports {listed(for_pip)}: install them with pip")
         wanted = for_conda
     _report(document, [_in_conda(each) if each in for_conda else each for each in wanted])
+    if code.was_old and (changed := [each.name for each in wanted if each.name in CHANGED_API]):
+        document.summary.append(caution(changed))
 
 
 def name_the_rest(document: Document, modules: list[str], dead: Mapping[str, str]) -> None:
@@ -69,6 +75,8 @@ def name_the_rest(document: Document, modules: list[str], dead: Mapping[str, str
     lines = [f"{module} is imported, and has no successor: {dead[module]}" for module in modules if module in dead]
     if unknown := [module for module in modules if module not in dead and not distributions.provider(module)]:
         lines.append(f"also imported, from packages that are not known: {', '.join(unknown)}")
+    if homes.is_package_file(document.path) and (known := _packages(set(modules).difference(dead), Code())):
+        lines.append(f"not added, as only code outside the package imports them: {listed(known)}")
     document.summary += lines
     if document.is_new and document.is_changed:
         end = len(document.text)
@@ -78,6 +86,13 @@ def name_the_rest(document: Document, modules: list[str], dead: Mapping[str, str
 def advice_by_module(modules: Iterable[str]) -> dict[str, str]:
     names = {module: normalised(module) for module in modules}
     return {module: retired.DEAD_ENDS[name] for module, name in names.items() if name in retired.DEAD_ENDS}
+
+
+def _packages(modules: Iterable[str], code: Code) -> list[Wanted]:
+    packages = set(filter(None, map(distributions.provider, modules)))
+    if code.uses_old_gym and Wanted("gym") in packages:
+        packages = packages - {Wanted("gym")} | {retired.OLD_GYM}
+    return sorted(packages, key=lambda each: each.name.lower())
 
 
 def _in_conda(wanted: Wanted) -> Wanted:

@@ -27,7 +27,7 @@ _BUILT_ON_NUMPY = _table("""
     pyarrow 6.0 16.0, statsmodels 0.13 0.14.2, tables 3.7 3.10, numexpr 2.8 2.10, pywavelets 1.2 1.6
     pycocotools 2.0.4 2.0.8, librosa 0.9 0.10.2, seaborn 0.11 0.13, imageio 2.9 2.34, networkx 2.6 3.0
     tensorflow 2.8 2.18, keras 2.8 3.5, tensorboard 2.8 2.18, tensorboardx 2.1 2.6, onnx 1.12 1.17, xgboost 1.5 2.1
-    lightgbm 3.3 4.4, faiss-cpu 1.7.2 1.9, shapely 1.8 2.0.4, plotnine 0.8 0.13, visdom 0.1.8.9 0.2.4
+    lightgbm 3.3 4.4, faiss-cpu 1.7.2 1.9, shapely 1.8 2.0.4, plotnine 0.8 0.13
     pytorch-lightning 1.5 2.0, transformers 4.12 4.41, tokenizers 0.11 0.19
 """)
 
@@ -53,5 +53,8 @@ _PURE = _table("""
     pytest 6.2.5 7.4, pytest-cov 2.12 4.1, pylint 2.11 3.0, mypy 0.920 1.6, flake8 4.0 6.1, sphinx 4.2 7.0
     sphinx-rtd-theme 1.0 1.3, numpydoc 1.1 1.6
 """)
+
+# Code for their old releases often fails on today's, and no rule rewrites it.
+CHANGED_API = frozenset("tensorflow keras gensim transformers pytorch-lightning librosa networkx flask".split())
 
 FLOORS = STACK | _BUILT_ON_NUMPY | _COMPILED | _PURE

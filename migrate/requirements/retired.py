@@ -25,6 +25,9 @@ SUCCESSORS = {
     "torchtext": Wanted("torchtext", "==0.6.0"),
     "sklearn": Wanted("scikit-learn"),
     "skimage": Wanted("scikit-image"),
+    "cv2": Wanted("opencv-python"),
+    "opencv": Wanted("opencv-python"),
+    "yaml": Wanted("pyyaml"),
     "pil": Wanted("pillow"),
     "tensorflow-gpu": Wanted("tensorflow"),
     "tensorflow-tensorboard": Wanted("tensorboard"),
@@ -32,9 +35,12 @@ SUCCESSORS = {
     "msgpack-python": Wanted("msgpack"),
     "pycrypto": Wanted("pycryptodome"),
     "faiss": Wanted("faiss-cpu"),
+    "visdom": Wanted("visdom", "!=0.1.8.*,!=0.2.*"),  # Those no longer build, and 0.3 needs Python 3.12.
 }
+# For code that takes four values from `step`. Later releases give five, or fail on NumPy 2.
+OLD_GYM = Wanted("gym", "==0.23.1")
 # conda-forge has these under their old names.
-ALIVE_IN_CONDA = frozenset({"faiss", "tensorflow-gpu"})
+ALIVE_IN_CONDA = frozenset({"faiss", "tensorflow-gpu", "visdom", "yaml"})
 
 # torchtext 0.9 moved the old classes away. Each release from then on is built for one torch, and the last for 2.3.
 LATER_TORCHTEXT = "0.9"

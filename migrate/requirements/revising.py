@@ -10,10 +10,11 @@ from collections.abc import Collection
 from torch_migrate.requirements import editing, notes, retired
 from torch_migrate.requirements.documents import Document
 from torch_migrate.requirements.editing import Splice
-from torch_migrate.requirements.releases import FLOORS, STACK
+from torch_migrate.requirements.releases import CHANGED_API, FLOORS, STACK
 from torch_migrate.requirements.retired import Wanted
 from torch_migrate.requirements.revisions import Action, Code, Reviser, Revision, is_capped
 from torch_migrate.sources.listings.model import Form, Listing
+from torch_migrate.sources.listings.pip import CONDA_HEADING
 
 _OLD_INDEX = re.compile(r"(?:-i|--index-url)[\s=]*\S*download\.pytorch\.org/whl/(?:\w+/)?cu(?:\d\d|1[01]\d)/?")
 _GIT_PROTOCOL = re.compile(r"(?:git\+)?git://(?=github\.com/)")
@@ -22,6 +23,7 @@ _NAMES_SHOWN = 12  # The diff has them all.
 
 def revise(document: Document, code: Code, imported: Collection[str]) -> None:
     """`imported` are the normalised names of the packages that the code imports."""
+    _close_tuples(document, Reviser(document.listing, code).revisions())
     listing = document.listing
     reviser = Reviser(listing, code)
     revisions = reviser.revisions()
@@ -29,23 +31,35 @@ def revise(document: Document, code: Code, imported: Collection[str]) -> None:
         document.note_edit(notes.span_of(revision.entry), _describe(listing, revision))
     document.summary += _summary(revisions)
     document.summary += _cautions(reviser, revisions, imported)
-
-    moved = [each for each in revisions if _moves_to_pip(listing, each)]
-    splices = [splice for each in revisions if each not in moved for splice in editing.carry_out(listing.text, each)]
-    splices += [editing.removal(listing.text, each.entry.item) for each in moved if each.entry.item]
-    if listing.slot:
-        splices += editing.addition(listing.text, listing.slot, [each.wanted for each in moved if each.wanted])
-    document.edit(splices)
-
     if revisions:
-        _drop_hashes(document)
-        _drop_empty_pip_section(document, listing)
+        _carry_out(document, revisions)
     if reviser.is_old:
         _drop_old_index(document)
-        _change_channels(document)
+        change_channels(document)
     _use_https(document)
     if document.is_changed and posixpath.basename(document.path) == "Pipfile":
         document.summary.append("run `pipenv lock` again")
+
+
+def _carry_out(document: Document, revisions: list[Revision]) -> None:
+    before = document.listing
+    moved = [each for each in revisions if _moves_to_pip(before, each)]
+    splices = [splice for each in revisions if each not in moved for splice in editing.carry_out(before.text, each)]
+    splices += [editing.removal(before.text, each.entry.item) for each in moved if each.entry.item]
+    document.edit(splices)
+    _drop_hashes(document)
+    _drop_empty_pip_section(document, before)
+    if slot := document.listing.slot:
+        document.edit(editing.addition(document.text, slot, [each.wanted for each in moved if each.wanted]))
+    if document.path.endswith(".txt") and before.conda_slot and not document.listing.conda_slot:
+        document.edit([Splice(0, 0, f"{CONDA_HEADING}\n")])  # Only its build strings showed that it is for conda.
+
+
+def _close_tuples(document: Document, revisions: list[Revision]) -> None:
+    """A tuple that is left with one item needs a comma to stay a tuple."""
+    removed = [each.entry.name_span.start for each in revisions if not each.wanted]
+    shrinking = (items for items in document.listing.open_tuples if any(items.start < at < items.end for at in removed))
+    document.edit(Splice(items.end, items.end, ",") for items in set(shrinking))
 
 
 def listed(names: Collection[object]) -> str:
@@ -55,10 +69,14 @@ def listed(names: Collection[object]) -> str:
     return shown
 
 
+def caution(names: Collection[str]) -> str:
+    return f"check the code that uses {listed(names)}: it was written for an older release, and no rule rewrites it"
+
+
 def _moves_to_pip(listing: Listing, revision: Revision) -> bool:
     """A successor is known by its name on PyPI."""
     is_replaced_in_conda = revision.action is Action.REPLACED and revision.entry.form is Form.CONDA
-    return is_replaced_in_conda and listing.slot is not None and revision.entry.name in ("bcolz", "torchtext")
+    return is_replaced_in_conda and listing.slot is not None and revision.entry.name in ("bcolz", "torchtext", "gym")
 
 
 def _describe(listing: Listing, revision: Revision) -> str:
@@ -89,12 +107,12 @@ def _summary(revisions: list[Revision]) -> list[str]:
 
 def _cautions(reviser: Reviser, revisions: list[Revision], imported: Collection[str]) -> list[str]:
     lines = []
-    raised = (each.entry for each in revisions if each.action in (Action.RAISED, Action.LOOSENED))
-    if used := [entry.written for entry in raised if entry.name in imported and entry.name not in STACK]:
-        lines.append(f"the code imports {listed(used)}: check that it works with their new releases")
+    risky = (each.entry for each in revisions if each.action is Action.LOOSENED or each.entry.name in CHANGED_API)
+    if used := [entry.written for entry in risky if entry.name in imported]:
+        lines.append(caution(used))
     revised = [each.entry for each in revisions]
     kept = (entry for entry in reviser.entries if entry not in revised and entry.name not in FLOORS)
-    unknown = [entry.written for entry in kept if is_capped(entry) and entry.name not in retired.SUCCESSORS]
+    unknown = [entry.written for entry in kept if is_capped(entry) and entry.name not in (*retired.SUCCESSORS, "gym")]
     if reviser.is_old and unknown:
         lines.append(f"kept the pins of {listed(unknown)}: loosen one if it does not install")
     return lines
@@ -126,7 +144,7 @@ def _drop_old_index(document: Document) -> None:
             return
 
 
-def _change_channels(document: Document) -> None:
+def change_channels(document: Document) -> None:
     listing = document.listing
     if listing.channel_slot is None:
         return

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import enum
 import re
+import sys
 from dataclasses import dataclass
 
 from packaging.markers import InvalidMarker, Marker
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from torch_migrate.requirements import retired
 from torch_migrate.requirements.releases import FLOORS, STACK
 from torch_migrate.requirements.retired import Wanted
-from torch_migrate.sources.listings.model import Entry, Form, Listing, line_end, line_start
+from torch_migrate.sources.listings.model import Entry, Form, Listing, line_end, line_start, version_in
 from torch_migrate.sources.listings.specs import normalised
 from torch_migrate.sources.pins import STALE_PIN_RULE
 
 _SILENCED = re.compile(rf"torch-migrate:\s*ignore(?![-\w])(?!\[(?![^]]*{STALE_PIN_RULE}))")
 _FILE_SILENCED = re.compile(rf"torch-migrate:\s*ignore-file(?!\[(?![^]]*{STALE_PIN_RULE}))")
-_CONDA_BUILD_FOLDER = re.compile(r"file:///.*(?:/tmp/build/|conda-bld|/home/conda/|/croot|/ci(?:_\w+)?/).*")
+_CONDA_BUILD_FOLDER = re.compile(r"file://.*(?:/tmp/build/|conda-bld|/home/conda/|/croot|/ci(?:_\w+)?/).*")
 _TORCH_SOURCE = re.compile(r"github\.com[/:]pytorch/")
 _OLD_CUDA = re.compile(r"cuda\d+")
 _FREEZE_LENGTH = 10  # A shorter list of exact pins was probably written by hand.
@@ -50,6 +52,7 @@ class Code:
     has_own_fastai: bool = False
     uses_old_fastai: bool = False
     uses_later_torchtext: bool = False
+    uses_old_gym: bool = False
 
 
 class Reviser:
@@ -94,6 +97,10 @@ class Reviser:
             return Revision(entry, Action.DEAD, reason=retired.LATER_TORCHTEXT_ADVICE)
         if entry.name in retired.DEAD_ENDS and not self._is_modern:
             return Revision(entry, Action.DEAD, reason=retired.DEAD_ENDS[entry.name])
+        if entry.form is Form.PIP and entry.name == "python":
+            return Revision(entry, Action.REMOVED, reason="pip cannot install it; torch needs Python 3.10 or later")
+        if entry.form is not Form.CONDA and entry.written in sys.stdlib_module_names and not self._is_modern:
+            return Revision(entry, Action.REMOVED, reason="part of Python 3")
         for reason, names in self._reasons_to_remove(entry):
             if names.fullmatch(entry.name):
                 return Revision(entry, Action.REMOVED, reason=reason)
@@ -119,11 +126,14 @@ class Reviser:
         if entry.form is Form.PIP and entry.name == "torch" and entry.written.lower() == "pytorch":
             return Revision(entry, Action.REPLACED, Wanted("torch", f">={STACK['torch'].current}"))
         successor = retired.SUCCESSORS.get(entry.name)
+        if entry.name == "gym" and self._code.uses_old_gym:
+            successor = retired.OLD_GYM
         if successor is None or (entry.form is Form.CONDA and entry.name in retired.ALIVE_IN_CONDA):
             return None
-        if successor.name == entry.name and entry.is_exact and entry.lowest == Version(successor.versions.lstrip("=")):
-            return None
-        if successor.name != entry.name and normalised(successor.name) in {each.name for each in self.entries}:
+        if successor.name == entry.name:
+            if self._is_modern or _keeps_to(entry, SpecifierSet(successor.versions)):
+                return None
+        elif normalised(successor.name) in {each.name for each in self.entries}:
             return Revision(entry, Action.REMOVED, reason=f"{successor.name} is listed too")
         return Revision(entry, Action.REPLACED, successor)
 
@@ -136,8 +146,13 @@ class Reviser:
             return Revision(entry, Action.LOOSENED, Wanted(entry.written))
         if not self.is_old or not is_capped(entry) or entry.url:
             return None
-        is_unknown = entry.name not in FLOORS and entry.name not in retired.SUCCESSORS
-        if (is_unknown and self._is_old_freeze) or (entry.form is Form.CONDA and self._is_for_old_python(entry)):
+        if entry.name in retired.SUCCESSORS and entry.form is not Form.CONDA:
+            return None  # It already has the releases that work.
+        if entry.name == "gym" and self._code.uses_old_gym:
+            return None
+        if (entry.name not in FLOORS and self._is_old_freeze) or (
+            entry.form is Form.CONDA and self._is_for_old_python(entry)
+        ):
             bound = f">={entry.lowest.base_version}" if entry.lowest else ""
             return Revision(entry, Action.LOOSENED, Wanted(entry.written, bound))
         return None
@@ -163,6 +178,14 @@ def is_capped(entry: Entry) -> bool:
 def is_silenced(listing: Listing, entry: Entry) -> bool:
     text, start = listing.text, entry.name_span.start
     return bool(_SILENCED.search(text, line_start(text, start), line_end(text, start)) or _FILE_SILENCED.search(text))
+
+
+def _keeps_to(entry: Entry, allowed: SpecifierSet) -> bool:
+    if entry.versions == allowed:
+        return True
+    if entry.lowest is None or entry.lowest not in allowed:
+        return False
+    return entry.is_exact or entry.lowest > max(map(version_in, allowed))
 
 
 def _is_todays_torch(entry: Entry) -> bool:

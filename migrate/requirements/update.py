@@ -6,6 +6,7 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from packaging.version import Version
 
@@ -82,6 +83,8 @@ class Update:
     def _update(self, home: str, found: list[Import], editable: set[str]) -> None:
         documents = [each for path, each in self._documents.items() if self._home(path) == home]
         code = self._code(home, found, documents)
+        if code.uses_old_gym:  # Its classic environments import this, which it does not list.
+            found = found + [replace(each, module="pygame") for each in found if each.module == "gym"]
         imported = {name for each in found for name in distributions.names_for(each.module)}
         for document in documents:
             if document.path in editable:
@@ -98,7 +101,7 @@ class Update:
             if homes.is_package_file(receiver.path):
                 needed = missing.of_the_library(found, self._project.sources)
             modules = missing.absent(needed, aside | self._declared(receiver))
-            missing.add(receiver, [module for module in modules if module not in dead])
+            missing.add(receiver, [module for module in modules if module not in dead], code)
 
         listed = {name for each in (*documents, *receivers) for name in self._declared(each)}
         if receivers:
@@ -115,6 +118,7 @@ class Update:
         edits = (each.finding for result in results for each in result.findings if each.finding.applied)
         entries = [entry for each in documents for entry in each.listing.entries]
         imported = {each.module for each in found}
+        sources = (source for path, source in self._project.sources.items() if self._home(path) == home)
         has_own_fastai = any(f"/{path}".endswith("/fastai/__init__.py") for path in self._project.sources)
         pins_old_fastai = any(entry.name == "fastai" and not entry.admits_since("1.0") for entry in entries)
         torchtexts = [entry.lowest for entry in entries if entry.name == "torchtext" and entry.lowest]
@@ -124,6 +128,7 @@ class Update:
             has_own_fastai=has_own_fastai,
             uses_old_fastai=dead_imports.uses_old_fastai(found) or (pins_old_fastai and "fastai" in imported),
             uses_later_torchtext=dead_imports.uses_later_torchtext(found) or pins_later_torchtext,
+            uses_old_gym="gym" in imported and dead_imports.uses_old_gym(source.raw for source in sources),
         )
 
     def _new_file(self, home: str) -> list[Document]:

@@ -15,8 +15,8 @@ ONE, OPTIONAL, ANY = "one", "one or none", "any number"
 RULE_OPTIONS = {"--select": VALUES, "--ignore": VALUES, "--from": VALUE, "--exact": FLAG, "--safe-only": FLAG}
 FILE_OPTIONS = RULE_OPTIONS | {"--exclude": VALUES, "--stdin-filename": VALUE, "-j --jobs": VALUE, "-v --verbose": FLAG}
 OPTIONS = {
-    "fix": FILE_OPTIONS | {"--dry-run": FLAG, "--patch": FLAG, "--verify": FLAG},
-    "diff": FILE_OPTIONS | {"--patch": FLAG, "--verify": FLAG},
+    "fix": FILE_OPTIONS | {"--dry-run": FLAG, "--patch": FLAG, "--pins": FLAG, "--verify": FLAG},
+    "diff": FILE_OPTIONS | {"--patch": FLAG, "--pins": FLAG, "--verify": FLAG},
     "check": FILE_OPTIONS | {"--format": VALUE, "--show-facts": VALUE},
     "verify": {
         "--run": VALUE,

@@ -67,6 +67,7 @@ class Slot:
     opening: str = ""  # It goes before the first.
     comma_at: int | None = None  # The end of a last item that has no comma yet.
     wrap_at: int | None = None  # In a list with several items to a line: the column at which another line begins.
+    is_empty: bool = False  # The brackets have nothing in them, so the first item needs no comma before it.
 
 
 @dataclass
@@ -82,6 +83,7 @@ class Listing:
     pip_section: Span | None = None  # The `pip:` of a conda environment, if no option or path is listed under it.
     options: list[tuple[str, Span]] = field(default_factory=list)  # pip's own, such as `--index-url URL`.
     hashes: list[Span] = field(default_factory=list)
+    open_tuples: list[Span] = field(default_factory=list)  # The items of each tuple that has no comma after its last.
 
 
 def version_in(clause: Specifier) -> Version:
@@ -97,8 +99,11 @@ def line_end(text: str, offset: int) -> int:
     return len(text) if end < 0 else end
 
 
-def slot_in_brackets(text: str, items: list[Span]) -> Slot:
-    """After the last item of a list in Python or TOML, and laid out like it."""
+def slot_in_brackets(text: str, bracket: int, items: list[Span]) -> Slot:
+    """After the last item of a list in Python or TOML, and laid out like it. `bracket` is where the list opens."""
+    if not items:
+        inside = bracket + 1
+        return Slot(inside, ', "{name}{versions}"', wrap_at=inside - line_start(text, inside), is_empty=True)
     last = items[-1]
     quote = "'" if text[last.end - 1] == "'" else '"'
     new = f"{quote}{{name}}{{versions}}{quote}"

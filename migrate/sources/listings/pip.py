@@ -15,6 +15,8 @@ _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(\S+)")
 _OWN_PACKAGE = re.compile(r"(?:(?:-e|--editable)[\s=]*)?\./?(?:\[.*\])?")
 _CONDA_EXPORT = re.compile(r"^(?:[\w.-]+=[\w.]+=[\w.]+$|# \$ conda create)", re.MULTILINE)
 
+CONDA_HEADING = "# $ conda create --name <env> --file <this file>"  # As conda writes it.
+
 
 def read(text: str) -> Listing:
     listing = Listing(text)

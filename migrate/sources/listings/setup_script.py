@@ -45,9 +45,20 @@ class _Script:
         for node in self._nodes:
             if node not in main and node not in others:
                 listing.mentions += self._mentions(node)
-        if not any(isinstance(part, ast.Call | ast.ListComp | ast.Attribute) for part in main):  # Or it reads a file.
+        listing.open_tuples += filter(None, map(self._open_tuple, [*main, *others]))
+        if not any(map(self._is_computed, main)):
             listing.slot = next(filter(None, map(self._slot, main)), None)
         return listing
+
+    def _is_computed(self, part: ast.expr) -> bool:
+        """As when it is read from a file, which is then the one to add to."""
+        return not isinstance(part, ast.Constant | ast.List | ast.Tuple) and not self._inside(part)
+
+    def _open_tuple(self, part: ast.expr) -> Span | None:
+        if not isinstance(part, ast.Tuple) or not part.elts:
+            return None
+        items = Span(self._span(part.elts[0]).start, self._span(part.elts[-1]).end)
+        return None if self._text[items.end :].lstrip().startswith(",") else items
 
     def _parts_of(self, keyword: str) -> list[ast.expr]:
         """Each expression that the value of this argument of `setup` is made of."""
@@ -119,9 +130,9 @@ class _Script:
     def _slot(self, part: ast.expr) -> Slot | None:
         if not isinstance(part, ast.List | ast.Tuple) or self._conditions(part):
             return None
-        if not part.elts:
-            return Slot(self._span(part).start + 1, '"{name}{versions}", ')
-        return slot_in_brackets(self._text, list(map(self._span, part.elts)))
+        if isinstance(part, ast.Tuple) and not part.elts:
+            return None  # One item in it would need a comma.
+        return slot_in_brackets(self._text, self._span(part).start, list(map(self._span, part.elts)))
 
     def _conditions(self, node: ast.AST) -> list[str]:
         tests = []

@@ -66,10 +66,8 @@ def _read_list(listing: Listing, array: Span, is_main: bool) -> None:
     for item in items:
         if entry := specs.pip_entry(text, _unquoted(item), item):
             listing.entries.append(dataclasses.replace(entry, is_main=is_main))
-    if is_main and items:
-        listing.slot = slot_in_brackets(text, items)
-    elif is_main:
-        listing.slot = Slot(array.start + 1, '"{name}{versions}", ')
+    if is_main:
+        listing.slot = slot_in_brackets(text, array.start, items)
 
 
 def _read_python(listing: Listing, part: re.Match[str], form: Form) -> None:
