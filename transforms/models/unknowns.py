@@ -35,9 +35,10 @@ from torch_migrate.transforms.domain.values import (
     sequence_of,
     suspected,
     thing,
+    tuple_of,
 )
 from torch_migrate.transforms.models import numpy
-from torch_migrate.transforms.models.library import Library, SortModel
+from torch_migrate.transforms.models.library import Library, SortModel, TypeTest
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.torch import hooks, modules, operations, operators, tensors
 
@@ -53,6 +54,9 @@ _COMMON_METHODS = frozenset(
 )
 # The attributes of a tensor or an array that are neither.
 _DESCRIPTIONS = frozenset({"shape", "size", "ndim", "dtype", "device", "requires_grad", "is_cuda"})
+# These are a data frame's, unless the project keeps a tensor under such a name.
+_OF_DATA_FRAMES = frozenset({"values", "columns", "iloc", "loc"})
+_HOLD_NO_TENSORS = frozenset({"numpy.ndarray", "numpy.generic", "builtins.str", "builtins.bytes"})
 # A method that this many classes of the project define, or fewer, is taken to be one of theirs.
 _MOST_OWNERS = 4
 
@@ -109,6 +113,8 @@ def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
         return operations.method(context, as_tensor(_part(context, receiver)), name, call)
     if name == "split" and all(argument.sort is Sort.TEXT for argument in call.values()):
         return sequence_of(inferred(TEXT))
+    if name in ("items", "keys") and not call.values():
+        return _entries(context, receiver, name)
     if name in _MOVES:
         return receiver
     if name in _ONLY_ON_LAYERS:
@@ -126,6 +132,13 @@ def _method(context: Context, receiver: Value, name: str, call: Call) -> Value:
     result = result_of(context, call)
     own = _part(context, receiver)
     return result._replace(tags=result.tags | own.tags & ~SWITCH) if own.tags else result
+
+
+def _entries(context: Context, mapping: Value, name: str) -> Value:
+    """An element is made a number where it becomes a key, so only the values may be tensors."""
+    if name == "keys":
+        return sequence_of(UNKNOWN)
+    return sequence_of(tuple_of([UNKNOWN, _part(context, mapping)]))
 
 
 def project_method(context: Context, name: str, call: Call) -> Value | None:
@@ -165,6 +178,8 @@ def _attribute(context: Context, owner: Value, name: str) -> Value:
     if name == "data":
         is_tensor = owner.variable or owner.tags & MAYBE_VARIABLE
         return operations.attribute(context, as_tensor(owner) if is_tensor else _part(context, owner), name)
+    if name in _OF_DATA_FRAMES and context.legacy:  # Later, `x.max(1)` has `values` too.
+        return named(context, name)
     if name in ("weight", "bias") and context.module.mentions_torch:
         return SOME_TENSOR._replace(variable=True, history=True, tags=PARAMETER)
     if name == "grad" and context.module.mentions_torch:
@@ -217,10 +232,20 @@ def _compare(left: Value, right: Value) -> Value | None:
     return UNKNOWN._replace(dtype="bool", tags=tags, gap=left.gap or right.gap)
 
 
+def _type_test(context: Context, variable: ast.Name, value: Value, types: list[object]) -> TypeTest | None:
+    """What passes a test for an array or a string is none of the project's tensors."""
+    if not types or not _HOLD_NO_TENSORS.issuperset(types):
+        return None
+    if value.is_tensor:
+        return TypeTest(False, if_true=NO_TENSOR)
+    return TypeTest(None, if_true=NO_TENSOR) if value.is_unknown else None
+
+
 _MODEL = SortModel(attribute=_attribute, method=_method, element=_part, item=_item)
 
 LIBRARY = Library(
     sorts=dict.fromkeys((Sort.UNKNOWN, Sort.MIXED, Sort.NOTHING), _MODEL),
     arithmetic=_arithmetic,
     compare=_compare,
+    type_test=_type_test,
 )

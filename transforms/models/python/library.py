@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.values import BOOL, FLOAT, INT, NONE, TEXT, Sort, Value, sequence_of
-from torch_migrate.transforms.models import files
 from torch_migrate.transforms.models.library import Library, Model, TypeTest, first_argument, gives, makes_object
 from torch_migrate.transforms.models.protocol import Context
 from torch_migrate.transforms.models.python import (
     argparse,
     functions,
     mappings,
+    pickles,
     records,
     reflection,
     scalars,
@@ -89,8 +89,8 @@ _FUNCTIONS: dict[str, Model] = {
     "math.floor": gives(INT),
     "os.cpu_count": gives(INT),
     "os.path.join": gives(TEXT),
-    "pickle.dump": files.save,
-    "pickle.load": files.load,
+    "pickle.dump": pickles.dump,
+    "pickle.load": pickles.load,
     "random.choice": functions.one_element,
     "random.randint": gives(INT),
     "random.random": gives(FLOAT),
