@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.objects import Bound, Function
-from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts import Facts, flow, syntax
 
 _ITERATE = frozenset({"len", "list", "tuple", "set", "sorted", "enumerate", "zip"})
 
@@ -23,6 +23,23 @@ def is_taken_apart(argument: ast.AST, call: ast.Call, facts: Facts) -> bool:
         if any(map(_takes_apart, users)) and not any(map(_asks_what_it_is, users)):
             return True
     return False
+
+
+def calls_of_argument(argument: ast.AST, facts: Facts) -> list[ast.Call]:
+    """Where a function of this file calls what it is given here. There are none if it does anything else with it."""
+    call = facts.parents[argument]
+    if isinstance(call, ast.keyword):
+        call = facts.parents[call]
+    if not isinstance(call, ast.Call) or syntax.has_stars(call) or not facts[call.func].is_proved:
+        return []
+    match facts[call.func].refs:
+        case [Function() as function] if function.node in facts.parents:
+            name = _parameter_for(argument, call, function, hidden=0)
+        case _:
+            return []
+    mentions = [each for each in facts.mentions.get(name or "", ()) if function.node in facts.ancestors(each)]
+    calls = [found for mention in mentions if (found := flow.call_of(mention, facts))]
+    return calls if len(calls) == len(mentions) else []
 
 
 def _parameter_for(argument: ast.AST, call: ast.Call, function: Function, hidden: int) -> str | None:

@@ -1,15 +1,15 @@
 """Losses paired an `(n, 1)` input with an `(n,)` target element by element; now they broadcast or raise.
 
 MSE and L1 silently compare every prediction with every target. Unless the two are known to have one rank, one is given
-the other's shape, which does nothing when they already agree. A loss function that is passed around as a value is
-replaced by a small function that does the same. So is `F.mse_loss` or `F.l1_loss` of a target that may need a gradient,
-since that did broadcast. Ranking and cosine losses paired their targets too, and BCE did so until 1.7.
+the other's shape, which does nothing when they already agree. A loss function that is passed on to calls out of
+sight is replaced by a small function that does the same. So is `F.mse_loss` or `F.l1_loss` of a target that may need a
+gradient, since that did broadcast. Ranking and cosine losses paired their targets too, and BCE did so until 1.7.
 """
 
 import ast
 
-from torch_migrate.transforms.domain.values import SQUEEZED, Value
-from torch_migrate.transforms.facts import Facts, flow, losses, syntax
+from torch_migrate.transforms.domain.values import SQUEEZED
+from torch_migrate.transforms.facts import Facts, flow, losses, parameters, ranks, syntax
 from torch_migrate.transforms.ruleset.calls import F
 from torch_migrate.transforms.ruleset.edits import Edit, Helper, Replace, append
 from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Releases, Report, Rule, fix, manual, note, safe
@@ -57,12 +57,12 @@ def align(node: ast.Call, facts: Facts) -> Report | None:
     if not facts[node.func].refs or not losses.called(node, facts) & _pairing(facts):
         return None
     input, target = syntax.argument(node, 0, "input"), syntax.argument(node, 1, "target")
-    if input is None or target is None or _agree(facts[input], facts[target]):
+    if input is None or target is None or _agree(input, target, facts):
         return None
     if _is_aligned(input) or _is_aligned(target) or facts.function_name(node).startswith("paired_"):
         return None
     is_module = bool(facts.made(node.func))
-    if not is_module and not _is_named_here(node.func, facts):
+    if not is_module and not _is_named_here(node.func, facts) and not _is_left_to_call(node, facts):
         return None  # The function is replaced where it is passed.
     if losses.is_one_of(node, facts, _pairing(facts)):
         may_broadcast = facts.callee(node) in losses.ARITHMETIC and facts[target].history is not False
@@ -80,10 +80,11 @@ def _is_aligned(operand: ast.expr) -> bool:
     return syntax.method_name(operand) in _ALIGNING
 
 
-def _agree(a: Value, b: Value) -> bool:
-    if a.shape is None or b.shape is None or a.rank != b.rank:
+def _agree(one: ast.expr, other: ast.expr, facts: Facts) -> bool:
+    a, b = facts[one], facts[other]
+    if a.shape is None or b.shape is None or a.rank != b.rank or (a.tags | b.tags) & SQUEEZED:
         return False
-    if not a.is_proved or not b.is_proved or (a.tags | b.tags) & SQUEEZED:
+    if any(ranks.certain(operand, facts) != frozenset({len(a.shape)}) for operand in (one, other)):
         return False
     return all(x is None or y is None or x == y for x, y in zip(a.shape, b.shape, strict=True))
 
@@ -101,6 +102,28 @@ def _is_named_here(function: ast.expr, facts: Facts) -> bool:
 def _is_passed_around(node: ast.AST, facts: Facts) -> bool:
     """This mention of a loss function leads to calls that cannot all be seen."""
     return flow.is_passed_as_value(node, facts) and not flow.is_only_called(node, facts)
+
+
+def _calls_in_sight(mention: ast.AST, facts: Facts) -> list[ast.Call]:
+    """Those of a loss that is handed to a function of this file, if a plain reshape will do at each."""
+    calls = parameters.calls_of_argument(mention, facts)
+    return calls if all(_reshape_will_do(call, facts) for call in calls) else []
+
+
+def _reshape_will_do(call: ast.Call, facts: Facts) -> bool:
+    target = syntax.argument(call, 1, "target")
+    if target is None or syntax.has_stars(call) or not facts[call.func].is_proved:
+        return False
+    if not losses.is_one_of(call, facts, _pairing(facts)):
+        return False
+    return facts[target].history is False or losses.called(call, facts).isdisjoint(losses.ARITHMETIC)
+
+
+def _is_left_to_call(call: ast.Call, facts: Facts) -> bool:
+    """A loss that reaches this call is passed on as it is."""
+    names = (name.removeprefix(F) for name in losses.called(call, facts) if name.startswith(F))
+    mentions = (mention for name in names for mention in facts.words.uses_in_file(name))
+    return any(call in _calls_in_sight(mention, facts) for mention in mentions)
 
 
 def _aligned(node: ast.Call, input: ast.expr, target: ast.expr, facts: Facts) -> list[Edit]:
@@ -123,9 +146,13 @@ def _aligned(node: ast.Call, input: ast.expr, target: ast.expr, facts: Facts) ->
 
 @rule.on_name(*(name for name in losses.PAIRING if name.startswith(F)))
 def passed_as_value(node: ast.AST, facts: Facts) -> Report | None:
-    if facts.name(node) in _pairing(facts) and _is_passed_around(node, facts) and flow.is_written_out(node, facts):
-        return safe(node, MESSAGE, _paired(node, facts))
-    return None
+    if facts.name(node) not in _pairing(facts) or not flow.is_written_out(node, facts):
+        return None
+    if not _is_passed_around(node, facts):
+        return None
+    if any(_is_left_to_call(call, facts) for call in _calls_in_sight(node, facts)):
+        return None
+    return safe(node, MESSAGE, _paired(node, facts))
 
 
 def _paired(function: ast.AST, facts: Facts) -> Edit:
@@ -156,7 +183,7 @@ def align_signs(node: ast.Call, facts: Facts) -> Report | None:
         return None
     if losses.is_one_of(node, facts, losses.COSINE):
         return None if facts[target].rank == 1 else safe(node, MESSAGE, append(target, ".flatten()"))
-    if _agree(facts[first], facts[target]):
+    if _agree(first, target, facts):
         return None
     if syntax.is_repeatable(first):
         return safe(node, MESSAGE, append(target, ".reshape_as($1)", first))
