@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from torch_migrate.transforms.apply.blocks import Line
 from torch_migrate.transforms.facts.syntax import Import
-from torch_migrate.transforms.ruleset.edits import Delete, Edit, Enclose, Replace, holes, is_wrapper
+from torch_migrate.transforms.ruleset.edits import Delete, Edit, Enclose, Insert, Replace, holes, is_wrapper
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +63,13 @@ class Changes:
         for edit in filter(is_wrapper, self.of_kind(node, Replace)):
             by_template.setdefault(edit.code.template, edit)
         return list(by_template.values())
+
+    def repeats_another(self, insert: Insert) -> bool:
+        """Several edits that need the same line, such as a variable's definition, get one."""
+        wanted = insert.after, insert.code.template, insert.code.holes
+        others = self.of_kind(insert.node, Insert)
+        first = next(each for each in others if (each.after, each.code.template, each.code.holes) == wanted)
+        return first is not insert
 
     def is_deleted(self, node: ast.AST) -> bool:
         return any(isinstance(change, Delete) for change in self.to(node))

@@ -226,6 +226,8 @@ class EditTransformer(CodeTransformer):
         for change in self._changes.to(node):
             if isinstance(change, Insert | AddLines):
                 self.made.add(change)
+                if isinstance(change, Insert) and self._changes.repeats_another(change):
+                    continue
                 lines = change.lines if isinstance(change, AddLines) else self.templates.lines(change.code, node)
                 (fate.after if change.after else fate.before).extend(lines)
                 is_below_line = isinstance(change, AddLines) and change.after  # A helper, after the line's last import.

@@ -96,6 +96,11 @@ class Words:
     def in_group(self, *names: str) -> bool:
         return _any_uses(names, self._group)
 
+    def only_in_file(self, name: str) -> bool:
+        """This file uses it, and no other of the group does."""
+        others = [module for module in self._group if module is not self._module]
+        return self.in_file(name) and not _any_uses([name], others)
+
     def is_part_of_name_in_group(self, word: str) -> bool:
         """As `cuda` is of `torch.cuda` and of `use_cuda`."""
         indexes = (index for _, index in _holding(word, self._group))

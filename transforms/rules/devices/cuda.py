@@ -11,7 +11,8 @@ from torch_migrate.transforms.domain.classes import is_layer
 from torch_migrate.transforms.domain.dtypes import CASTS, type_named
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts, flow, guards, identity, syntax
-from torch_migrate.transforms.ruleset.edits import Arguments, Code, Enclose, Helper, Rename, Replace, append
+from torch_migrate.transforms.rules.devices._destination import Destination, current_gpu, index_of, numbered_gpu
+from torch_migrate.transforms.ruleset.edits import Arguments, Code, Enclose, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe
 
 rule = Rule(
@@ -31,16 +32,6 @@ rule = Rule(
     ),
 )
 
-CHOICE = '"cuda" if ${torch.cuda.is_available}() else "cpu"'
-DEVICE = Helper("device", f"$name = ${{torch.device}}({CHOICE})")
-NUMBERED_DEVICE = Helper(
-    "_gpu_or_cpu",
-    '''
-def $name(index):
-    """That GPU, or the CPU on a machine without any."""
-    return ${torch.device}("cuda", index) if ${torch.cuda.is_available}() else ${torch.device}("cpu")
-''',
-)
 IF_AVAILABLE = Code("if ${torch.cuda.is_available}():")
 MESSAGE = "this needs a GPU"
 CURRENT_SINCE = (2, 0)  # Such code was written with `device` at hand, and chose to need a GPU.
@@ -51,15 +42,6 @@ def _applies(node: ast.AST, facts: Facts) -> bool:
     return facts.era.release < CURRENT_SINCE and not guards.is_behind_gpu_switch(node, facts)
 
 
-def _device(node: ast.AST, facts: Facts) -> Code:
-    if facts.has_device(node):
-        return Code("device")
-    if facts.words.in_group("CUDA_VISIBLE_DEVICES"):
-        # Asking for a GPU at import time would come before the script has chosen which ones are visible.
-        return Code(CHOICE)
-    return Code("${device}", DEVICE)
-
-
 @rule.on_method("cuda")
 def move(node: ast.Call, facts: Facts) -> Report | None:
     if not _is_torchs(syntax.receiver(node), facts) or not _applies(node, facts):
@@ -67,10 +49,10 @@ def move(node: ast.Call, facts: Facts) -> Report | None:
     device = _destination(node, facts)
     if device is None:
         return None
-    index = _index(node)
-    arguments = Arguments(node, drop=[index] if index else [], add=[device])
+    index = index_of(node)
+    arguments = Arguments(node, drop=[index] if index else [], add=[device.code])
     doubt = "no device is among the keyword arguments" if syntax.has_stars(node) else None
-    return fix(node, MESSAGE, doubt, Rename(syntax.method_of(node), "to"), arguments)
+    return fix(node, MESSAGE, doubt, Rename(syntax.method_of(node), "to"), arguments, *device.definition)
 
 
 def _is_torchs(owner: ast.expr, facts: Facts) -> bool:
@@ -83,26 +65,22 @@ def _is_torchs(owner: ast.expr, facts: Facts) -> bool:
     return value.is_unknown and not facts.project.defines_method("cuda")
 
 
-def _index(call: ast.Call) -> ast.expr | None:
-    return syntax.argument(call, 0, "device", "device_id")
-
-
-def _destination(call: ast.Call, facts: Facts) -> Code | None:
-    index = _index(call)
+def _destination(call: ast.Call, facts: Facts) -> Destination | None:
+    index = index_of(call)
     if len(call.args) > 1 or (index is None and call.args):
         return None  # It has a flag by position, or `*args`, which may name any device.
     if index is None or syntax.is_constant(index, None):
-        return _device(call, facts)
+        return current_gpu(call, facts)
     if not all(value.is_proved and (value.is_none or _is_ordinal(value)) for value in facts.variants(index)):
         return None  # It may be a device, or the name of one.
     if not isinstance(index, ast.Constant):
-        return Code("$0($1)", NUMBERED_DEVICE, index)
-    indices = map(_index, facts.words.calls_in_file("cuda"))
+        return numbered_gpu(index, facts)
+    indices = map(index_of, facts.words.calls_in_file("cuda"))
     if any(isinstance(other, ast.Constant) and other.value for other in indices):
         return None
     if _may_choose_another_gpu(facts):
-        return Code("$0($1)", NUMBERED_DEVICE, index)
-    return _device(call, facts)
+        return numbered_gpu(index, facts)
+    return current_gpu(call, facts)
 
 
 def _is_ordinal(value: Value) -> bool:
@@ -125,8 +103,28 @@ def tensor_type(node: ast.AST, facts: Facts) -> Report | None:
         return None  # The whole statement is put under a test.
     on_cpu = "${" + facts.name(node).replace("cuda.", "") + "}"
     if call := flow.call_of(node, facts):
-        return safe(node, MESSAGE, Replace(node, on_cpu), append(call, ".to($1)", _device(node, facts)))
+        device = current_gpu(node, facts)
+        return safe(node, MESSAGE, Replace(node, on_cpu), append(call, ".to($1)", device.code), *device.definition)
+    if report := _cast_and_moved(node, facts):
+        return report
     return safe(node, MESSAGE, Replace(node, f"$0 if ${{torch.cuda.is_available}}() else {on_cpu}", node))
+
+
+def _cast_and_moved(tensor_type: ast.Attribute, facts: Facts) -> Report | None:
+    """`x.type(torch.cuda.LongTensor)` is `x.to(device, torch.long)`, in a file that uses one GPU."""
+    cast = facts.parents[tensor_type]
+    if not isinstance(cast, ast.Call) or syntax.method_name(cast) != "type" or syntax.argument_count(cast) > 1:
+        return None
+    named = type_named(facts[tensor_type])
+    if (
+        named is None
+        or not facts[syntax.receiver(cast)].is_tensor
+        or any(map(index_of, facts.words.calls_in_file("cuda")))
+    ):
+        return None
+    device = current_gpu(tensor_type, facts)
+    arguments = Arguments(cast, drop=[tensor_type], add=[device.code, Code(f"${{torch.{named.dtype}}}")])
+    return safe(tensor_type, MESSAGE, Rename(syntax.method_of(cast), "to"), arguments, *device.definition)
 
 
 def _may_make_tensors(tensor_type: ast.AST, facts: Facts) -> bool:
