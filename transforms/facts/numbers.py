@@ -111,6 +111,13 @@ def has_no_gradient(node: ast.expr, facts: Facts) -> bool:
     return all(value.is_scalar and value.history is False and not value.may_be(MAYBE_VARIABLE) for value in others)
 
 
+def counts_a_mask(node: ast.AST, facts: Facts) -> bool:
+    """It is `mask.sum()`, which has no gradient and has `.item()`, be the mask a tensor or an array."""
+    if not isinstance(node, ast.Call) or syntax.method_name(node) != "sum" or syntax.argument_count(node):
+        return False
+    return facts[syntax.receiver(node)].dtype == "bool"
+
+
 def is_likely_number(node: ast.Subscript, facts: Facts) -> bool:
     """For an item of unknown rank that is only stored or passed on. Most such items are rows."""
     if facts.function_name(node) == "__getitem__":

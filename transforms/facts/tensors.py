@@ -54,6 +54,17 @@ def cannot_broadcast(one: Shape | None, other: Shape | None) -> bool:
     return any(a is not None and b is not None and a != b and 1 not in (a, b) for a, b in pairs)
 
 
+def is_tested_for_nonzero(node: ast.AST, facts: Facts) -> bool:
+    """All that is asked of it is `> 0`."""
+    match facts.parents[node]:
+        case ast.Compare(left, [ast.Gt()], [bound]) if left is node:
+            return syntax.is_constant(bound, 0)
+        case ast.Attribute(attr="gt") as method:
+            call = facts.parents[method]
+            return isinstance(call, ast.Call) and syntax.is_constant(syntax.argument(call, 0, "other"), 0)
+    return False
+
+
 def is_integer(value: Value) -> bool:
     """A mask counts: it held bytes."""
     return value.is_tensor and (value.dtype in INTEGERS or value.is_mask)

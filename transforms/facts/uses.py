@@ -248,6 +248,13 @@ def needs_a_number(asked: set[Use]) -> bool:
     return Use.TENSOR not in asked and not asked.isdisjoint((Use.NUMBER, Use.SHOWN, Use.KEPT))
 
 
+def ends_as_one_number(node: ast.AST, facts: Facts) -> bool:
+    """It is used as only a number can be, or is made a fraction that is then formatted or converted."""
+    asked, user = uses(node, facts), facts.parents[node]
+    is_divided = isinstance(user, ast.BinOp) and isinstance(user.op, ast.Div)
+    return Use.TENSOR not in asked and (Use.NUMBER in asked or (is_divided and Use.CONVERTED in asked))
+
+
 def is_named_like_a_loss(node: ast.expr) -> bool:
     """Weak evidence, for use only where a wrong guess would raise."""
     names = (syntax.last_name(part) for part in ast.walk(node))

@@ -28,6 +28,8 @@ rule = Rule(
 
 # Until then, `x.data.resize_(...)` changed `x` itself.
 DATA_DETACHED_SINCE = (1, 1)
+_FIND_EXTREMES = ("max", "min", "topk", "sort")  # Each gives values and their positions.
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _INITIALISERS = {"uniform_": "uniform_", "normal_": "normal_", "fill_": "constant_", "zero_": "zeros_"}
 
 
@@ -53,13 +55,33 @@ def _reading(node: ast.Attribute, facts: Facts) -> Report | None:
         return None
     if owner.tags & PARAMETER and _is_stored_or_returned(node, facts):
         return None  # Whoever gets it may write through it.
-    has_no_history = owner.is_proved and owner.history is False
+    has_no_history = owner.history is False and (owner.is_proved or _never_has_history(node.value, facts))
     if _history_is_ignored(node, facts) or (has_no_history and not _is_unwrapped_on_purpose(node, facts)):
         edit = Replace(node, "$0", node.value)
     else:
         edit = Replace(node, "$0.detach()", node.value)
     doubt = None if owner.is_tensor else "a tensor's method is called on it"
     return fix(node, "`.data` is a view without history", doubt, edit)
+
+
+def _never_has_history(tensor: ast.expr, facts: Facts) -> bool:
+    """It is a gradient, a mask or the positions of extremes, whatever tensor it was made from."""
+    if syntax.attribute_name(tensor) == "grad":
+        return not facts.words.in_group("create_graph")
+    if isinstance(tensor, ast.Compare) or _gives_positions(tensor):
+        return True
+    if not isinstance(tensor, ast.Call):
+        return False
+    if syntax.method_name(tensor) in operations.having(Trait.KEEPS_VALUES) | {"squeeze"}:
+        return _never_has_history(syntax.receiver(tensor), facts)
+    return syntax.method_name(tensor) in _COMPARISONS
+
+
+def _gives_positions(node: ast.AST | None) -> bool:
+    """`x.max(1)[1]` or `torch.topk(x, 5)[1]`."""
+    if not isinstance(node, ast.Subscript) or not syntax.is_constant(node.slice, 1):
+        return False
+    return syntax.method_name(node.value) in _FIND_EXTREMES
 
 
 def _is_unwrapped_on_purpose(node: ast.AST, facts: Facts) -> bool:
@@ -84,8 +106,10 @@ def _is_stored_or_returned(node: ast.AST, facts: Facts) -> bool:
 
 
 def _history_is_ignored(node: ast.AST, facts: Facts) -> bool:
-    """What is done with it next gives a size, a list or a number."""
+    """What is done with it next gives a size, a list, a number or positions, or asks where and of what dtype it is."""
     call = flow.called_method(node, facts)
+    if _is_tested_for_tensor_type(node, facts) or _only_positions_are_taken(call or facts.parents[node], facts):
+        return True
     is_cast = call is not None and syntax.method_name(call) == "type" and bool(call.args)
     if flow.next_attribute(node, facts) in operations.having(Trait.IGNORES_HISTORY) and not is_cast:
         return True
@@ -97,6 +121,25 @@ def _history_is_ignored(node: ast.AST, facts: Facts) -> bool:
     if call and not facts[call].is_tensor:
         return False
     return _history_is_ignored(result, facts)
+
+
+def _is_tested_for_tensor_type(node: ast.AST, facts: Facts) -> bool:
+    test = facts.parents[node]
+    if not isinstance(test, ast.Call) or facts.callee(test) != "builtins.isinstance":
+        return False
+    return all(facts.name(tested).startswith("torch.cuda.") for tested in syntax.parts(test.args[-1]))
+
+
+def _only_positions_are_taken(call: ast.AST, facts: Facts) -> bool:
+    """`x.max(1)[1]`, or `_, positions = torch.max(x, 1)`."""
+    if not isinstance(call, ast.Call) or syntax.method_name(call) not in _FIND_EXTREMES:
+        return False
+    match facts[call].items, facts.parents[call]:
+        case (_, _), ast.Assign([ast.Tuple([ast.Name("_"), _])]):
+            return not any(map(syntax.is_read, facts.mentions["_"]))
+        case (_, _), user:
+            return _gives_positions(user)
+    return False
 
 
 def _reshaping(node: ast.Attribute, call: ast.Call, facts: Facts) -> Report | None:

@@ -10,8 +10,9 @@ out of sight counts too. Regression targets are never cast, and nor is anything 
 import ast
 
 from torch_migrate.transforms.domain.evidence import Cause
-from torch_migrate.transforms.domain.values import FLOATS, INTEGERS, LOADER, NUMPY, Value
-from torch_migrate.transforms.facts import Facts, lookups, losses, syntax
+from torch_migrate.transforms.domain.objects import Function
+from torch_migrate.transforms.domain.values import FLOATS, INTEGERS, LOADER, MAYBE_INTEGER, NUMPY, Value
+from torch_migrate.transforms.facts import Facts, assignments, lookups, losses, syntax
 from torch_migrate.transforms.ruleset.edits import append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, safe
 
@@ -52,6 +53,8 @@ def cast(node: ast.Call, facts: Facts) -> Report | None:
 def _cast_indices(indices: ast.expr, facts: Facts) -> Report | None:
     if not _may_not_be_long(facts[indices], facts) and not _is_unseen_input(facts[indices], facts):
         return None
+    if _is_converted_from_longs(indices, facts):
+        return None
     if facts[indices].dtype == "int" and facts.era.release >= INT_INDICES_SINCE:
         return None
     return safe(indices, "embedding indices must be long, and these may not be", append(indices, ".long()"))
@@ -61,6 +64,8 @@ def _cast_target(call: ast.Call, facts: Facts) -> Report | None:
     target = syntax.argument(call, 1, "target")
     if target is None or not _may_not_be_long(facts[target], facts) or _may_be_soft(call, facts[target], facts):
         return None
+    if _is_converted_from_longs(target, facts):
+        return None
     return safe(target, "class targets must be long, and these may not be", append(target, ".long()"))
 
 
@@ -68,6 +73,31 @@ def _may_not_be_long(value: Value, facts: Facts) -> bool:
     if not value.may_be_tensor or value.dtype == "long" or not value.tags & (LOADER | NUMPY):
         return False
     return value.dtype is not None or facts.era.release < CURRENT_SINCE
+
+
+def _is_converted_from_longs(node: ast.expr, facts: Facts) -> bool:
+    """A function that types a tensor by its data gives a long one for longs, although its result may be either."""
+    sources = assignments.all_assigned(node, facts) if isinstance(node, ast.Name) else [node]
+    return bool(sources) and all(facts[_unconverted(source, facts)].dtype == "long" for source in sources)
+
+
+def _unconverted(node: ast.expr, facts: Facts) -> ast.expr:
+    """The `x` of `wrap(x)`, where that function of the project is given a tensor or an array, and looks nothing up."""
+    match node:
+        case ast.Call(ast.Name() as function, [data], []) if facts[data].is_tensor or facts[data].is_array:
+            callees = facts[function].refs
+            if (
+                callees
+                and all(map(_only_converts, callees))
+                and facts[node].dtype is None
+                and facts[node].may_be(MAYBE_INTEGER)
+            ):
+                return data
+    return node
+
+
+def _only_converts(callee: object) -> bool:
+    return isinstance(callee, Function) and not syntax.contains(callee.node, ast.Subscript)
 
 
 def _is_unseen_input(value: Value, facts: Facts) -> bool:

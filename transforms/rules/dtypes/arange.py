@@ -1,15 +1,17 @@
 """`torch.arange` gave floats; with whole arguments it now gives integers. `torch.range` is deprecated.
 
-Integers truncate what is stored in them, and have no mean. The old dtype is written out, unless the result is cast at
-once. `torch.range` included its end, and becomes an `arange` that goes one further. With a step such as 0.1, rounding
-could make the old `arange` include its end too: the end is moved by half a step, or noted if it is not written out.
+Integers truncate what is stored in them, and have no mean. The old dtype is written out, unless the result is cast
+before anything is computed from it. `torch.range` included its end, and becomes an `arange` that goes one further. With
+a step such as 0.1, rounding could make the old `arange` include its end too: the end is moved by half a step, or noted
+if it is not written out.
 """
 
 import ast
 import math
 
+from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.facts import Facts, flow, operations, syntax
+from torch_migrate.transforms.facts import Facts, assignments, flow, operations, syntax, variables
 from torch_migrate.transforms.rules.dtypes._floats import float_dtype
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import Given
@@ -31,7 +33,12 @@ MESSAGE = "`arange` gave floats, and with whole arguments now gives integers"
 
 
 def _is_cast(node: ast.AST, facts: Facts) -> bool:
-    """It is given a dtype at once, or after being rearranged."""
+    """It is given a dtype, and until then is only rearranged, moved, wrapped or put in a variable."""
+    if isinstance(assignment := facts.parents[node], ast.Assign):
+        reads = assignments.all_reads(assignment, facts)
+        return bool(reads) and all(_is_cast(read, facts) for read in reads)
+    if wrapped := _wrapped_or_moved(node, facts):
+        return _is_cast(wrapped, facts)
     call = flow.called_method(node, facts)
     if call is None:
         return False
@@ -41,6 +48,19 @@ def _is_cast(node: ast.AST, facts: Facts) -> bool:
     if name in operations.having(Trait.KEEPS_VALUES):
         return _is_cast(call, facts)
     return name in operations.having(Trait.CASTS)
+
+
+def _wrapped_or_moved(node: ast.AST, facts: Facts) -> ast.Call | None:
+    """The `Variable(x)`, or the `getattr(x, "cuda" if gpu else "cpu")()`."""
+    user = facts.parents[node]
+    if not isinstance(user, ast.Call) or user.args[:1] != [node]:
+        return None
+    if facts.callee(user) == VARIABLE:
+        return None if variables.gradient_flag(user) else user
+    names = {syntax.string(constant) for constant in syntax.find(ast.Constant, *user.args[1:])}
+    if facts.callee(user) == "builtins.getattr" and names == {"cpu", "cuda"}:
+        return flow.call_of(user, facts)
+    return None
 
 
 def _keep_floats(node: ast.Call, facts: Facts) -> list[Edit]:

@@ -118,7 +118,7 @@ def arithmetic(node: ast.BinOp, facts: Facts) -> Report | None:
 
 def _added(node: ast.BinOp, facts: Facts) -> Report | None:
     left, right = facts[node.left], facts[node.right]
-    if not _had_byte_masks(facts):
+    if not _had_byte_masks(facts) or tensors.is_tested_for_nonzero(node, facts):  # Bools add up to their `or`.
         return None
     for side, other in ((node.left, right), (node.right, left)):
         if facts[side].is_mask and not _is_in_doubt(side, facts) and _is_unknown(other):

@@ -28,7 +28,7 @@ from torch_migrate.transforms.ruleset.rule import Report, assumed, fix, unless_p
 
 def iterated(node: ast.AST, facts: Facts) -> Iterator[Report]:
     for source in iteration.sources(node, facts):
-        if report := _as_list(source, facts) or _as_numbers_where_scalar(source, facts):
+        if report := _as_count(source, facts) or _as_list(source, facts) or _as_numbers_where_scalar(source, facts):
             yield report
     for source in iteration.sources_of_rows(node, facts):
         if report := _as_lists(source, facts):
@@ -79,6 +79,21 @@ def _unbox_reads(target: ast.Name, whole: Value, facts: Facts) -> Iterator[Repor
             yield fix(read, MESSAGE, unless_proved(facts[target], RANK_CLAIM), append(read, ".item()"))
         elif _matters(asked, is_likely=whole.is_tensor and whole.may_be(MAYBE_INTEGER)):
             yield assumed(read, IF_ONE_ELEMENT, "it may be taken from a plain vector", unboxed(read))
+
+
+def _as_count(mask: ast.expr, facts: Facts) -> Report | None:
+    """Python's `sum` of a mask."""
+    total, value = facts.parents[mask], facts[mask]
+    if facts.callee(total) != "builtins.sum" or not value.is_mask or value.variable is not False:
+        return None
+    if any(variant.rank not in (None, 1) for variant in facts.variants(mask)):
+        return None
+    edit = Replace(total, "$0.sum().item()", mask)
+    if value.rank == 1:
+        return fix(mask, ITERATED, unless_proved(value, "it is a plain vector"), edit)
+    if uses.ends_as_one_number(total, facts):
+        return assumed(mask, ITERATED, "the sum is used as one number", edit)
+    return None
 
 
 def _as_list(source: ast.expr, facts: Facts) -> Report | None:

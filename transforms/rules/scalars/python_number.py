@@ -60,8 +60,10 @@ rule = Rule(
 @rule.on(ast.Call, ast.Subscript, ast.BinOp)
 def add_item(node: ast.expr, facts: Facts) -> Report | None:
     was = numbers.was(node, facts)
-    if was is None or was is Was.UNKNOWN or flow.is_given_to_helper(node, UNBOX.name, facts):
+    if was is None or flow.is_given_to_helper(node, UNBOX.name, facts):
         return None
+    if was is Was.UNKNOWN:
+        return _count_beside_number(node, facts)
     asked = uses.uses(node, facts)
     if was is Was.NUMBER:
         return _was_number(node, asked, facts)
@@ -79,6 +81,18 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
     if was is Was.NUMBER_OR_VARIABLE:
         return _was_either(node, asked, facts)
     return None
+
+
+def _count_beside_number(node: ast.expr, facts: Facts) -> Report | None:
+    """The `mask.sum()` of `hits.sum().item() / mask.sum()`, which would make the quotient a tensor again."""
+    operation = facts.parents[node]
+    if not isinstance(operation, ast.BinOp) or not numbers.counts_a_mask(node, facts):
+        return None
+    other = operation.right if node is operation.left else operation.left
+    report = None if numbers.was(other, facts) is Was.UNKNOWN else add_item(other, facts)
+    if report is None or not report.edits:
+        return None
+    return assumed(node, MESSAGE, "it counts a comparison, and meets another such number", append(node, ".item()"))
 
 
 def _was_number(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
