@@ -24,6 +24,7 @@ from support.legacy_runs import write_text
 
 # The first cells of the course's lessons, then a language model from its library.
 COURSE = """
+import torchtext
 from fastai.conv_learner import *
 from fastai.structured import *
 from fastai.column_data import *
@@ -31,8 +32,8 @@ from fastai.nlp import *
 from fastai.plots import *
 from fastai.text import *
 
-save_array("kept.bc", np.arange(6))
-assert load_array("kept.bc").sum() == 15
+assert bcolz.carray(np.arange(6)).sum() == 15
+assert torchtext.data.Field().preprocess("a b") == ["a", "b"]
 loaders = [LanguageModelLoader(np.arange(count) % 18 + 2, 4, 10) for count in (300, 160)]
 learner = LanguageModelData(".", 1, 20, *loaders).get_model(optim.SGD, 8, 12, 2)
 learner.fit(2.0, 1)

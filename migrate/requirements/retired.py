@@ -95,7 +95,7 @@ OF_ONE_MACHINE = {
         apturl cloud-init pygobject pycups systemd-python dbus-python mkl-(fft|random|service) anaconda(-.*)?
         conda(-.*)? navigator-updater clyent
     """),
-    "a model of spaCy's: `python -m spacy download` gets today's": _names(
+    "`python -m spacy download` gets today's model": _names(
         r"[a-z]{2}-(core|ent|vectors)-\w+-(sm|md|lg)"
     ),
 }
@@ -106,7 +106,7 @@ CONDA_LIBRARIES = {
         ld-impl-.* libcxx libcxxabi libedit libffi libiconv libpng libtiff libxml2 libxcb libuuid libsodium
         libprotobuf libuv libwebp(-base)? ncurses readline openssl sqlite tk xz zlib zstd lz4-c bzip2 ca-certificates
         jpeg jbig freetype fontconfig expat icu pcre glib dbus gstreamer gst-plugins-base qt sip gmp zeromq hdf5 yaml
-        python-abi vc vs\d+-runtime icc-rt
+        numpy-base python-abi vc vs\d+-runtime icc-rt
     """),
 }
 # Today's packages conflict with these, at any version.

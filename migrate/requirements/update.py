@@ -37,6 +37,7 @@ class Update:
         self._place_in_output = place_in_output
         rewritten = {path: results[path] for path in project.targets if not results[path].error}
         rewritten = {path: result for path, result in rewritten.items() if path not in unwritable}
+        rewritten |= {path: result for path, result in results.items() if result.is_new}  # Such as shared helpers.
         self._afterwards = Afterwards(project, rewritten, place_in_output)
         self._documents: dict[str, Document] = {}
         self._faults: dict[str, SourceError] = {}

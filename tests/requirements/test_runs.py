@@ -61,6 +61,13 @@ def test_a_new_pin_does_not_date_code_whose_age_is_in_doubt(fix):
     assert text() == "torch>=2.6\n"
 
 
+def test_a_module_of_helpers_that_the_run_creates_is_not_waiting(fix):
+    user = "import bcolz\nimport torch\n\n\ndef load(path):\n    return bcolz.open(path)\n"
+    fix({"pkg/__init__.py": "", "pkg/a.py": user, "pkg/b.py": user, "requirements.txt": "torch==0.3.1\n"})
+    assert len(list(Path("pkg").iterdir())) == 4
+    assert text() == "torch>=2.6\nbcolz-zipline\n"
+
+
 def test_the_pins_are_not_written_without_the_code(monkeypatch):
     write(".", PINNED)
     commit = writing.commit
