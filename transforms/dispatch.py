@@ -55,7 +55,7 @@ def _checks(facts: Facts) -> Iterator[tuple[ast.AST, Checks]]:
         if type(node) is ast.Name or type(node) is ast.Attribute:
             if type(node) is ast.Attribute and node.attr in attributes:
                 yield node, attributes[node.attr]
-            if type(node.ctx) is ast.Load and (name := name_of(node)) in names:
+            if type(node.ctx) is ast.Load and (name := name_of(node)) in names and not _is_vouched_for(node, facts):
                 yield node, names[name]
         elif type(node) is ast.Call:
             if (name := name_of(node.func)) in calls:
@@ -64,6 +64,12 @@ def _checks(facts: Facts) -> Iterator[tuple[ast.AST, Checks]]:
                 yield node, methods[node.func.attr]
         elif type(node) is ast.alias and (name := name_of(node)) in names:
             yield node, names[name]
+
+
+def _is_vouched_for(node: ast.AST, facts: Facts) -> bool:
+    """It is listed for `safe_globals`, which is no use of it."""
+    listing = facts.parents[node]
+    return isinstance(listing, ast.List) and facts.callee(facts.parents[listing]).endswith("safe_globals")
 
 
 def reports(facts: Facts) -> Iterator[tuple[Rule, Report]]:

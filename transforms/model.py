@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple, Protocol
 
+from torch_migrate.transforms.stored import Checkpoints
+
 Release = tuple[int, int]
 Key = tuple[str, int, int, int, int]  # Names a finding among those of its file: its rule, and where it starts and ends.
 
@@ -104,6 +106,10 @@ class Source(Protocol):
     @property
     def dialect(self) -> Dialect:
         """Most files need not be parsed for this."""
+
+    @property
+    def checkpoints(self) -> Checkpoints | None:
+        """Those of its project. None if it is just a text, with no place on a disk."""
 
     def parse(self, python2_because: str = "") -> Parsed:
         """With a reason, it is Python 2 though its own code does not show it. Raises SourceError."""

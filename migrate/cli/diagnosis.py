@@ -59,6 +59,11 @@ def explain(console: Console, text: str, causes: list[tuple[Rule, str]]) -> None
 def _advise(console: Console, rules: list[Rule], search: Search, text: str) -> None:
     names = [rule.name for rule in rules]
     selection = f"--select {','.join(names)} {search.root}"
+    if cure := next((rule.command for rule in rules if rule.command), ""):  # Its cause is not in the code.
+        console.line(f"{console.paint('Fix:', bold=True)} {cure} {search.root}")
+        console.line(f"    To see first what it would change: {cure} --dry-run {search.root}")
+        if len(rules) == 1:
+            return
     if search.files and not search.sites:
         files = printable(", ".join(search.files))
         console.line(f"{console.paint('Not found:', bold=True)} there is no such place in {files}.")

@@ -129,7 +129,7 @@ class Session:
     def _try(self) -> Trial:
         """Code that has just been run is not run again."""
         draft, baseline, last = self._drafter(self._observed()), self._baseline, self._last
-        program = baseline.program.with_contents(migration.contents(baseline.program, draft.results.values()))
+        program = migration.migrated(baseline.program, draft.results.values())
         if last and last.side.program.replaced == program.replaced:
             self._last = replace(last, draft=draft)
             return self._last

@@ -95,9 +95,7 @@ OF_ONE_MACHINE = {
         apturl cloud-init pygobject pycups systemd-python dbus-python mkl-(fft|random|service) anaconda(-.*)?
         conda(-.*)? navigator-updater clyent
     """),
-    "`python -m spacy download` gets today's model": _names(
-        r"[a-z]{2}-(core|ent|vectors)-\w+-(sm|md|lg)"
-    ),
+    "`python -m spacy download` gets today's model": _names(r"[a-z]{2}-(core|ent|vectors)-\w+-(sm|md|lg)"),
 }
 # An export names the builds of these that went with the old Python, some under names that conda-forge does not use.
 CONDA_LIBRARIES = {

@@ -12,6 +12,7 @@ from torch_migrate.sources.document import Document, Script
 from torch_migrate.sources.history import History
 from torch_migrate.sources.syntax import Repair
 from torch_migrate.transforms.model import Dialect, Parsed, SourceError
+from torch_migrate.transforms.stored import Checkpoints
 
 _KEPT_BYTES = 2**18  # A larger notebook is mostly pictures. After a scan only its code stays in memory.
 
@@ -40,10 +41,12 @@ class SourceFile:
         *,
         convert: bool = True,
         history: History | None = None,
+        checkpoints: Checkpoints | None = None,
     ) -> None:
         self.path = path
         self.root = root
         self.content = content
+        self.checkpoints = checkpoints
         self._convert = convert
         self._history = history
         self._raw: str | None = None

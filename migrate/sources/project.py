@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from torch_migrate import config
+from torch_migrate.checkpoints.catalog import Catalog
 from torch_migrate.patterns import matcher
 from torch_migrate.sources import discovery, limits, pins
 from torch_migrate.sources.document import Remark
@@ -34,12 +35,15 @@ class Project:
     errors: dict[str, Remark] = field(default_factory=dict)
     warnings: dict[str, Remark] = field(default_factory=dict)
     history: History = field(default_factory=History)
+    checkpoints: Catalog | None = None
     observed: dict[str, Observations] = field(default_factory=dict)  # What a run showed of these very texts.
 
     def add(self, path: str, content: bytes | str | None = None) -> SourceFile:
         """Make a file part of the project, with `content` in place of what is on disk."""
         convert = self.options.enables(PYTHON2_RULE)
-        self.sources[path] = SourceFile(path, self.root, content, convert=convert, history=self.history)
+        self.sources[path] = SourceFile(
+            path, self.root, content, convert=convert, history=self.history, checkpoints=self.checkpoints
+        )
         return self.sources[path]
 
 
@@ -70,7 +74,7 @@ def load_project(
 ) -> Project:
     """`named` are absolute, and in or at `root`. Raises ConfigError."""
     settings = config.load(root)
-    project = Project(root, settings.under(options))
+    project = Project(root, settings.under(options), checkpoints=Catalog(root))
     if not project.options.release:
         project.history = History.read(root)
     wanted = [_relative(path, root) for path in named]

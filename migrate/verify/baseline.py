@@ -108,6 +108,8 @@ class Baseline:
         if result is Result.EQUIVALENT and self._crashed_without_them and self._is_same_code(new):
             result = Result.REPAIRED
         verdict = Verdict(result, devices, self._how, str(self._server), diff, list(self.notes))
+        if new.program.converts:
+            verdict.notes.append("after ran on converted copies of the old checkpoints: run `torch-migrate convert .`")
         return reach.with_reach(verdict, new.program, new.changes, self.bench.traces_of(new))
 
     def _is_same_code(self, new: Side) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +13,9 @@ from torch_migrate.sources.discovery import find_root
 from torch_migrate.sources.files import is_notebook
 from torch_migrate.sources.syntax import PYTHON2_RULE
 from torch_migrate.transforms import marks
-from torch_migrate.transforms.model import Era, Options, SourceError
+from torch_migrate.transforms.model import Era, Kind, Options, SourceError
 from torch_migrate.transforms.rules import all_rules
+from torch_migrate.transforms.stored import OUTDATED_RULE
 from torch_migrate.verify.model import Settings, VerifyError
 from torch_migrate.verify.workspace import Program
 
@@ -67,6 +68,13 @@ def contents(program: Program, results: Iterable[api.FileResult]) -> dict[Path, 
     return {path: text for path in paths if (text := migrated.get((program.folder / path).resolve()))}
 
 
+def migrated(program: Program, results: Collection[api.FileResult]) -> Program:
+    """With these results, and with the checkpoints that they say need converting as `convert` would leave them."""
+    findings = (located.finding for result in results for located in result.findings)
+    converts = any(finding.rule == OUTDATED_RULE and finding.kind is Kind.MANUAL for finding in findings)
+    return replace(program.with_contents(contents(program, results)), converts=converts)
+
+
 def only(rules: Iterable[str], options: Options) -> Options:
     """For the edits of these rules alone. No file can be edited without converting its Python 2."""
     return replace(options, select=frozenset({*rules, PYTHON2_RULE}), ignore=options.ignore | {marks.RULE})
@@ -86,13 +94,13 @@ def stack_repairs(program: Program, settings: Settings, rules: list[str]) -> tup
 def migrate(program: Program, settings: Settings) -> tuple[Program, list[str]]:
     """The program as `fix` would leave it, and what the user should know of that."""
     report = _report(program, _options(settings))
-    replaced = contents(program, report.files)
+    after = migrated(program, report.files)
     notes = [f"{file.name} was not migrated: {file.error.message}" for file in report.files if file.error]
     if len(notes) > ERRORS_SHOWN + 1:
         notes[ERRORS_SHOWN:] = [f"nor were {len(notes) - ERRORS_SHOWN} more files: see `torch-migrate check`"]
     if left := sum(located.is_left for _, located in report.findings()):
         noun = "finding" if left == 1 else "findings"
         notes.append(f"the migration leaves {left} {noun} for you: see `torch-migrate check`")
-    if not replaced:
+    if not after.replaced:
         notes.append("the migration changes nothing")
-    return program.with_contents(replaced), notes
+    return after, notes

@@ -38,6 +38,7 @@ class Program:
     whole: bool = False  # The folder was named, not just a script in it.
     start: Path = Path()  # The working folder, relative to `folder`.
     home: Path = Path()  # The project's root, which is on the import path, relative to `folder`.
+    converts: bool = False  # Its copies have their old checkpoints converted.
 
     def read(self, path: Path) -> bytes:
         try:
@@ -68,11 +69,27 @@ class Program:
                     target.symlink_to(root / real.relative_to(self.folder) if inside else real)
                 elif source.is_dir():
                     target.mkdir(exist_ok=True)
-                else:
+                elif not (self.converts and _copy_converted(source, target)):
                     shutil.copyfile(source, target)
                     target.chmod(stat.S_IMODE(source.stat().st_mode) | stat.S_IWUSR)
             except OSError as error:
                 raise VerifyError(f"cannot copy {source}: {error.strerror}") from error
+
+
+def _copy_converted(source: Path, target: Path) -> bool:
+    """False unless it is a checkpoint that `convert` would change."""
+    from torch_migrate.checkpoints import archives, files, upgrading
+    from torch_migrate.checkpoints.nodes import Unreadable
+
+    try:
+        checkpoint = files.read(source)
+        if not upgrading.upgrade(checkpoint).changes:
+            return False
+        with target.open("wb") as file:
+            archives.write(checkpoint, file, lambda done, total: None)
+    except Unreadable:
+        return False
+    return True
 
 
 def _walk(folder: Path, below: Path) -> Iterator[tuple[Path, int]]:

@@ -7,12 +7,14 @@ import textwrap
 import pytest
 
 from support.commands import write
+from support.rule_fixtures import ROOT
 from torch_migrate import api
 from torch_migrate.observe.api import migrate_with_run
 from torch_migrate.transforms.rules import all_rules
 from torch_migrate.transforms.ruleset.rule import COMMAND_LINE
 from torch_migrate.verify.api import Verifier
 
+CHECKPOINTS = ROOT / "fixtures/checkpoints/programs"
 RULES = list(all_rules().values())
 REWRITING = [rule for rule in RULES if rule.example.after is not None and not rule.example.by_hand]
 REPORTING = [rule for rule in RULES if rule not in REWRITING]
@@ -44,6 +46,8 @@ def migrate(rule, code, folder):
     example = rule.example
     options = api.Options(release=example.release, exact=example.exact)
     write(folder, {"pyproject.toml": "", **example.other_files})
+    if example.loads:
+        write(folder, {path.name: path.read_bytes() for path in (CHECKPOINTS / example.loads).glob("*.pt")})
     if example.place == COMMAND_LINE:
         _program, _command, *paths = shlex.split(code)
         report = api.migrate_paths([folder / path for path in paths], options, jobs=1)

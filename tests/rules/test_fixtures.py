@@ -40,8 +40,10 @@ def test_reports_what_it_cannot_rewrite(fixture):
     assert {finding.line for finding in own(outcome, fixture) if not finding.fixable} == marked
 
 
-# A rule that needs a run has its cases and lookalikes in tests/observe.
-STATIC = [rule for rule in all_rules().values() if rule.checks and not rule.example.needs_run]
+# A rule that needs a run has its cases and lookalikes in tests/observe; one that needs a file, in test_loaded_files.
+STATIC = [
+    rule for rule in all_rules().values() if rule.checks and not rule.example.needs_run and not rule.example.loads
+]
 
 
 @pytest.mark.parametrize("rule", STATIC, ids=lambda rule: rule.name)

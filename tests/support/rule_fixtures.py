@@ -28,6 +28,7 @@ class Text:
     path: str
     raw: str
     committed: date | None = None
+    checkpoints = None
 
     @property
     def dialect(self):

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Parsed, SourceError
 from torch_migrate.transforms.models.torch.factories import TYPED_BY_DATA
+from torch_migrate.transforms.project.loaded_files import Loaded
 from torch_migrate.transforms.project.modules import Module
+from torch_migrate.transforms.stored import Stored
 
 # A name that more files than this call is shared by many functions, so a call of it says nothing of any one of them.
 _MOST_CALLERS = 12
@@ -51,6 +55,31 @@ class ProjectFacts:
         """The module itself."""
         return self._module.parsed
 
+    def loaded(self, file: ast.expr | None) -> Loaded:
+        """The checkpoints on the disk that a load of this path, or of this open file, reads."""
+        if file is None or self._module.loaded_files is None:
+            return Loaded()
+        return self._module.loaded_files.of(file)
+
+    def outdated_checkpoints(self) -> list[Stored]:
+        return self._module.loaded_files.outdated() if self._module.loaded_files else []
+
+    def can_import_class(self, module_name: str, name: str) -> bool:
+        """The project defines it in that module, and this one can import that at its top."""
+        module = self._module
+        home = module.project.find(module, module_name)
+        if home is None or not _defines_class(home, name) or home.reaches({module}):
+            return False
+        return home in module.imports or not any(module.search_path)
+
+    def is_own_class(self, module_name: str, name: str) -> bool:
+        """This module defines it, and runs under that name."""
+        module = self._module
+        if module_name == "__main__":
+            return not module.importers and _defines_class(module, name)
+        is_named_so = f"/{module.stem}".endswith("/" + module_name.replace(".", "/"))
+        return is_named_so and "__main__" not in module.raw and bool(module.importers) and _defines_class(module, name)
+
     def files_that_may_save(self) -> Iterator[tuple[str, Parsed]]:
         """Each file nearby that may call `torch.save`, this one first."""
         modules = sorted(self._module.project.files.values(), key=lambda other: other is not self._module)
@@ -78,6 +107,11 @@ class ProjectFacts:
         if here.startswith(there) or there.startswith(here):
             return True
         return other in self._module.project.group(self._module.path)
+
+
+def _defines_class(module: Module, name: str) -> bool:
+    """At its top level."""
+    return re.search(rf"(?m)^class[ \t]+{re.escape(name)}\b", module.raw) is not None
 
 
 def _parsed(modules: Iterable[Module]) -> Iterator[tuple[str, Parsed]]:

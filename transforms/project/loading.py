@@ -81,7 +81,7 @@ def search_path(path: str, text: str) -> SearchPath:
     strings = _strings(path, text)
     for node in (*strings.nodes_near("path"), *strings.nodes_near("addsitedir")):
         for added, is_in_front in _additions(node):
-            entries = [_folders(value, path) for value in strings.values(added) if GAP not in value]
+            entries = [places(value, path) for value in strings.values(added) if GAP not in value]
             if is_in_front:
                 found.front[:0] = entries
             else:
@@ -112,16 +112,24 @@ def _is_sys_path(node: ast.expr) -> bool:
     return last_name(node) == "path"
 
 
-def _folders(entry: str, path: str) -> list[str]:
-    """A relative entry starts at the working folder, which is taken to be the file's own or one above it."""
+def places(entry: str, path: str) -> list[str]:
+    """Where in the project a path may lead that the file at `path` builds, the likeliest first.
+
+    A relative one starts at the working folder, which is taken to be the file's own or one above it.
+    """
     starts = [posixpath.join(_ROOT, posixpath.dirname(path)).rstrip("/")]
     while starts[-1] != _ROOT:
         starts.append(posixpath.dirname(starts[-1]))
-    places = [posixpath.normpath(posixpath.join(start, entry.replace("\\", "/"))) + "/" for start in starts]
-    return [place.removeprefix(_ROOT).strip("/") for place in places if place.startswith(_ROOT + "/")]
+    ends = [posixpath.normpath(posixpath.join(start, entry.replace("\\", "/"))) + "/" for start in starts]
+    return [end.removeprefix(_ROOT).strip("/") for end in ends if end.startswith(_ROOT + "/")]
 
 
 def _strings(path: str, text: str) -> Strings:
+    return Strings(text, given_names(path))
+
+
+def given_names(path: str) -> dict[str, str]:
+    """What Python defines in the file at `path`."""
     package = posixpath.dirname(path).replace("/", ".")
     name = posixpath.splitext(path)[0].removesuffix("/__init__").replace("/", ".")
-    return Strings(text, {"__file__": posixpath.join(_ROOT, path), "__name__": name, "__package__": package})
+    return {"__file__": posixpath.join(_ROOT, path), "__name__": name, "__package__": package}

@@ -17,6 +17,7 @@ from torch_migrate.transforms.project import dialects, era, idioms, loading
 from torch_migrate.transforms.project.bindings import Bindings
 from torch_migrate.transforms.project.circle import Circle
 from torch_migrate.transforms.project.idioms import Idioms
+from torch_migrate.transforms.project.loaded_files import LoadedFiles
 
 _TRUE_DIVISION = re.compile(r"from\s+__future__\s+import[\s\w,(]*\bdivision\b")
 # A script in some other folder that has one of these names is not what `import torch` means.
@@ -171,10 +172,20 @@ class Module:
         front, back = loading.search_path(self.path, self.raw)
         return self.project.first_folders(front), self.project.first_folders(back)
 
+    @cached_property
+    def loaded_files(self) -> LoadedFiles | None:
+        """None if its project is not on a disk. Raises SourceError."""
+        checkpoints = self.source.checkpoints if self.source else None
+        if checkpoints is None:
+            return None
+        others = (other.raw for other in self.project.group(self.path) if other is not self)
+        return LoadedFiles(self.path, self.parsed.text, self.parsed.tree, others, checkpoints)
+
     def release(self) -> None:
         """Free its tree. It is parsed again if another group asks."""
         vars(self).pop("parsed", None)
         vars(self).pop("bindings", None)
+        vars(self).pop("loaded_files", None)
 
     def reaches(self, others: Collection[Module]) -> bool:
         """It is one of these, or imports one, directly or not."""

@@ -80,6 +80,7 @@ class Example:
     by_hand: bool = False  # The rule only reports, and `after` is what a person might write.
     place: str = "main.py"  # The name of its file.
     other_files: Mapping[str, str] = field(default_factory=dict)  # The rest of the project, by name.
+    loads: str = ""  # The folder of `fixtures/checkpoints/programs` that has the checkpoint which it loads.
 
     @property
     def shown(self) -> tuple[str, str]:
@@ -102,6 +103,7 @@ class Rule:
     example: Example
     errors: tuple[str, ...] = ()  # Patterns of the error messages that it cures.
     errors_by_hand: tuple[str, ...] = ()  # And of those that it can only report.
+    command: str = ""  # What cures its `errors`, given a path, if that is not `fix`.
     # A rule that pins an old behaviour would damage other code. These are the releases that behaved so.
     releases: Releases = field(default_factory=Releases)
     topic: str = ""

@@ -48,7 +48,7 @@ _FUNCTIONS: dict[str, Model] = {
     "torch.gesv": functions.solve,
     "torch.is_tensor": gives(BOOL),
     "torch.linspace": factories.spaced,
-    "torch.load": files.load,
+    "torch.load": files.load_checkpoint,
     "torch.logspace": factories.spaced,
     "torch.normal": factories.normal,
     "torch.ones": factories.filled,

@@ -1,9 +1,10 @@
 """`torch.load` now refuses pickled objects, such as a whole model or an argparse namespace.
 
-`weights_only=False` restores that, and lets the file run any code that it likes. So it is added only where the
-project itself saves such objects, and something ties that save to the load: the path, the keys that are read, or the
-use of the result as a model. Each place is listed: load only files that you trust. A model that was pickled by an old
-release also lacks the attributes that layers have gained since; save its `state_dict()` there instead.
+Where the file is at hand, the load is told to trust just the classes in it, with `safe_globals`. The alternative,
+`weights_only=False`, lets the file run any code that it likes. So it is added only where the file's classes cannot be
+listed, or where the project itself saves such objects and something ties that save to the load: the path, the keys that
+are read, or the use of the result as a model. It is never added for a file that is seen to call something unknown. Each
+place is listed: load only files that you trust.
 """
 
 import ast
@@ -12,10 +13,12 @@ from collections.abc import Iterator
 from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.facts import Facts, checkpoints, flow, syntax
 from torch_migrate.transforms.facts.checkpoints import File, Save
+from torch_migrate.transforms.rules.api import _safe_globals
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Arguments
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, safe
+from torch_migrate.transforms.stored import Stored
 
 rule = Rule(
     "checkpoint-objects",
@@ -39,11 +42,57 @@ MAY_KNOW_SINCE = (2, 0)  # Such code could have passed `weights_only`, and may w
 @calls.on_arguments(rule, "torch.load")
 def allow_objects(given: Given, facts: Facts) -> Report | None:
     node = given.node
-    if given.get(None, "weights_only") or given.has_stars or facts.words.in_file("safe_globals", "add_safe_globals"):
+    if given.get(None, "weights_only") or given.get(2, "pickle_module") or given.has_stars or _trusts(node, facts):
         return None
     if facts.function_name(node) == "__setstate__" and _is_buffer(given.get(0, "f"), facts):
         message = "`torch.load` refuses pickled objects now; these are part of a pickle, which is trusted already"
         return safe(node, message, Arguments(node, add=["weights_only=False"]))
+    file = checkpoints.file_of(given.get(0, "f"), facts)
+    saves = checkpoints.saves_near(facts)
+    same_file = [save for save in saves if _is_same_file(save.file, file)]
+    possible = same_file or [save for save in saves if not (file.name and save.file.name)]
+    loaded = facts.project.loaded(given.get(0, "f"))
+    readable = [each for each in loaded.files if not each.fault]
+    with_objects = [each for each in readable if not each.is_plain]
+    if with_objects and not given.is_partial:
+        return _as_files_show(node, with_objects, any(save.pickled for save in possible), facts)
+    if readable and loaded.is_fixed and not same_file:
+        return None
+    return _as_code_shows(node, possible, bool(same_file), facts)
+
+
+def _trusts(load: ast.Call, facts: Facts) -> bool:
+    """Its file says which classes may be loaded: for this load, or in a way that is not followed."""
+    if facts.words.in_file("add_safe_globals"):
+        return True
+    for call in facts.words.calls_in_file("safe_globals"):
+        item = facts.parents[call]
+        if not isinstance(item, ast.withitem):
+            return True
+        block = facts.parents[item]
+        if block in facts.ancestors(load) or not any(facts.callee(inner) == "torch.load" for inner in ast.walk(block)):
+            return True
+    return False
+
+
+def _as_files_show(node: ast.Call, files: list[Stored], is_saved_anew: bool, facts: Facts) -> Report:
+    """A model that the project saves anew may then have other layers, so those in today's file are not all."""
+    if suspect := next((file for file in files if file.unknown_calls), None):
+        message = f"loading {suspect.path} would call {min(suspect.unknown_calls)}, which `torch.load` refuses now"
+        return manual(node, message, IF_TRUSTED)
+    classes = frozenset().union(*(file.classes for file in files))
+    is_listed = not any(file.obstacles or (file.has_layers and is_saved_anew) for file in files)
+    if is_listed and (edit := _safe_globals.around(node, classes, facts)):
+        evidence = f"these are the classes in {files[0].path}"
+        return assumed(
+            node, "`torch.load` refuses pickled objects now, unless it is told to trust them", evidence, edit
+        )
+    evidence = f"{files[0].path} holds {min(classes or files[0].obstacles)}"
+    return assumed(node, MESSAGE, evidence, Arguments(node, add=["weights_only=False"]))
+
+
+def _as_code_shows(node: ast.Call, possible: list[Save], is_same_file: bool, facts: Facts) -> Report | None:
+    """`possible` are the saves that may write its file."""
     reads = flow.aliases(node, facts)
     is_model = any(_is_used_as_object(read, facts) for read in reads)
     if not is_model and any(_is_state_dict(read, facts) for read in reads):
@@ -51,12 +100,8 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
     reads += _in_callees(list(reads), facts)
     keys, objects = _keys_read(reads, facts), _keys_of_objects(reads, facts)
     is_model = is_model or (not keys and any(_is_used_as_object(use, facts) for use in _later_uses(node, facts)))
-    file = checkpoints.file_of(given.get(0, "f"), facts)
-    saves = checkpoints.saves_near(facts)
-    same_file = [save for save in saves if _is_same_file(save.file, file)]
-    possible = same_file or [save for save in saves if not (file.name and save.file.name)]
     with_objects = [save for save in possible if objects.intersection(save.keys or ())]
-    for save in _matching(possible, keys, is_model, is_same_file=bool(same_file)) or with_objects:
+    for save in _matching(possible, keys, is_model, is_same_file) or with_objects:
         saved = save.pickled
         if is_model and not saved:
             saved = save.variable

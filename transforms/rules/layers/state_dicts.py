@@ -4,10 +4,14 @@ The new entry breaks loops that pair a model's state with published weights, cou
 with BatchNorm goes through a state dict, a small function leaves the entry out; `load_state_dict` does not miss it.
 Until 1.3 it could be multiplied by a fraction, so loops that average are also repaired in later code. `load_state_dict`
 raised KeyError, and now raises RuntimeError: a handler of the one gets the other too.
+
+In 0.3, InstanceNorm kept running statistics that it never used, and today it refuses them. Where the code loads a file
+that has them, a small function takes them out. Only the model can say which are a BatchNorm's, so `convert` cannot.
 """
 
 import ast
 
+from torch_migrate.transforms.domain.classes import is_layer
 from torch_migrate.transforms.domain.dtypes import PROMOTED_SINCE
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset.edits import (
@@ -22,6 +26,8 @@ from torch_migrate.transforms.ruleset.rule import (
     Report,
     Rule,
     assumed,
+    manual,
+    note,
     safe,
 )
 
@@ -37,6 +43,7 @@ rule = Rule(
         r"result type Float can't be cast to the desired output type Long",
         r"Error\(s\) in loading state_dict for",
         r"KeyError: '[\w.]*num_batches_tracked'",
+        r"Unexpected running stats buffer\(s\)",
     ),
     releases=Releases(before=PROMOTED_SINCE),
 )
@@ -49,6 +56,19 @@ def $name(state):
     return type(state)(item for item in state.items() if not item[0].endswith("num_batches_tracked"))
 ''',
 )
+WITHOUT_UNUSED_STATISTICS = Helper(
+    "_without_unused_statistics",
+    '''
+def $name(state, model):
+    """Take out of a state dict the running statistics that InstanceNorm used to keep, and never used."""
+    for name, layer in model.named_modules():
+        if not getattr(layer, "track_running_stats", True):
+            state.pop(name + ".running_mean", None)
+            state.pop(name + ".running_var", None)
+    return state
+''',
+)
+_INSTANCE_NORMS = ("InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d")
 _NORMS = ("BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "torchvision")
 _LISTINGS = ("items", "keys", "values")
 _GO_THROUGH = tuple(f"builtins.{name}" for name in ("zip", "enumerate", "list", "sorted", "len"))
@@ -88,6 +108,41 @@ def _scales(loop: ast.AST, facts: Facts) -> bool:
         syntax.method_name(call) in ("add_", "sub_", "mul_", "div_") for call in syntax.find(ast.Call, loop)
     )
     return writes and any(isinstance(node.op, ast.Mult | ast.Div) for node in sums)
+
+
+@rule.only_for(Releases())
+@rule.on_method("load_state_dict")
+def unused_statistics(node: ast.Call, facts: Facts) -> Report | None:
+    state, model = syntax.argument(node, 0, "state_dict"), syntax.receiver(node)
+    loads = [call for call in facts.words.calls_in_file("load") if facts.callee(call) == "torch.load"]
+    if state is None or not loads or not facts.words.in_group(*_INSTANCE_NORMS):
+        return None
+    if any(WITHOUT_UNUSED_STATISTICS.name in name.id.lower() for name in syntax.find(ast.Name, state)):
+        return None
+    if not _may_have_instance_norm(model, state, loads, facts):
+        return None
+    files = [file for call in loads for file in facts.project.loaded(syntax.argument(call, 0, "f")).files]
+    message = "InstanceNorm refuses the running statistics that it used to save"
+    old = next((file for file in files if file.has_old_statistics), None)
+    if old and not any(syntax.find(ast.Call, model)):
+        edit = Replace(state, "$1($0, $2)", state, WITHOUT_UNUSED_STATISTICS, model)
+        return assumed(node, message, f"{old.path} has some, and the project uses InstanceNorm", edit)
+    help = "delete each InstanceNorm's `running_mean` and `running_var` from the state dict"
+    if old:
+        return manual(node, message, help)
+    if facts.era.legacy and not files:
+        return note(node, f"{message}, so a file from 0.3 will not load", help)
+    return None
+
+
+def _may_have_instance_norm(model: ast.expr, state: ast.expr, loads: list[ast.Call], facts: Facts) -> bool:
+    """An optimizer has `load_state_dict` too. So it must be a layer, or be given weights."""
+    if refs := facts[model].refs:
+        return all(map(is_layer, refs))
+    held = facts.held(state)
+    if held and facts[state].is_mapping:
+        return all(value.is_tensor for value in held)
+    return any(state in flow.aliases(load, facts) for load in loads)
 
 
 @rule.only_for(LEGACY_ONLY)
