@@ -71,6 +71,10 @@ class Changes:
         first = next(each for each in others if (each.after, each.code.template, each.code.holes) == wanted)
         return first is not insert
 
+    def moved_out_of(self, outer: ast.stmt) -> list[ast.stmt]:
+        """The statements of its body that an edit puts somewhere else."""
+        return [statement for statement in getattr(outer, "body", ()) if statement in self.holes]
+
     def is_deleted(self, node: ast.AST) -> bool:
         return any(isinstance(change, Delete) for change in self.to(node))
 

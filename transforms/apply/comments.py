@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import TypeVar, cast
 
 import libcst as cst
 
 from torch_migrate.transforms import lexing
 from torch_migrate.transforms.apply import parentheses
+from torch_migrate.transforms.apply.text import Text
 
 Node = TypeVar("Node", bound=cst.CSTNode)
 
@@ -30,6 +33,16 @@ def missing(old: str, new: str) -> list[str]:
 
 def is_pragma(comment: str) -> bool:
     return _PRAGMA.fullmatch(comment) is not None
+
+
+def about(statement: ast.stmt, text: Text) -> list[str]:
+    """The comments on the lines just above it, and the one beside it. One in a statement's own block is not counted."""
+    earlier = (line.strip() for line in reversed(text.lines[: statement.lineno - 1]))
+    above = list(takewhile(lambda line: line.startswith("#"), earlier))[::-1] if text.starts_line(statement) else []
+    beside = text.code[text.end(statement) :].partition("\n")[0].strip()
+    if beside.startswith("#") and not hasattr(statement, "body"):
+        return [*above, beside]
+    return above
 
 
 def as_lines(comments: Iterable[str]) -> list[cst.EmptyLine]:

@@ -35,7 +35,7 @@ class UsersCode(Protocol):
 
     def rewritten(self, node: ast.AST) -> cst.CSTNode: ...
 
-    def rewritten_lines(self, node: ast.stmt) -> list[Line]: ...
+    def moved_lines(self, node: ast.stmt) -> list[Line]: ...
 
 
 class Templates:
@@ -57,7 +57,7 @@ class Templates:
     def lines(self, code: Code, at: ast.stmt) -> list[Line]:
         """For a template of statements, which may also be just a hole that is a statement."""
         if code.template == "$0" and isinstance(code.holes[0], ast.stmt):
-            return self._users_code.rewritten_lines(code.holes[0])
+            return self._users_code.moved_lines(code.holes[0])
         module = self._filled(code, at)
         return [*module.header, *module.body, *module.footer]
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import libcst as cst
 
-from torch_migrate.transforms import lexing
 from torch_migrate.transforms.apply import blocks, comments, enclosures, excerpts, expressions, pairing, parentheses
 from torch_migrate.transforms.apply.blocks import Fate, Line, Row
 from torch_migrate.transforms.apply.changes import AddLines, Change, Changes, ImportNames
@@ -72,6 +71,10 @@ class EditTransformer(CodeTransformer):
         """The same for a statement, which may have become several."""
         result = self.rewritten(node)
         return self._replaced.get(node) or [blocks.as_line(result)]
+
+    def moved_lines(self, node: ast.stmt) -> list[Line]:
+        """The same, below the comments that were about it."""
+        return [*comments.as_lines(comments.about(node, self._text)), *self.rewritten_lines(node)]
 
     def check_complete(self) -> None:
         """Once all is rendered, an edit that was not made must have given way to another. None may just be missed."""
@@ -240,7 +243,8 @@ class EditTransformer(CodeTransformer):
 
     def _remains(self, node: ast.stmt, twin: cst.CSTNode) -> list[Line]:
         """What is left of a deleted statement: its comments, and `pass` if its block would be empty."""
-        remarks = lexing.comments(comments.code_of(blocks.as_line(twin)))
+        moved = (line for statement in self._changes.moved_out_of(node) for line in self.moved_lines(statement))
+        remarks = comments.missing(comments.code_of(blocks.as_line(twin)), comments.code_of(*moved))
         lines: list[Line] = [*comments.as_lines(remark for remark in remarks if not comments.is_pragma(remark))]
         block = self._tree.block(node)
         if node is block[-1] and block is not self._tree.tree.body and self._changes.empties(block):
