@@ -33,6 +33,8 @@ def test_a_notebook_reads_what_it_pickled():
         ("print({word: 1 for key, words in box.items() for word in words})", True),
         ("print({key: 1 for key, value in box.items()})", False),
         ("print({key: 1 for key in box.keys()})", False),
+        ("print({word: 1 for word in box['best'].words})", True),
+        ("print({word: 1 for word in box['opt'].words})", False),
         ("if isinstance(box, Box): print({word: 1 for word in box})", True),
         ("if isinstance(box, numpy.ndarray): print({word: 1 for word in box})", False),
         ("if isinstance(box, (str, bytes)): print({word: 1 for word in box})", False),

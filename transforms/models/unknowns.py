@@ -56,6 +56,8 @@ _COMMON_METHODS = frozenset(
 _DESCRIPTIONS = frozenset({"shape", "size", "ndim", "dtype", "device", "requires_grad", "is_cuda"})
 # These are a data frame's, unless the project keeps a tensor under such a name.
 _OF_DATA_FRAMES = frozenset({"values", "columns", "iloc", "loc"})
+# A checkpoint has the command line's options under one of these, beside its tensors.
+_KEYS_OF_OPTIONS = frozenset({"args", "config", "opt", "options", "opts", "settings"})
 _HOLD_NO_TENSORS = frozenset({"numpy.ndarray", "numpy.generic", "builtins.str", "builtins.bytes"})
 # A method that this many classes of the project define, or fewer, is taken to be one of theirs.
 _MOST_OWNERS = 4
@@ -190,6 +192,8 @@ def _attribute(context: Context, owner: Value, name: str) -> Value:
 def _item(context: Context, whole: Value, index: Value, several: bool) -> Value:
     if index.const == "params":  # An optimizer's parameter group.
         return sequence_of(inferred(tensors.parameter()))
+    if index.text in _KEYS_OF_OPTIONS and whole.suspicions:
+        return named(context, index.text)
     part = _part(context, whole)
     if index.is_number and part.tags & MAYBE_VECTOR and part.may_be(MAYBE_VARIABLE):
         return part._replace(tags=part.tags | SQUEEZED)

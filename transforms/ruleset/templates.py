@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from torch_migrate.transforms.ruleset.edits import Code, Helper, Replace
+from torch_migrate.transforms.ruleset.edits import Code, Helper, Replace, append
 
 
 def holes(count: int, first: int = 0) -> str:
@@ -37,6 +37,16 @@ def keywords_of(node: ast.Call) -> dict[str, ast.expr]:
 
 def replace(node: ast.AST, code: Code) -> Replace:
     return Replace(node, code.template, *code.holes)
+
+
+def one_further(end: ast.expr, upwards: bool = True) -> Replace:
+    """For an end that was included, and now is not: `n` for `n - 1`, `10` for `9`, and otherwise `n + 1`."""
+    match end:
+        case ast.Constant(int(last)):
+            return Replace(end, str(last + 1 if upwards else last - 1))
+        case ast.BinOp(left, ast.Sub(), ast.Constant(1)) if upwards:
+            return Replace(end, "$0", left)
+    return append(end, " + 1" if upwards else " - 1")
 
 
 def generator_as_list(call: ast.Call, parts: ast.GeneratorExp) -> Replace:

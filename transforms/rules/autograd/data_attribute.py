@@ -53,7 +53,7 @@ def _reading(node: ast.Attribute, facts: Facts) -> Report | None:
     owner = facts[node.value]
     if _is_indexed_for_a_number(node, facts):
         return None
-    if owner.tags & PARAMETER and _is_stored_or_returned(node, facts):
+    if owner.tags & PARAMETER and _is_stored_or_returned(node, facts) and not _is_only_a_pattern(node, facts):
         return None  # Whoever gets it may write through it.
     has_no_history = owner.history is False and (owner.is_proved or _never_has_history(node.value, facts))
     if _history_is_ignored(node, facts) or (has_no_history and not _is_unwrapped_on_purpose(node, facts)):
@@ -84,9 +84,11 @@ def _gives_positions(node: ast.AST | None) -> bool:
     return syntax.method_name(node.value) in _FIND_EXTREMES
 
 
-def _is_unwrapped_on_purpose(node: ast.AST, facts: Facts) -> bool:
-    """It is wrapped again, or is what ends a recursion."""
+def _is_unwrapped_on_purpose(node: ast.Attribute, facts: Facts) -> bool:
+    """It is wrapped again, is what ends a recursion, or is all that `x = x.data` does."""
     user = facts.parents[node]
+    if isinstance(user, ast.Assign):
+        return syntax.same(user.targets[0], node.value)
     return isinstance(user, ast.Call) and (facts.callee(user) == VARIABLE or told_apart.is_recursive(user, facts))
 
 
@@ -108,7 +110,9 @@ def _is_stored_or_returned(node: ast.AST, facts: Facts) -> bool:
 def _history_is_ignored(node: ast.AST, facts: Facts) -> bool:
     """What is done with it next gives a size, a list, a number or positions, or asks where and of what dtype it is."""
     call = flow.called_method(node, facts)
-    if _is_tested_for_tensor_type(node, facts) or _only_positions_are_taken(call or facts.parents[node], facts):
+    if _is_tested_for_tensor_type(node, facts) or _is_only_a_pattern(node, facts):
+        return True
+    if _only_positions_are_taken(call or facts.parents[node], facts):
         return True
     is_cast = call is not None and syntax.method_name(call) == "type" and bool(call.args)
     if flow.next_attribute(node, facts) in operations.having(Trait.IGNORES_HISTORY) and not is_cast:
@@ -121,6 +125,11 @@ def _history_is_ignored(node: ast.AST, facts: Facts) -> bool:
     if call and not facts[call].is_tensor:
         return False
     return _history_is_ignored(result, facts)
+
+
+def _is_only_a_pattern(node: ast.AST, facts: Facts) -> bool:
+    """Another tensor takes its shape or its dtype."""
+    return syntax.method_name(facts.parents[node]) in ("type_as", "expand_as", "view_as", "resize_as_")
 
 
 def _is_tested_for_tensor_type(node: ast.AST, facts: Facts) -> bool:

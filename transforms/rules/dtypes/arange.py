@@ -13,7 +13,7 @@ from torch_migrate.transforms.domain.classes import VARIABLE
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.facts import Facts, assignments, flow, operations, syntax, variables
 from torch_migrate.transforms.rules.dtypes._floats import float_dtype
-from torch_migrate.transforms.ruleset import calls
+from torch_migrate.transforms.ruleset import calls, templates
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Replace, append
 from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, fix, manual, note, safe
@@ -104,15 +104,6 @@ def as_value(node: ast.AST, facts: Facts) -> Report | None:
     return None
 
 
-def _one_further(end: ast.expr, upwards: bool) -> Replace:
-    match end:
-        case ast.Constant(int(last)):
-            return Replace(end, str(last + 1 if upwards else last - 1))
-        case ast.BinOp(left, ast.Sub(), ast.Constant(1)) if upwards:
-            return Replace(end, "$0", left)
-    return append(end, " + 1" if upwards else " - 1")
-
-
 @rule.on_call("torch.range")
 def inclusive(node: ast.Call, facts: Facts) -> Report:
     start, end = syntax.argument(node, 0, "start"), syntax.argument(node, 1, "end")
@@ -126,5 +117,5 @@ def inclusive(node: ast.Call, facts: Facts) -> Report:
     if "float" in dtypes:
         return left
     doubt = None if dtypes == {"long"} else "its bounds are whole numbers"
-    edits = Replace(node.func, "${torch.arange}"), _one_further(end, upwards=stride > 0)
+    edits = Replace(node.func, "${torch.arange}"), templates.one_further(end, upwards=stride > 0)
     return fix(node, message, doubt, *edits, *_keep_floats(node, facts))

@@ -15,7 +15,8 @@ from torch_migrate.transforms.domain.values import (
     POSSIBLE,
     Sort,
 )
-from torch_migrate.transforms.facts import Facts, flow, iteration, numbers, syntax, tensors, uses
+from torch_migrate.transforms.facts import Facts, elements, flow, iteration, numbers, syntax, tensors, uses
+from torch_migrate.transforms.facts.elements import Meaning
 from torch_migrate.transforms.facts.numbers import Was
 from torch_migrate.transforms.facts.uses import Use
 from torch_migrate.transforms.rules.scalars import _items
@@ -62,6 +63,8 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
     was = numbers.was(node, facts)
     if was is None or flow.is_given_to_helper(node, UNBOX.name, facts):
         return None
+    if _gets_item_as_first_element(node, facts):
+        return None
     if was is Was.UNKNOWN:
         return _count_beside_number(node, facts)
     asked = uses.uses(node, facts)
@@ -81,6 +84,12 @@ def add_item(node: ast.expr, facts: Facts) -> Report | None:
     if was is Was.NUMBER_OR_VARIABLE:
         return _was_either(node, asked, facts)
     return None
+
+
+def _gets_item_as_first_element(node: ast.expr, facts: Facts) -> bool:
+    """The rule `data-index` makes a number of this `x[0]`."""
+    reading = elements.first(node, facts) if isinstance(node, ast.Subscript) else None
+    return reading is not None and reading.meaning is Meaning.SCALAR_NUMBER and facts.options.enables("data-index")
 
 
 def _count_beside_number(node: ast.expr, facts: Facts) -> Report | None:
@@ -153,6 +162,8 @@ def _was_either(node: ast.expr, asked: set[Use], facts: Facts) -> Report | None:
 def at_use(node: ast.expr, facts: Facts) -> Report | None:
     """The net under the others, for an item of unknown rank that was passed on as it was."""
     if not facts[node].tags & (ELEMENT | MAYBE_PLAIN) or not numbers.arrives_as_tensor(node, facts):
+        return None
+    if _gets_item_as_first_element(node, facts):
         return None
     use = uses.direct_use(node, facts)
     if use is None or flow.is_given_to_helper(node, UNBOX.name, facts) or facts.function_name(node) == UNBOX.name:
