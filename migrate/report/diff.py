@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from pathlib import Path
@@ -22,6 +23,8 @@ def file_diff(file: FileResult, *, by_cell: bool = True, colour: bool = False) -
         return b""
     base = Path.cwd() if file.path.is_relative_to(Path.cwd()) else file.root
     name = file.path.relative_to(base).as_posix()
+    if by_cell and file.before.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # To Git this is binary.
+        return unified(name, file.before.decode("utf-16").encode(), file.after.decode("utf-16").encode(), colour)
     if not (by_cell and is_notebook(name)):
         return unified(name, None if file.is_new else file.before, file.after, colour)
     return b"".join(

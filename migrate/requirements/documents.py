@@ -27,6 +27,7 @@ class Document:
         self._data = data or b""
         self._script = _script(self._data)
         self._findings: list[tuple[str, Finding]] = []  # Each with the text that it was made on.
+        self._fault: SourceError | None = None
         self.original = self._script.text
         self.listing = listings.read(path, self.original)
         if self.listing.text != self.original:
@@ -50,8 +51,12 @@ class Document:
 
     def edit(self, splices: Iterable[editing.Splice]) -> None:
         text = editing.applied(self.text, splices)
-        if text != self.text:
+        if text == self.text:
+            return
+        try:
             self.listing = listings.read(self.path, text)
+        except SourceError as error:
+            self._fault = SourceError(f"an edit would break it, which is a bug in torch-migrate: {error.message}")
 
     def note_edit(self, span: Span, message: str) -> None:
         """`span` is in the text as it is now."""
@@ -59,6 +64,8 @@ class Document:
 
     def store(self, result: FileResult, place_in_output: bool) -> None:
         """Raises SourceError, before it changes `result`."""
+        if self._fault:
+            raise self._fault
         if self.is_changed:
             if place_in_output and not self.is_new and (why := writing.why_unwritable(result.path)):
                 raise SourceError(f"cannot write: {why}")

@@ -100,6 +100,9 @@ def _respell(text: str, entry: Entry, wanted: Wanted) -> list[Splice]:
     splices = [Splice(*versions, _versions(wanted, entry.form))]
     if name.start < name.end:  # `python_requires` names nothing.
         splices.insert(0, Splice(*name, wanted.name))
+    if entry.ends_at_comma and entry.item and "," in wanted.versions:
+        start, end = entry.item
+        splices = [Splice(start, start, '"'), *splices, Splice(end, end, '"')]
     return splices
 
 

@@ -7,7 +7,7 @@ import re
 import sys
 from dataclasses import dataclass
 
-from packaging.markers import InvalidMarker, Marker
+from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -205,10 +205,10 @@ def _is_for_today(entry: Entry) -> bool:
     """False if its marker rules out every Python that today's torch runs on."""
     if "python" not in entry.marker or "extra" in entry.marker:
         return True
-    try:
-        marker = Marker(entry.marker)
-    except InvalidMarker:
-        return True
     pythons = [{"python_version": python, "python_full_version": f"{python}.0"} for python in _PYTHONS]
     platforms = [{"sys_platform": name, "platform_system": system} for name, system in _PLATFORMS.items()]
-    return any(marker.evaluate(python | platform) for python in pythons for platform in platforms)
+    try:
+        marker = Marker(entry.marker.replace('\\"', '"'))
+        return any(marker.evaluate(python | platform) for python in pythons for platform in platforms)
+    except ValueError:  # It is not a marker, or compares what cannot be compared.
+        return True

@@ -79,7 +79,7 @@ class Update:
         with_targets = {self._home(path) for path in project.targets}
         nearby = [path for path in (*self._documents, *self._faults) if pins.folder_of(path) in with_targets]
         possible = [posixpath.join(home, homes.DEFAULT) for home in with_targets]
-        return set(project.requirements) | homes.not_excluded(project, [*nearby, *possible], exclude)
+        return homes.not_excluded(project, [*project.requirements, *nearby, *possible], exclude)
 
     def _update(self, home: str, found: list[Import], editable: set[str]) -> None:
         documents = [each for path, each in self._documents.items() if self._home(path) == home]

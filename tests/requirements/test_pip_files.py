@@ -170,6 +170,11 @@ def test_a_file_keeps_its_form(encoding, line_end, last, fix):
     assert Path("requirements.txt").read_bytes() == saved("torch>=2.6", "# café", "six", "pyyaml")
 
 
+def test_the_preview_of_utf_16_is_readable():
+    write(".", {"requirements.txt": "torch==0.3.1\r\n".encode("utf-16")})
+    assert b"\n-torch==0.3.1\r\n+torch>=2.6\r\n" in run("diff", "--pins", ".").stdout_bytes
+
+
 def test_an_included_file_counts(fix):
     files = {"requirements.txt": "-r requirements/base.txt\n", "requirements/base.txt": "torch==0.3.1\n"}
     fix(files | {"requirements-dev.txt": "pytest==3.2\n", "test_it.py": "import pytest\n"})

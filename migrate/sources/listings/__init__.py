@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from importlib import import_module
 
+from torch_migrate.sources import limits
 from torch_migrate.sources.listings.model import Listing
 
 # Each reader is loaded when it is needed, since some bring a parser with them.
@@ -14,6 +15,9 @@ _READERS = {".py": "setup_script", ".cfg": "setup_cfg", ".toml": "toml", "": "to
 def read(path: str, text: str) -> Listing:
     """`text` has `\\n` line ends. Raises SourceError."""
     reader = _READERS.get(posixpath.splitext(path)[1], "pip")
-    listing: Listing = import_module(f"{__name__}.{reader}").read(text)
+    try:
+        listing: Listing = import_module(f"{__name__}.{reader}").read(text)
+    except RecursionError:
+        raise limits.too_deep() from None
     listing.entries.sort(key=lambda entry: entry.name_span)
     return listing

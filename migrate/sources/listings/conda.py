@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 import yaml
 
 from torch_migrate.sources.listings import pip, specs
@@ -13,6 +15,8 @@ _NEW = "{name}{versions}"
 
 def read(text: str) -> Listing:
     """Raises SourceError."""
+    if "dependencies" not in text:  # Other settings have such names too.
+        return Listing(text)
     try:
         root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
@@ -36,7 +40,7 @@ def _read_dependencies(listing: Listing, dependencies: yaml.SequenceNode) -> Non
     for node in dependencies.value:
         key, lines = _field(node, "pip")
         if key and isinstance(lines, yaml.SequenceNode) and (scalars := _scalars(lines)):
-            are_requirements = [pip.add_line(listing, _content(line), _item(line)) for line in scalars]
+            are_requirements = [_add_pip_line(listing, line, lines) for line in scalars]
             listing.slot = _after(text, scalars[-1], lines, Form.PIP)
             if all(are_requirements) and not lines.flow_style:
                 listing.pip_section = Span(key.start_mark.index, key.end_mark.index + len(":"))
@@ -46,6 +50,13 @@ def _read_dependencies(listing: Listing, dependencies: yaml.SequenceNode) -> Non
         if not any(entry.name == "pip" for entry in listing.entries):
             opening = f"\n{dash}pip{opening}"
         listing.slot = Slot(listing.conda_slot.offset, f"\n  {dash}{_NEW}", opening=opening)
+
+
+def _add_pip_line(listing: Listing, line: yaml.ScalarNode, lines: yaml.SequenceNode) -> bool:
+    is_requirement = pip.add_line(listing, _content(line), _item(line))
+    if is_requirement and lines.flow_style and not line.style:
+        listing.entries[-1] = dataclasses.replace(listing.entries[-1], ends_at_comma=True)
+    return is_requirement
 
 
 def _read_channels(listing: Listing, channels: yaml.Node | None, key: yaml.Node, like: yaml.SequenceNode) -> None:
@@ -70,7 +81,8 @@ def _field(node: yaml.Node | None, name: str) -> tuple[yaml.Node | None, yaml.No
 
 
 def _scalars(sequence: yaml.SequenceNode) -> list[yaml.ScalarNode]:
-    return [node for node in sequence.value if isinstance(node, yaml.ScalarNode) and node.value]
+    nodes = dict.fromkeys(sequence.value)  # An alias gives the same node again.
+    return [node for node in nodes if isinstance(node, yaml.ScalarNode) and node.value]
 
 
 def _item(node: yaml.ScalarNode) -> Span:
@@ -89,5 +101,5 @@ def _dash(text: str, node: yaml.Node) -> str:
 
 def _after(text: str, last: yaml.ScalarNode, sequence: yaml.SequenceNode, form: Form) -> Slot:
     if sequence.flow_style:
-        return Slot(last.end_mark.index, f", {_NEW}", form)
+        return Slot(last.end_mark.index, f', "{_NEW}"', form)
     return Slot(line_end(text, last.end_mark.index), f"\n{_dash(text, last)}{_NEW}", form)

@@ -38,6 +38,7 @@ class Entry:
     marker: str = ""
     url: str = ""
     is_main: bool = True  # It is installed without asking for an extra.
+    ends_at_comma: bool = False  # It stands without quotes in YAML's brackets.
 
     @property
     def is_exact(self) -> bool:
