@@ -21,7 +21,8 @@ VERSIONS = ["", "==0.3.1", ">=0.2", "<1", "~=1.4", "==1.*", "==2.5"]
 requirements = st.lists(st.tuples(st.sampled_from(NAMES), st.sampled_from(VERSIONS)).map("".join), max_size=12)
 
 PIECES = [
-    *"torch fastai python numpy enum34 0.3.1 1 * == >= = ~= ^ < , ; @ [ ] ( ) { } # \\ ' \" - : :: / + .whl -r -e".split(),
+    *["torch", "fastai", "python", "numpy", "enum34", "0.3.1", "1", "==", ">=", "~=", "::", ".whl", "-r", "-e"],
+    *"*=^<,;@[](){}#\\'\"-:/+",
     *["\n", " ", "\n  - ", "\0", "\f", "é", "git+https://a/b/c", " --hash=a:b", "python_version", "pip:"],
 ]
 OPENINGS = {
