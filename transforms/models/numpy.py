@@ -26,6 +26,7 @@ from torch_migrate.transforms.domain.values import (
     tuple_of,
     whole_number,
 )
+from torch_migrate.transforms.models import pandas
 from torch_migrate.transforms.models.blocks import block_from, number_from
 from torch_migrate.transforms.models.library import Library, Model, ObjectModel, SortModel, TypeTest, makes_object
 from torch_migrate.transforms.models.protocol import Context
@@ -228,6 +229,8 @@ def _real_function(context: Context, call: Call) -> Value:
     x = _first(call)
     if x.sort is Sort.NUMBER:
         return FLOAT._replace(tags=NUMPY)
+    if pandas.is_frame(x):
+        return x
     return NO_TENSOR if x.is_unknown else _array(x.shape, None)
 
 
