@@ -1,18 +1,19 @@
 """Calls that NumPy no longer accepts.
 
 `np.stack` and `np.sum` refuse generators, `fromstring` refuses bytes, arrays lost `tostring` and `ptp`, and some
-keywords have other names. `np.load` refuses pickles: `allow_pickle=True` is added only where the result is unwrapped
-with `[()]` or `.item()`, as a saved dict is. Do not load such a file unless you trust it. A sum of losses that need a
-gradient is left to Python's `sum`.
+keywords have other names. `np.load` refuses pickles: `allow_pickle=True` is added only for a file that the project
+itself saves with objects in it, such as a dict or rows of different lengths. Loading a pickle can run code, so any
+other file is left to you. A sum of losses that need a gradient is left to Python's `sum`.
 """
 
 import ast
 
 from torch_migrate.transforms.domain.values import Sort, holds_graph
 from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.rules.stack import _saved_arrays
 from torch_migrate.transforms.ruleset import signatures, templates
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, note, safe, unless_proved
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, fix, manual, note, safe, unless_proved
 from torch_migrate.transforms.ruleset.signatures import Signature
 
 rule = Rule(
@@ -132,12 +133,15 @@ def pickled(node: ast.Call, facts: Facts) -> Report | None:
     if facts.era.release >= PICKLES_REFUSED_SINCE:
         return None
     message = "`np.load` no longer reads pickled objects unless it is told to"
-    if any(_is_unwrapped(use, facts) for use in flow.aliases(node, facts)):
-        evidence = "the result is unwrapped as a saved object is, and the file is trusted as it was before"
+    path = syntax.argument(node, 0, "file")
+    is_unwrapped = any(_is_unwrapped(use, facts) for use in flow.aliases(node, facts))
+    if path and (place := _saved_arrays.place_that_pickles(path, is_unwrapped, facts)):
+        evidence = f"it is the file that {place} saves, and is trusted as it was before"
         return assumed(node, message, evidence, Arguments(node, add=["allow_pickle=True"]))
-    help = "pass `allow_pickle=True` if it holds lists or dicts and you trust it"
+    if is_unwrapped:
+        return manual(node, message, "pass `allow_pickle=True` if you trust the file: it can run code")
     if facts.era.legacy:
-        return note(node, message, help)
+        return note(node, message, "pass `allow_pickle=True` if it holds lists or dicts and you trust it")
     return None
 
 

@@ -1,14 +1,17 @@
 """NumPy made an array of objects out of rows of different lengths; since 1.24 it raises.
 
-Two habits depended on that: turning tokenised documents into one array, and shuffling batches of which the last is
-short. Both get a small helper that is right whether or not the rows turn out to be ragged, with the same random draws.
-Elsewhere, pass `dtype=object` yourself.
+Two habits depended on that: turning tokenised documents into one array or one file, and shuffling batches of which the
+last is short. Both get a small helper that is right whether or not the rows turn out to be ragged, with the same random
+draws. Rows count as documents if each is built from one item of a loop, or if the code measures them or walks through
+them one by one. Elsewhere, pass `dtype=object` yourself.
 """
 
 import ast
+from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.values import Sort
-from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.facts import Facts
+from torch_migrate.transforms.rules.stack import _rows, _saved_arrays
 from torch_migrate.transforms.ruleset.edits import Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Releases, Report, Rule, safe
 
@@ -30,7 +33,10 @@ ARRAY_OF_ROWS = Helper(
     '''
 def $name(rows):
     """An array of objects if the rows differ in length, and otherwise an ordinary one."""
-    return ${numpy.array}(rows, dtype=object if len(set(map(len, rows))) > 1 else None)
+    try:
+        return ${numpy.array}(rows)
+    except ValueError:
+        return ${numpy.array}(rows, dtype=object)
 ''',
 )
 PERMUTED = Helper(
@@ -45,45 +51,22 @@ def $name(parts):
 
 @rule.on_call("numpy.array", "numpy.asarray")
 def documents(node: ast.Call, facts: Facts) -> Report | None:
-    """Each row is as long as one item of the outer loop."""
-    if len(node.args) != 1 or node.keywords:
+    if len(node.args) != 1 or node.keywords or not _may_be_a_list(node.args[0], facts):
         return None
-    return safe(node, MESSAGE, Replace(node.func, "$0", ARRAY_OF_ROWS)) if _are_documents(node.args[0], facts) else None
-
-
-@rule.on_call("numpy.save")
-def saved_documents(node: ast.Call, facts: Facts) -> Report | None:
-    rows = syntax.argument(node, 1, "arr")
-    if rows is None or not _are_documents(rows, facts):
+    if not _rows.may_be_ragged(node.args[0], facts):
         return None
-    return safe(node, MESSAGE, Replace(rows, "$1($0)", rows, ARRAY_OF_ROWS))
+    return safe(node, MESSAGE, Replace(node.func, "$0", ARRAY_OF_ROWS))
 
 
-def _are_documents(rows: ast.expr, facts: Facts) -> bool:
-    origins = flow.origins(rows, facts)
-    return bool(origins) and all(
-        isinstance(origin, ast.ListComp) and _follows(origin.elt, origin.generators[0], facts) for origin in origins
-    )
+@rule.on_call("numpy.save", "numpy.savez", "numpy.savez_compressed")
+def saved_documents(node: ast.Call, facts: Facts) -> Iterator[Report]:
+    for rows in _saved_arrays.contents(node):
+        if _may_be_a_list(rows, facts) and _saved_arrays.may_be_ragged(rows, node, facts, facts):
+            yield safe(rows, MESSAGE, Replace(rows, "$1($0)", rows, ARRAY_OF_ROWS))
 
 
-def _follows(row: ast.expr, loop: ast.comprehension, facts: Facts) -> bool:
-    """Its length depends on the loop's item."""
-    items = syntax.names_in(loop.target)
-    match row:
-        case ast.ListComp(generators=[inner, *_]):
-            return bool(items & syntax.names_in(inner.iter))
-        case ast.BinOp(left, ast.Add(), right):
-            return _follows(left, loop, facts) or _follows(right, loop, facts)
-        case ast.Call(ast.Attribute(text, "split")):
-            return bool(items & syntax.names_in(text))
-        case ast.Subscript(ast.Name(name), ast.Slice()) if name in items:
-            arrays = (
-                source for source in flow.origins(loop.iter, facts) if isinstance(source, ast.Call) and source.args
-            )
-            return _are_documents(loop.iter, facts) or any(
-                facts.callee(array) == "numpy.array" and _are_documents(array.args[0], facts) for array in arrays
-            )
-    return False
+def _may_be_a_list(rows: ast.expr, facts: Facts) -> bool:
+    return (facts[rows].is_sequence or facts[rows].is_unknown) and not _rows.is_array(rows, facts)
 
 
 @rule.on_call("numpy.random.permutation")
