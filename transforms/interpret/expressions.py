@@ -153,7 +153,8 @@ def _arguments(machine: Machine, node: ast.Call) -> Call:
             packed = machine.evaluate(arg.value)
             fixed = machine.fixed_items(packed)
             if fixed is None or spread:
-                spread = join(spread or NOTHING, items.element(machine, packed))
+                each = registry.hooks.unpacked(machine, packed, items.element(machine, packed))
+                spread = join(spread or NOTHING, each)
             else:
                 args += fixed
         elif spread:  # Its position is not known.

@@ -16,6 +16,7 @@ from torch_migrate.transforms.domain.values import (
     BOOL,
     FOREIGN,
     MAYBE_TENSOR,
+    POSSIBLE,
     UNKNOWN,
     VERSION,
     Sort,
@@ -77,6 +78,12 @@ def after_setting_attribute(owner: Value, target: ast.Attribute, value: Value) -
     if target.attr == "requires_grad" and owner.is_tensor and value.truth is not False:
         return owner._replace(history=True, variable=True)
     return None
+
+
+def unpacked(context: Context, packed: Value, element: Value) -> Value:
+    """An argument of `f(*packed)`. The rule `one-element` gives those of a Variable their one dimension back."""
+    is_restored = context.legacy and packed.is_tensor and packed.variable and packed.evidence > POSSIBLE
+    return element._replace(shape=(1,)) if is_restored and element.is_scalar else element
 
 
 def after_setting_item(owner: Value, value: Value) -> Value | None:

@@ -7,7 +7,7 @@ Any BatchNorm took any rank, so one that is seen to get another's input is renam
 import ast
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
-from torch_migrate.transforms.ruleset.edits import Replace, append
+from torch_migrate.transforms.ruleset.edits import Code, Replace, append
 from torch_migrate.transforms.ruleset.rule import (
     LEGACY_ONLY,
     Example,
@@ -15,6 +15,7 @@ from torch_migrate.transforms.ruleset.rule import (
     Rule,
     fix,
     manual,
+    safe,
     unless_proved,
 )
 
@@ -61,8 +62,38 @@ def cell(node: ast.Call, facts: Facts) -> Report | None:
     if not facts.made(node.func) or not facts.is_a(node.func, "torch.nn.RNNCell"):
         return None
     state = syntax.argument(node, 1, "hx")
-    if state is None or facts[state].rank != 3:
+    if state is None:
         return None
     message = "a cell no longer takes a state of three dimensions"
-    doubt = unless_proved(facts[state], "the state has three")
-    return fix(node, message, doubt, append(state, ".squeeze(0)"), append(node, ".unsqueeze(0)"))
+    if facts[state].rank == 3:
+        doubt = unless_proved(facts[state], "the state has three")
+        return fix(node, message, doubt, append(state, ".squeeze(0)"), append(node, ".unsqueeze(0)"))
+    if facts[state].rank is not None or not _starts_with_three_dimensions(state, facts, set()):
+        return None
+    if not syntax.is_repeatable(state):
+        return manual(node, message, "take the state's first dimension off for the call, and put it back afterwards")
+    return safe(node, message, append(state, ".flatten(0, -2)"), append(node, ".view_as($1)", Code(ast.unparse(state))))
+
+
+def _starts_with_three_dimensions(state: ast.expr, facts: Facts, seen: set[ast.expr]) -> bool:
+    """On some path it is made as `zeros(1, batch, size)`, however it is wrapped and kept on the way."""
+    if state in seen:
+        return False
+    seen.add(state)
+    shape = facts[state].shape
+    if shape is not None:
+        return len(shape) == 3 and shape[0] == 1
+    return any(_starts_with_three_dimensions(source, facts, seen) for source in _sources(state, facts))
+
+
+def _sources(state: ast.expr, facts: Facts) -> list[ast.expr]:
+    match state:
+        case ast.Name():
+            return flow.definitions(state, facts)
+        case ast.Attribute(ast.Name("self")):
+            classes = [outer for outer in facts.ancestors(state) if isinstance(outer, ast.ClassDef)]
+            assignments = syntax.find(ast.Assign, *classes[:1])
+            return [assignment.value for assignment in assignments if syntax.same(assignment.targets[0], state)]
+        case ast.Call(ast.Name(), [wrapped]):
+            return [wrapped]
+    return []

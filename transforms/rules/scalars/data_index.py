@@ -10,7 +10,7 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.values import POSSIBLE, holds_graph
-from torch_migrate.transforms.facts import Facts, elements, syntax, uses
+from torch_migrate.transforms.facts import Facts, elements, flow, syntax, uses
 from torch_migrate.transforms.facts.elements import Meaning
 from torch_migrate.transforms.ruleset.edits import Replace, append
 from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, fix, manual, safe
@@ -38,13 +38,14 @@ REWRITES = {
     Meaning.FIRST_OF_VECTOR: (WAS_A_NUMBER, "$0[0].item()"),
     Meaning.FIRST_OF_SQUEEZED: (WAS_A_NUMBER, "$0.view(-1)[0].item()"),
 }
+_NUMBERS = (Meaning.SCALAR_NUMBER, Meaning.FIRST_NUMBER)
 
 
 @rule.on(ast.Subscript)
 def first_element(node: ast.Subscript, facts: Facts) -> Report | None:
     reading = elements.first(node, facts)
     if reading is None:
-        return None
+        return _first_of_element(node, facts)
     meaning, tensor, evidence = reading
     if meaning is Meaning.NUMBER_OR_ROW:
         help = "write `.item()` for a loss, `[0].item()` for a vector or `.detach()[0]` for a matrix"
@@ -55,6 +56,40 @@ def first_element(node: ast.Subscript, facts: Facts) -> Report | None:
         return fix(node, NO_DIMENSION, evidence, Replace(node, "$0[()]", node.value))
     message, template = REWRITES[meaning]
     return fix(node, message, evidence, Replace(node, template, tensor))
+
+
+def _first_of_element(node: ast.Subscript, facts: Facts) -> Report | None:
+    """`best[0]` after `best = indices[1]`. An element of a Variable had shape (1,), and so had its own first."""
+    if not facts.era.legacy or not syntax.is_constant(node.slice, 0) or not syntax.is_read(node):
+        return None
+    value = facts[node.value]
+    if not isinstance(node.value, ast.Name) or not value.is_tensor or not value.variable or value.rank is not None:
+        return None
+    if not any(_is_element(origin, facts) for origin in flow.definitions(node.value, facts)):
+        return None
+    if not _gives_a_number_nearby(node.value, facts):
+        return None
+    evidence = "its `.data[0]` is used as a number, so it has at most one dimension"
+    return fix(node, NO_DIMENSION, evidence, Replace(node, "$0.flatten()[:1]", node.value))
+
+
+def _is_element(node: ast.expr, facts: Facts) -> bool:
+    if isinstance(node, ast.IfExp):
+        return _is_element(node.body, facts) or _is_element(node.orelse, facts)
+    return isinstance(node, ast.Subscript) and facts[node.value].is_tensor and facts[node.slice].is_number
+
+
+def _gives_a_number_nearby(name: ast.Name, facts: Facts) -> bool:
+    """Another read of the same value is `name.data[0]`, and that was a number."""
+    origins = flow.definitions(name, facts)
+    for mention in facts.mentions[name.id]:
+        indexing = flow.indexing_of(facts.parents[mention], facts)
+        if indexing is None or flow.next_attribute(mention, facts) != "data":
+            continue
+        reading = elements.first(indexing, facts)
+        if reading and reading.meaning in _NUMBERS and flow.definitions(mention, facts) == origins:
+            return True
+    return False
 
 
 @rule.on(ast.Call, ast.BinOp)

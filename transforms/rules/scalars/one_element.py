@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.traits import Trait
-from torch_migrate.transforms.domain.values import MAYBE_TENSOR, POSSIBLE, REDUCED, SQUEEZED, Value
+from torch_migrate.transforms.domain.values import MAYBE_TENSOR, POSSIBLE, REDUCED, SQUEEZED, Sort, Value
 from torch_migrate.transforms.facts import Facts, flow, losses, operations, syntax, tensors
 from torch_migrate.transforms.ruleset.edits import Arguments, Edit, Rename, Replace, append
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, fix, safe, unless_proved
@@ -136,6 +136,29 @@ def iterated(node: ast.For | ast.comprehension, facts: Facts) -> Report | None:
     if facts.era.legacy:
         return _restore(node.iter, facts)
     return None
+
+
+@rule.on(ast.Starred)
+def unpacked(node: ast.Starred, facts: Facts) -> Report | None:
+    """`model(*indices)` gave the model a batch of one for each element."""
+    value = facts[node.value]
+    if not facts.era.legacy or not isinstance(facts.parents[node], ast.Call):
+        return None
+    if value.variable is not True or not _is_one_tensor(node.value, facts):
+        return None
+    message = "the elements of a vector had shape (1,), and now have no dimensions"
+    if value.rank == 1:
+        return fix(node, message, unless_proved(value, "it is a vector"), append(node.value, ".unsqueeze(1)"))
+    if value.rank is None:
+        return safe(node, message, Replace(node.value, "${builtins.map}(${torch.atleast_1d}, $0)", node.value))
+    return None
+
+
+def _is_one_tensor(node: ast.expr, facts: Facts) -> bool:
+    """A function that wraps a tensor, or each of a list, seems to give either once it has many callers."""
+    if facts[node].sort is Sort.MIXED and isinstance(node, ast.Call) and len(node.args) == 1:
+        node = node.args[0]
+    return facts[node].is_tensor and facts[node].evidence > POSSIBLE
 
 
 @rule.on_attribute(*operations.having(Trait.NEEDS_A_DIMENSION))
