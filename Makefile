@@ -55,7 +55,8 @@ test-old-python: install
 # fastai 0.7 and the rules for the libraries around torch, with those libraries installed. About 6 GB.
 FASTAI_VENV ?= build/fastai
 FASTAI_PACKAGES := torch==2.14.1 torchvision==0.29.1 pandas scikit-learn scipy matplotlib seaborn pillow spacy \
-	opencv-python-headless ipython ipykernel ipywidgets graphviz isoweek tqdm pytest
+	opencv-python-headless ipython ipykernel ipywidgets graphviz isoweek tqdm pytest \
+	bcolz-zipline torchtext==0.6.0 fasttext dill pyarrow nbclient
 
 $(FASTAI_VENV)/installed: pyproject.toml
 	test -x $(FASTAI_VENV)/bin/python || $(PYTHON) -m venv $(FASTAI_VENV)
@@ -65,6 +66,11 @@ $(FASTAI_VENV)/installed: pyproject.toml
 .PHONY: test-fastai
 test-fastai: $(FASTAI_VENV)/installed
 	TORCH_MIGRATE_REAL_STACK=1 $(FASTAI_VENV)/bin/python -m pytest --quiet -rP tests/stack
+
+# Eight notebooks of fastai's course, migrated and run. CLONES holds a git clone of fastai/fastai1, as fastai+fastai1.
+.PHONY: course
+course: $(FASTAI_VENV)/installed
+	$(FASTAI_VENV)/bin/python benchmarks/course.py --clones "$(CLONES)"
 
 # The recorded programs on a real GPU, with the torch that $(PYTHON) has: the tool and what it needs go into a folder,
 # and no torch with them. Installing gets 90 s, the script 350 s, and stopping it 30 s.

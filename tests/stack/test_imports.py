@@ -22,6 +22,7 @@ def python(tmp_path):
     project = migrator(LIBRARY)
     for path in LIBRARY:
         (tmp_path / path).write_text(project.migrate(path).text)
+    (tmp_path / "bcolz.py").write_text("raise ImportError")
     (tmp_path / "torchtext.py").write_text("raise OSError('libtorchtext.so: undefined symbol')")
     return lambda code: subprocess.run([sys.executable, "-Bc", code], cwd=tmp_path, capture_output=True, text=True)
 

@@ -68,4 +68,3 @@ def test_trains(script, models, python, tmp_path):
     print(*results)
     assert [name for name, _, _ in results] == models
     assert all(float(last) < float(first) / 2 for _, first, last in results)
-    assert ("REFUSED this needs bcolz" in output) == (script == "conv_net")

@@ -253,11 +253,13 @@ def _defined_here(statement: syntax.Import, rebuilt: dict[ast.alias, Rebuilt], f
     if is_at_top and all(_is_only_binding(alias, facts) for alias in rebuilt):
         drops = [DropImport(alias, True, _helper(alias.name, fate)) for alias, fate in rebuilt.items()]
         return fix(statement, message, doubt, *drops)
-    definitions = [fate.source.strip().replace("$name", syntax.local_name(alias)) for alias, fate in rebuilt.items()]
-    source = "\n\n".join(definitions)
-    if is_at_top:
-        source = f"\n{source}\n"
-    return fix(statement, message, doubt, *bind_otherwise(statement, list(rebuilt), Code(source)))
+    if is_at_top:  # The name is still bound just here, whatever the imports around it bind.
+        lines = (f"{syntax.local_name(alias)} = ${number}" for number, alias in enumerate(rebuilt))
+        code = Code("\n".join(lines), *(_helper(alias.name, fate) for alias, fate in rebuilt.items()))
+    else:
+        sources = (fate.source.strip().replace("$name", syntax.local_name(alias)) for alias, fate in rebuilt.items())
+        code = Code("\n\n".join(sources))
+    return fix(statement, message, doubt, *bind_otherwise(statement, list(rebuilt), code))
 
 
 def _is_only_binding(alias: ast.alias, facts: Facts) -> bool:

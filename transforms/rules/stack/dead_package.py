@@ -3,15 +3,18 @@
 Usually few functions need it. The import is put under `try`, and when it fails the name gets a stand-in. That can be
 passed on by a star import and be named as a base class. Calling it, or anything in it, raises an ImportError that
 says what to install. Where the program is seen to call the package, there is work left and the rule says so.
+
+Three need no stand-in. `fastText` is now `fasttext`. sklearn-pandas' `DataFrameMapper` is defined in the place of its
+import, for a list of columns and their transformers. A `DataFrameSummary` that is only shown becomes `describe`.
 """
 
 import ast
-from collections.abc import Iterator
 
-from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.rules.stack import _mapper
 from torch_migrate.transforms.ruleset import renames
-from torch_migrate.transforms.ruleset.edits import Code, Helper, Replace
-from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, note, safe
+from torch_migrate.transforms.ruleset.edits import Code, DropImport, Helper, Replace
+from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
 
 rule = Rule(
     "dead-package",
@@ -23,7 +26,7 @@ rule = Rule(
         setup="import os",
     ),
     errors=(
-        r"No module named '(bcolz|torchtext|sklearn_pandas|pandas_summary|torchqrnn|MulticoreTSNE)'",
+        r"No module named '(bcolz|fastText|torchtext|sklearn_pandas|pandas_summary|torchqrnn|MulticoreTSNE)'",
         r"libtorchtext\.so",
         r"cannot import name 'tosequence' from 'sklearn\.utils'",
         r"module 'torchtext\.data' has no attribute '(Field|Dataset|\w*Iterator)'",
@@ -58,11 +61,13 @@ def $name(name, advice):
     return Unavailable(name, (), {})
 ''',
 )
+TABLE = {**renames.modules("", fastText="fasttext"), **dict.fromkeys(_mapper.NAMES, _mapper.DEFINITION)}
+renames.register(rule, TABLE)
 
 
 def _package(dotted: str) -> str:
     top = dotted.partition(".")[0]
-    if top in DEAD:
+    if top in DEAD and dotted not in TABLE:
         return top
     return ""
 
@@ -74,6 +79,8 @@ def guard(node: syntax.Import, facts: Facts) -> Report | None:
         return None  # In a function or on a condition, it stops only those who need it.
     packages = ", ".join(dict.fromkeys(dead.values()))
     message = f"{packages} no longer installs or imports beside today's libraries"
+    if all(_only_shows_summaries(alias, facts) for alias in dead):
+        return safe(node, message, *map(DropImport, dead))
     if _may_be_later_torchtext(packages, facts):
         help = "0.6.0 has Field and still imports; the last release, 0.18, needs torch 2.3"
         return _once("torchtext", manual(node, message, help), facts)
@@ -117,7 +124,7 @@ def _attempt(statement: syntax.Import, package: str) -> str:
 
 def _is_called_on_import(package: str, facts: Facts) -> bool:
     calls = facts.effects.calls_on_import()
-    return any(_package(facts.callee(call)) == package for call in calls)
+    return any(_package(facts.callee(call)) == package and not _is_shown_summary(call, facts) for call in calls)
 
 
 @rule.on(ast.Call)
@@ -125,6 +132,9 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     package = _package(facts.callee(node))
     if not package:
         return None
+    if _is_shown_summary(node, facts):
+        edit = Replace(facts.parents[facts.parents[node]], '$0.describe(include="all")', node.args[0])
+        return assumed(node, "pandas-summary is gone", "the table is only shown, and may have other rows", edit)
     imports = _imports(package, facts)
     is_imported_at_top = any(facts.parents[statement] is facts.tree for statement in imports)
     if is_imported_at_top and (_may_be_later_torchtext(package, facts) or _is_called_on_import(package, facts)):
@@ -136,13 +146,27 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     return manual(node, message, DEAD[package])
 
 
-@rule.on_method("numericalize")
-def torchtext_device(node: ast.Call, facts: Facts) -> Iterator[Report]:
-    """So that the code runs on the torchtext that is advised."""
-    device = syntax.argument(node, 1, "device")
-    if device is None or facts.project.defines_method("numericalize"):
-        return
-    choices = [device.body, device.orelse] if isinstance(device, ast.IfExp) else [device]
-    for choice in choices:
-        if syntax.is_constant(choice, -1):
-            yield safe(choice, "torchtext no longer takes -1 for the CPU", Replace(choice, '"cpu"'))
+def _only_shows_summaries(alias: ast.alias, facts: Facts) -> bool:
+    calls = [flow.call_of(mention, facts) for mention in facts.mentions.get(syntax.local_name(alias), ())]
+    return bool(calls) and all(call and _is_shown_summary(call, facts) for call in calls)
+
+
+def _is_shown_summary(node: ast.Call, facts: Facts) -> bool:
+    """`DataFrameSummary(frame).summary()`, printed or left for a notebook to show."""
+    if facts.callee(node) != "pandas_summary.DataFrameSummary" or len(node.args) != 1:
+        return False
+    table = flow.called_method(node, facts)
+    if table is None or syntax.method_name(table) != "summary":
+        return False
+    user = facts.parents[table]
+    if isinstance(user, ast.Call):
+        return syntax.last_name(user.func) in ("print", "display")
+    return isinstance(user, ast.Expr)
+
+
+@rule.on_call(*_mapper.NAMES)
+def mapper_options(node: ast.Call, facts: Facts) -> Report | None:
+    if len(node.args) <= 1 and {keyword.arg for keyword in node.keywords} <= {"features", "df_out"}:
+        return None
+    message = "the class that stands in for `DataFrameMapper` takes only `features` and `df_out`"
+    return manual(node, message, DEAD["sklearn_pandas"])

@@ -28,6 +28,8 @@ rule = Rule(
 renames.register(rule, gone("spacy", "en de", 'use `spacy.load("en_core_web_sm")` or the like, or `spacy.blank`'))
 
 SHORTCUTS = {"en": "en_core_web_sm", **{code: f"{code}_core_news_sm" for code in ("de", "es", "fr", "it", "nl", "pt")}}
+# What a token has without a trained model.
+_LEXICAL = "text text_with_ws string orth_ lower_ is_space is_punct is_alpha is_digit".split()
 MESSAGE = "spaCy no longer loads a model by its language"
 
 
@@ -39,14 +41,26 @@ def shortcut(node: ast.Call, facts: Facts) -> Report | None:
     code = next((code for code in _values(name, facts) if code in SHORTCUTS), None)
     if code is None:
         return None
-    taken = {flow.next_attribute(use, facts) for use in _uses(node, facts)}
-    if taken == {"tokenizer"} and not node.keywords:
+    uses = _uses(node, facts)
+    if uses and all(_only_tokenizes(use, facts) for use in uses) and not node.keywords:
         evidence = "only its tokenizer is used, and it is given a language's code"
         return assumed(node, MESSAGE, evidence, Replace(node.func, "${spacy.blank}"))
     if not isinstance(name, ast.Constant):
         return manual(node, MESSAGE, f"pass a model's full name, such as `{SHORTCUTS[code]}`")
     evidence = f"`{code}` stood for the small model; get it with `python -m spacy download {SHORTCUTS[code]}`"
     return assumed(node, MESSAGE, evidence, Replace(name, f'"{SHORTCUTS[code]}"'))
+
+
+def _only_tokenizes(pipeline: ast.AST, facts: Facts) -> bool:
+    """`nlp.tokenizer`, or `[token.text for token in nlp(text)]`"""
+    call = flow.call_of(pipeline, facts)
+    if call is None:
+        return flow.next_attribute(pipeline, facts) == "tokenizer"
+    match facts.parents[call]:
+        case ast.comprehension(target=ast.Name(name)) as loop:
+            tokens = (token for token in syntax.find(ast.Name, facts.parents[loop]) if token.id == name)
+            return all(flow.next_attribute(token, facts) in _LEXICAL for token in tokens if token is not loop.target)
+    return False
 
 
 def _values(name: ast.expr, facts: Facts) -> Iterator[str]:
