@@ -8,10 +8,15 @@ ROOT = Path(__file__).resolve().parents[1]
 CORPUS = list(csv.DictReader((ROOT / "fixtures/training/corpus.tsv").read_text().splitlines(), delimiter="\t"))
 
 
+def git_in(clones: Path, repo: str) -> list[str | Path]:
+    """The start of a git command for this repository."""
+    clone = clones / repo.replace("/", "+")
+    return ["git", "-C", clone / "repo" if (clone / "repo").exists() else clone]
+
+
 def export(clones: Path, repo: str, commit: str, dest: Path, endings: tuple[str, ...] = (".py",)) -> None:
     """Write out the commit's files that have one of these endings."""
-    clone = clones / repo.replace("/", "+")
-    git = ["git", "-C", clone / "repo" if (clone / "repo").exists() else clone]
+    git = git_in(clones, repo)
     for entry in subprocess.check_output([*git, "ls-tree", "-rz", commit], text=True).split("\0")[:-1]:
         details, name = entry.split("\t", 1)
         if details.startswith("100") and name.endswith(endings):
