@@ -10,7 +10,7 @@ from pathlib import Path
 
 from torch_migrate.transforms.stored import Stored
 
-# A search by pattern goes by these, since it cannot open every image of a data set. A named file is read anyway.
+# A search that is not told how the name ends goes by these, since it cannot open every image of a data set.
 _SUFFIXES = (".pt", ".pth", ".tar", ".h5", ".ckpt", ".chkpt", ".pkl", ".pickle", ".bin", ".model", ".t7", ".torch")
 _MOST_ENTRIES = 20_000  # Of folders, the shallowest first. A checkpoint beyond them is as good as absent.
 _MOST_READ = 8  # For one pattern. The checkpoints of a run's epochs are alike.
@@ -40,11 +40,13 @@ class Catalog:
         return self._read[version]
 
     def matching(self, pattern: str) -> list[Stored]:
-        paths = [path for path in self._candidates if re.fullmatch(pattern, path)]
+        paths = [path for path in self._files if re.fullmatch(pattern, path)]
+        if pattern.endswith(".*"):
+            paths = [path for path in paths if path.endswith(_SUFFIXES)]
         return [file for file in map(self.at, paths[:_MOST_READ]) if file]
 
     @cached_property
-    def _candidates(self) -> list[str]:
+    def _files(self) -> list[str]:
         found: list[str] = []
         folders, seen = [""], 0
         for folder in folders:
@@ -57,7 +59,7 @@ class Catalog:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(f"{folder}{entry.name}/")
-                elif entry.name.endswith(_SUFFIXES):
+                else:
                     found.append(folder + entry.name)
         return found
 

@@ -77,6 +77,23 @@ def test_the_file_is_found_however_its_path_is_built(load):
     assert variables()["state"]["options"].width == 3
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(name):\n    return name\nf('weights.pt')\nname = 'options.%s.data' % 1\nstate = torch.load(name)",
+        "name = 'weights.pt'\nweights = torch.load(name)\nname = 'options.1.data'\nstate = torch.load(name)",
+        "name = 'weights.pt'\ndef load(name='options.1.data'):\n    return torch.load(name)\nstate = load()",
+        "for name in ['options.1.data']:\n    if name:\n        state = torch.load(name)\nname = 'weights.pt'",
+    ],
+)
+def test_a_variable_is_not_confused_with_its_namesake(code):
+    save(collections.deque(), "weights.pt")
+    save(OPTIONS, "options.1.data")
+    text, _ = fix(code)
+    assert text.count("safe_globals([argparse.Namespace])") == 1
+    assert variables()["state"]["epoch"] == 4
+
+
 def test_a_path_starts_in_the_scripts_folder_or_one_above():
     save(OPTIONS, "tools/best.pth")
     save({"epoch": 4}, "best.pth")

@@ -87,7 +87,7 @@ def _as_files_show(node: ast.Call, files: list[Stored], is_saved_anew: bool, fac
         return assumed(
             node, "`torch.load` refuses pickled objects now, unless it is told to trust them", evidence, edit
         )
-    evidence = f"{files[0].path} holds {min(classes or files[0].obstacles)}"
+    evidence = f"{files[0].path} holds {min(files[0].obstacles or files[0].classes)}"
     return assumed(node, MESSAGE, evidence, Arguments(node, add=["weights_only=False"]))
 
 
