@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -14,22 +13,6 @@ from torch_migrate.results import FileResult
 from torch_migrate.sources.listings.specs import normalised
 from torch_migrate.transforms.model import Finding, Kind
 from torch_migrate.transforms.rules.stack import dead_package
-
-_OLD_FASTAI = re.compile(r"fastai\.(conv_learner|column_data|structured|lm_rnn|nlp|sgdr|dataset|model|transforms)\b")
-_LATER_TORCHTEXT = re.compile(r"torchtext\.(legacy|transforms|functional|models|nn|vocab\.vocab)\b")
-_FOUR_FROM_STEP = re.compile(r"^[ \t]*(?:[\w.]+ *, *){3}[\w.]+ *= *[\w.]+\.step\(", re.MULTILINE)
-
-
-def uses_old_gym(texts: Iterable[str]) -> bool:
-    return any(map(_FOUR_FROM_STEP.search, texts))
-
-
-def uses_old_fastai(imports: Iterable[Import]) -> bool:
-    return any(_OLD_FASTAI.match(each.dotted) for each in imports)
-
-
-def uses_later_torchtext(imports: Iterable[Import]) -> bool:
-    return any(_LATER_TORCHTEXT.match(each.dotted) for each in imports)
 
 
 def advice(imports: list[Import], code: Code) -> dict[str, str]:

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from torch_migrate.pipeline import Locator
 from torch_migrate.requirements import editing, notes
-from torch_migrate.results import FileResult
+from torch_migrate.results import FileResult, Located
 from torch_migrate.sources import listings, writing
 from torch_migrate.sources.document import Script
 from torch_migrate.sources.listings.model import Span
 from torch_migrate.transforms.model import Finding, Kind, SourceError
 
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # PowerShell's `pip freeze >`.
+
+
+@dataclass
+class _Edit:
+    text: str  # The one that `finding` was made on.
+    finding: Finding
+    offset: int  # In the text as it is now.
 
 
 class Document:
@@ -26,7 +34,7 @@ class Document:
         self.summary: list[str] = []
         self._data = data or b""
         self._script = _script(self._data)
-        self._findings: list[tuple[str, Finding]] = []  # Each with the text that it was made on.
+        self._edits: list[_Edit] = []
         self._fault: SourceError | None = None
         self.original = self._script.text
         self.listing = listings.read(path, self.original)
@@ -50,17 +58,21 @@ class Document:
         return self.text != self.original
 
     def edit(self, splices: Iterable[editing.Splice]) -> None:
-        text = editing.applied(self.text, splices)
-        if text == self.text:
+        splices, before = list(splices), self.text
+        text = editing.applied(before, splices)
+        if text == before:
             return
         try:
             self.listing = listings.read(self.path, text)
         except SourceError as error:
             self._fault = SourceError(f"an edit would break it, which is a bug in torch-migrate: {error.message}")
+            return
+        for edit in self._edits:
+            edit.offset = editing.moved(before, edit.offset, splices)
 
     def note_edit(self, span: Span, message: str) -> None:
         """`span` is in the text as it is now."""
-        self._findings.append((self.text, notes.finding(self.text, span, Kind.SAFE, message)))
+        self._edits.append(_Edit(self.text, notes.finding(self.text, span, Kind.SAFE, message), span.start))
 
     def store(self, result: FileResult, place_in_output: bool) -> None:
         """Raises SourceError, before it changes `result`."""
@@ -73,13 +85,18 @@ class Document:
             if result.before is None:
                 result.before = self._data
             result.after, result.is_new = after, self.is_new
+            result.findings += self._in_output(after) if place_in_output or self.is_new else self._in(result.before)
         result.summary += self.summary
-        shown = result.after if place_in_output or self.is_new else result.before
-        if shown is None:
-            return
-        script = _script(shown)
-        locators = {text: Locator(text, script) for text in {text for text, _ in self._findings}}
-        result.findings += [locators[text].locate(finding) for text, finding in self._findings]
+
+    def _in_output(self, data: bytes) -> list[Located]:
+        locator = Locator(self.text, _script(data))
+        spans = [(Span(edit.offset, edit.offset + 1), edit.finding.message) for edit in self._edits]
+        return [locator.locate(notes.finding(self.text, span, Kind.SAFE, message)) for span, message in spans]
+
+    def _in(self, data: bytes) -> list[Located]:
+        script = _script(data)
+        locators = {text: Locator(text, script) for text in {edit.text for edit in self._edits}}
+        return [locators[edit.text].locate(edit.finding) for edit in self._edits]
 
     def _encoded(self) -> bytes:
         data = self._script.render(self.text)

@@ -36,6 +36,11 @@ def applied(text: str, splices: Iterable[Splice]) -> str:
     return "".join([*pieces, text[done:]])
 
 
+def moved(text: str, offset: int, splices: Iterable[Splice]) -> int:
+    """Where that place is once they are applied."""
+    return len(applied(text[:offset], (splice for splice in splices if splice.start < offset)))
+
+
 def carry_out(text: str, revision: Revision) -> list[Splice]:
     entry = revision.entry
     if revision.wanted:
@@ -56,6 +61,8 @@ def removal(text: str, item: Span) -> Splice:
     before = text[:start].rstrip(" \t")
     comma = _COMMA.match(text, end)
     if comma is None:  # The last item. What is left of a tuple may need the comma before it.
+        if before.endswith("\n") and "#" not in before.splitlines()[-1]:
+            before = before.rstrip()  # The bracket moves up.
         takes_comma = before.endswith(",") and text[end:].lstrip().startswith("]")
         return Splice(len(before) - takes_comma, end)
     if before.endswith(","):

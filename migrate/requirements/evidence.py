@@ -18,15 +18,18 @@ from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import MODERN, Pin, Release
 
 
-def keep(afterwards: Afterwards, documents: list[Document]) -> list[Pin]:
-    """Returns the pins that the project will have. It needs a deep stack."""
+def keep(afterwards: Afterwards, documents: list[Document], incomplete: list[str]) -> list[Pin]:
+    """`incomplete` files import old code that is still to be put beside them.
+
+    Returns the pins that the project will have. It needs a deep stack.
+    """
     project = afterwards.project  # It has the migrated code and the old pins. A later run may lack `--from`.
     project = dataclasses.replace(project, options=dataclasses.replace(project.options, release=None))
     old = [pin for each in documents for pin in pins.pins(each.path, each.original)]
     others = [pin for pin in project.pins if pin not in old]
     without_records = {each.path: pins.RECORD_LINE.sub("", each.text) for each in documents}
     raised = dataclasses.replace(project, pins=_with(others, without_records))
-    exposed = _exposed(project, raised, afterwards.results)
+    exposed = list(dict.fromkeys([*incomplete, *_exposed(project, raised, afterwards.results)]))
     for document in documents:
         below = posixpath.join(pins.folder_of(document.path), "")
         _record(document, [path for path in exposed if path.startswith(below)])
@@ -82,8 +85,8 @@ def _record(document: Document, exposed: list[str]) -> None:
     if existing or not exposed or _releases(old) == _releases(new):
         return
     comment = pins.record_of(old[0] if old else None)
-    document.edit([Splice(0, len(document.text), marks.headed(document.text, [comment]))])
-    start = document.text.index(comment)
+    start = marks.headed(document.text, [comment]).index(comment)
+    document.edit([Splice(start, start, f"{comment}\n")])
     document.note_edit(Span(start, start + len(comment)), "the old pin dates the code that is not yet migrated")
     files = exposed[0] if len(exposed) == 1 else f"{exposed[0]} and {len(exposed) - 1} more"
     document.summary.append(f"a comment keeps what the pins showed of the age of {files}, which a later run may need")

@@ -8,19 +8,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from packaging.version import Version
-
 from torch_migrate.afterwards import Afterwards
 from torch_migrate.pipeline import migrator_for
-from torch_migrate.requirements import dead_imports, distributions, evidence, homes, imports, missing, retired, revising
+from torch_migrate.requirements import dead_imports, distributions, evidence, homes, imports, missing, revising
 from torch_migrate.requirements.documents import Document
 from torch_migrate.requirements.imports import Import
 from torch_migrate.requirements.revisions import Code
+from torch_migrate.requirements.survey import survey
 from torch_migrate.results import FileResult
 from torch_migrate.sources import pins
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.project import Project
-from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import Pin, SourceError
 
 
@@ -40,6 +38,7 @@ class Update:
         rewritten |= {path: result for path, result in results.items() if result.is_new}  # Such as shared helpers.
         self._afterwards = Afterwards(project, rewritten, place_in_output)
         self._documents: dict[str, Document] = {}
+        self._awaiting_fastai: list[str] = []  # A copy of 0.7 is to join these files, and the pins will date it.
         self._faults: dict[str, SourceError] = {}
         for path in homes.near_the_code(project):
             try:
@@ -65,7 +64,7 @@ class Update:
             self._update(home, by_home[home], editable)
 
         documents = [each for path, each in self._documents.items() if path in editable]
-        new_pins = evidence.keep(self._afterwards, documents)
+        new_pins = evidence.keep(self._afterwards, documents, self._awaiting_fastai)
         for document in documents:
             self._store(document)
         return new_pins
@@ -84,14 +83,19 @@ class Update:
     def _update(self, home: str, found: list[Import], editable: set[str]) -> None:
         documents = [each for path, each in self._documents.items() if self._home(path) == home]
         code = self._code(home, found, documents)
+        if code.uses_old_fastai:
+            self._awaiting_fastai += [each.path for each in found if each.module == "fastai"]
         if code.uses_old_gym:  # Its classic environments import this, which it does not list.
             found = found + [replace(each, module="pygame") for each in found if each.module == "gym"]
         imported = {name for each in found for name in distributions.names_for(each.module)}
         for document in documents:
             if document.path in editable:
                 revising.revise(document, code, imported)
+        self._complete(home, found, code, editable)
 
-        documents = [each for each in documents if pins.folder_of(each.path) == home]
+    def _complete(self, home: str, found: list[Import], code: Code, editable: set[str]) -> None:
+        """Add what is missing, and say what cannot be."""
+        documents = [each for path, each in self._documents.items() if pins.folder_of(path) == home]
         receivers = homes.receivers(documents) or self._new_file(home)
         dead = dead_imports.advice(found, code)
         dead_imports.report(self._afterwards, found, dead)
@@ -108,29 +112,19 @@ class Update:
         if receivers:
             main = next((each for each in receivers if not homes.is_package_file(each.path)), receivers[0])
             missing.name_the_rest(main, missing.absent(found, listed), dead)
-            here = (result for path, result in self._afterwards.results.items() if self._home(path) == home)
-            dead_imports.settle(here, listed.difference(dead))
+            dead_imports.settle(self._results_in(home), listed.difference(dead))
 
     def _declared(self, document: Document) -> set[str]:
         return missing.declared(document, self._documents)
 
     def _code(self, home: str, found: list[Import], documents: list[Document]) -> Code:
-        results = [result for path, result in self._afterwards.results.items() if self._home(path) == home]
-        edits = (each.finding for result in results for each in result.findings if each.finding.applied)
-        entries = [entry for each in documents for entry in each.listing.entries]
-        imported = {each.module for each in found}
-        sources = (source for path, source in self._project.sources.items() if self._home(path) == home)
-        has_own_fastai = any(f"/{path}".endswith("/fastai/__init__.py") for path in self._project.sources)
-        pins_old_fastai = any(entry.name == "fastai" and not entry.admits_since("1.0") for entry in entries)
-        torchtexts = [entry.lowest for entry in entries if entry.name == "torchtext" and entry.lowest]
-        pins_later_torchtext = any(lowest >= Version(retired.LATER_TORCHTEXT) for lowest in torchtexts)
-        return Code(
-            was_old=any(edit.rule != marks.RULE for edit in edits),
-            has_own_fastai=has_own_fastai,
-            uses_old_fastai=dead_imports.uses_old_fastai(found) or (pins_old_fastai and "fastai" in imported),
-            uses_later_torchtext=dead_imports.uses_later_torchtext(found) or pins_later_torchtext,
-            uses_old_gym="gym" in imported and dead_imports.uses_old_gym(source.raw for source in sources),
-        )
+        sources = self._project.sources
+        here = [source for path, source in sources.items() if self._home(path) == home]
+        has_own_fastai = any(f"/{path}".endswith("/fastai/__init__.py") for path in sources)
+        return survey(here, self._results_in(home), found, documents, has_own_fastai)
+
+    def _results_in(self, home: str) -> list[FileResult]:
+        return [result for path, result in self._afterwards.results.items() if self._home(path) == home]
 
     def _new_file(self, home: str) -> list[Document]:
         """None if the folder has a list that could not be read."""

@@ -100,11 +100,19 @@ def test_a_dead_end_is_work_only_if_the_code_needs_it(code, status, fix):
     assert requirements() == ["torch", "# warpctc-pytorch==0.1  # dead: use nn.CTCLoss"]
 
 
-def test_old_fastai_needs_a_copy(fix):
-    files = {"app.py": "from fastai.conv_learner import *\n", "requirements.txt": "fastai==0.7.0\n"}
+@pytest.mark.parametrize("module", ["conv_learner", "text"])
+def test_old_fastai_needs_a_copy_which_is_then_read_as_old(module, fix):
+    files = {"app.py": f"from fastai.{module} import *\n", "requirements.txt": "fastai==0.7.0\n"}
     assert "put a copy of fastai 0.7" in fix(files, status=1)
-    assert requirements()[0].startswith("# fastai==0.7.0")
-    fix(files | {"fastai/__init__.py": "", "fastai/conv_learner.py": ""})
+    assert requirements()[1].startswith("# fastai==0.7.0")
+    copy = "import torch.nn.functional as F\n\n\ndef drop(x):\n    return F.dropout(x)\n"
+    fix({"fastai/__init__.py": "", f"fastai/{module}.py": copy})
+    assert "training=False" in Path(f"fastai/{module}.py").read_text()
+    assert requirements()[1:] == ["torch>=2.6"]
+
+
+def test_a_copy_of_fastai_takes_the_place_of_its_pin(fix):
+    fix({"app.py": "import fastai\n", "fastai/__init__.py": "", "requirements.txt": "fastai==0.7.0\n"})
     assert requirements() == ["torch>=2.6"]
 
 

@@ -120,6 +120,10 @@ def test_setup_py(before, after, check):
     check("setup.py", f"raise SystemExit('ran')\n{before}\n", f"raise SystemExit('ran')\n{after}\n", USES_MORE)
 
 
+def test_a_bracket_is_not_left_alone_on_its_line(check):
+    check("setup.py", "setup(install_requires=['torch',\n    'enum34'])\n", "setup(install_requires=['torch'])\n")
+
+
 def test_a_tuple_stays_one(check):
     check("setup.py", "setup(install_requires=('enum34', 'torch'))\n", "setup(install_requires=('torch',))\n")
 

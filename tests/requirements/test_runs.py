@@ -112,6 +112,13 @@ def test_the_preview_is_a_patch_that_gives_what_fix_writes(files):
     assert all(file.written for file in report.changed)
 
 
+@pytest.mark.parametrize(("writes", "lines"), [(False, [1, 3, 4]), (True, [1, 2, 3])])
+def test_an_edit_is_placed_in_the_file_as_it_is_afterwards(writes, lines):
+    write(".", {"requirements.txt": "enum34\nsix\ntorch==0.3.1\nsklearn\n"})
+    report = migrate_paths(["."], write=writes, pins=True)
+    assert [located.place.line for _, located in report.findings()] == lines
+
+
 def test_with_a_run():
     write(".", {"main.py": LEGACY + "\n\nprint(total(3))\n", "requirements.txt": "torch==0.3.1\n"})
     result = run("fix", "--pins", "--run", "main.py", ".")
