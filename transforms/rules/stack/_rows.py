@@ -31,7 +31,9 @@ def origin(node: ast.expr, tree: Tree) -> ast.expr:
 
 def is_array(node: ast.expr, tree: Tree) -> bool:
     made = origin(node, tree)
-    return isinstance(made, ast.Call) and syntax.last_name(made.func) in (*_MAKE_ARRAYS, "load")
+    if not isinstance(made, ast.Call):
+        return False
+    return syntax.last_name(made.func) in _MAKE_ARRAYS or ast.unparse(made.func) in ("np.load", "numpy.load")
 
 
 def may_be_ragged(rows: ast.expr, tree: Tree, variables: int = 0) -> bool:
