@@ -32,7 +32,7 @@ def load(written: Checkpoint, log: Log) -> None:
     found = inventory.take(written.root)
     for path in sorted(filter(_is_gone, found.safe_globals)):
         log.leave(f"{path} is not in torch {torch.__version__}, so the file cannot be loaded")
-    if found.obstacles or _has_large_arrays(written):
+    if found.obstacles or found.unknown_calls or _has_large_arrays(written):
         return
     called = {node.path for node in walk(written.root) if isinstance(node, Object) and node.is_call}
     allowed: list[Any] = [(_stand_in(path, path in called), path) for path in found.safe_globals]

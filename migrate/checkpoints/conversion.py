@@ -41,6 +41,10 @@ def plan(
     log = upgrading.upgrade(checkpoint, is_copied=is_copied)
     if only_weights or is_safetensors:
         log = _keep_weights(checkpoint, log, before, is_flat=is_safetensors)
+    if checkpoint.has_more and log.changes and output is None:
+        raise Unreadable("more follows the checkpoint in this file, which would be lost: pass --output")
+    if checkpoint.has_more and (log.changes or is_copied):
+        log.leave("more follows the checkpoint in the old file, and was not converted")
     return Plan(checkpoint, output, log, before.devices, inventory.take(checkpoint.root), status)
 
 

@@ -38,6 +38,7 @@ class Checkpoint:
     protocol: int = 2
     has_other_instructions: bool = False  # Ones that torch.load refuses by default.
     has_storage_views: bool = False
+    has_more: bool = False  # Something follows it in the file, such as a second checkpoint.
     is_from_torch_2: bool = False
     byte_order: Literal["little", "big"] = "little"
     folder: str = ""  # The one that holds everything in a zip.
@@ -114,6 +115,7 @@ class _Reader:
         for key in keys:
             if self._skip_storage(self.storages[key]) != self.storages[key].count:
                 raise Unreadable("damaged: a storage is not of the size that its tensors expect")
+        self.checkpoint.has_more = self.file.tell() < self.size
 
     def read_zip(self) -> None:
         with _zip_errors(), zipfile.ZipFile(self.file) as archive:

@@ -22,6 +22,8 @@ def made(maker: Any, args: Any, *, is_call: bool) -> Any:
     path = maker.path if isinstance(maker, Global) else ""
     if tensor := _tensor(path, args):
         return tensor
+    if path.startswith("dill.") and (reference := _dill_reference(path.rpartition(".")[2], args)):
+        return reference
     if path in _ARRAY_MAKERS:
         return Array(maker, args, is_call)
     match path, args:
@@ -33,8 +35,8 @@ def made(maker: Any, args: Any, *, is_call: bool) -> Any:
             return b""
         case "builtins.bytearray", (str(text), "latin-1"):
             return Object(maker, (text.encode("latin1"),))
-        case "dill._dill._load_type" | "dill.dill._load_type", (str(name),) if name in _DILL_TYPES:
-            return Global("builtins", name)
+        case "builtins.set", (list(members),):
+            check_keys(members)
         case "builtins.getattr", (Global(module="torch._C", name="_VariableFunctions"), str(name)) if (
             name.isidentifier()
         ):
@@ -55,27 +57,39 @@ def made(maker: Any, args: Any, *, is_call: bool) -> Any:
     return Object(maker, args, is_call)
 
 
+def _dill_reference(function: str, args: tuple[Any, ...]) -> Global | None:
+    """dill has calls of its own for built-in types and functions."""
+    match function, args:
+        case "_load_type", (str(name),) if name in _DILL_TYPES:
+            return Global("builtins", name)
+        case "_get_attr", (Object(maker=Global(name="_import_module"), args=(str(module),)), str(name)):
+            if all(part.isidentifier() for part in [*module.split("."), name]):
+                return Global(module.replace("__builtin__", "builtins"), name)
+    return None
+
+
 def filled(target: Any, keys_and_values: list[Any]) -> Any:
     items = target.items if isinstance(target, Object) else target
     if not isinstance(items, dict):
         raise Unreadable("damaged: its pickle sets an item of what has none")
+    check_keys(keys_and_values[::2])
     for key, value in zip(keys_and_values[::2], keys_and_values[1::2], strict=True):
-        if isinstance(key, tuple):
-            _check_key(key)
         if key in items:
             raise Unreadable("a dict in it has one key twice, as Python 2 allowed for a str and the same unicode")
         items[key] = value
     return target
 
 
-def _check_key(key: tuple[Any, ...]) -> None:
-    pending, parts = [key], 0
-    while pending:
-        current = pending.pop()
-        parts += len(current)
-        if parts > _MAX_KEY_PARTS:
-            raise Unreadable(f"a dict in it has a key of more than {_MAX_KEY_PARTS} parts")
-        pending += [part for part in current if isinstance(part, tuple)]
+def check_keys(keys: list[Any]) -> None:
+    for key in keys:
+        pending, parts = [key], 0
+        while pending:
+            current = pending.pop()
+            if isinstance(current, tuple):
+                parts += len(current)
+                pending += current
+            if parts > _MAX_KEY_PARTS:
+                raise Unreadable(f"a dict or a set in it has a key of more than {_MAX_KEY_PARTS} parts")
 
 
 def set_state(target: Any, state: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,18 +26,16 @@ _HARMLESS = re.compile(
     | collections\.(defaultdict|deque) | datetime\.(date|time|datetime|timedelta|timezone) | decimal\.Decimal
     | fractions\.Fraction | pathlib\.(_local\.)?(Pure)?(Posix|Windows)?Path | re\._compile | array\.\w+
     | functools\.partial | types\.SimpleNamespace | argparse\.Namespace | random\.Random | itertools\.count
-    | operator\.itemgetter | numpy\.dtype | numpy\._?core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)
+    | operator\.itemgetter | logging\.getLogger
+    | numpy\.dtype | numpy\._?core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)
     | numpy\.random\.(_pickle\.)?__\w+_ctor | torch\.nn\.backends\.thnn\._get_thnn_function_backend
     | torch\._thnn\.utils\._unpickle_backend | torch\.autograd\.variable\.Variable""",
     re.VERBOSE,
 )
-# Even a reference to one of these is suspect: a hook or a `partial` would call it later.
-_SUSPECT = re.compile(
-    r"""(os|posix|nt|sys|subprocess|shutil|socket|runpy|importlib|ctypes|marshal|pickle|_pickle|code|pty|webbrowser)\..*
-    | builtins\.(eval|exec|execfile|compile|open|__import__|setattr|globals|breakpoint) | torch\.(hub\..*|load)
-    | torch\.serialization\.load | torch\.storage\._load_from_bytes""",
-    re.VERBOSE,
-)
+# A mere reference can be called later, by a hook or a `partial`. So these are suspect, and so is all of the standard
+# library but for the harmless calls and the idle names.
+_SUSPECT = re.compile(r"torch\.(hub\..*|load|serialization\.load|storage\._load_from_bytes)|numpy\.load")
+_IDLE = re.compile(r"builtins\.(getattr|bool|abs|min|max|sum|len)|copyreg\._reconstructor|math\.\w+|uuid\.UUID")
 _BLOCKED_MODULES = ("os", "posix", "nt", "sys")  # No `safe_globals` admits them.
 _NUMPY_TYPES = {
     "b": "Bool",
@@ -85,7 +84,7 @@ def is_trusted(path: str) -> bool:
 def _add_global(found: Inventory, reference: Global) -> None:
     if not is_trusted(reference.path):
         found.safe_globals.add(reference.path)
-    if _SUSPECT.fullmatch(reference.path):
+    if _is_suspect(reference.path):
         found.unknown_calls.add(reference.path)
     if reference.module in _BLOCKED_MODULES:
         found.obstacles.add(reference.path)
@@ -98,6 +97,7 @@ def _add_global(found: Inventory, reference: Global) -> None:
 def _add_object(found: Inventory, node: Object) -> None:
     if not node.path:
         found.unknown_calls.add("a function that it computes")
+        found.obstacles.add("a function that it computes")
     elif node.is_call and not _is_harmless(node):
         found.unknown_calls.add(node.path)
     if node.path == "builtins.getattr":  # To trust that is to trust everything.
@@ -116,12 +116,22 @@ def _add_container(found: Inventory, node: dict[Any, Any] | list[Any] | tuple[An
         found.obstacles.add("a very long integer")
 
 
+def _is_suspect(path: str) -> bool:
+    if path.partition(".")[0] not in sys.stdlib_module_names:
+        return bool(_SUSPECT.fullmatch(path))
+    return not (is_trusted(path) or _HARMLESS.fullmatch(path) or _IDLE.fullmatch(path))
+
+
 def _is_harmless(call: Object) -> bool:
     match call.path, call.args:
         case "builtins.getattr", (Object() | Global(), str(name)):
             return not name.startswith("__")
         case "copyreg._reconstructor", (Global(), Global(module="builtins"), _):
             return True
+        case "torch._tensor._rebuild_from_type_v2", (function, *_):  # It calls that.
+            return isinstance(function, Global) and function.path.startswith("torch._utils._rebuild_")
+        case "builtins.bytearray" | "builtins.bytes", (int(),):  # It fills as much memory as the file likes.
+            return False
     return is_trusted(call.path) or bool(_HARMLESS.fullmatch(call.path))
 
 

@@ -167,6 +167,7 @@ class Unpickler(pickle._Unpickler):
 
     def _additems(self) -> None:
         elements = self.pop_mark()
+        folding.check_keys(elements)
         list.extend(self.stack[-1].args[0], elements)
 
     def _frozenset(self) -> None:

@@ -63,6 +63,8 @@ def _upgrade_format(checkpoint: Checkpoint, nodes: list[Any], log: Log) -> None:
         log.change("the source of its classes is dropped")
     if checkpoint.has_storage_views:
         log.change("a view of a storage becomes an offset into it")
+    for view in (node for node in nodes if isinstance(node, Storage) and node.base is not None):
+        log.note("a view of a storage that is no tensor's becomes a copy, since torch has no such views now", view)
     kept = {node.path for node in nodes if isinstance(node, Global)} | {"torch.autograd.variable.Variable"}
     has_other_names = not all(map(inventory.is_trusted, checkpoint.names - kept))
     if checkpoint.protocol != 2:

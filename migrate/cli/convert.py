@@ -60,10 +60,16 @@ def convert(paths: tuple[Path, ...], output: str | None, state_dict: bool, dry_r
                 _convert(job, destination, state_dict, report)
             except Unreadable as error:
                 report.error(job.path, str(error))
+            except BrokenPipeError:
+                raise
             except OSError as error:
                 report.error(job.path, error.strerror or str(error))
             except MemoryError:
                 report.error(job.path, "out of memory")
+            except Exception as error:
+                if os.environ.get("TORCH_MIGRATE_DEBUG"):
+                    raise
+                report.error(job.path, f"internal error: {type(error).__name__}: {error}")
     finally:
         signal.signal(signal.SIGTERM, previous)
     report.summary()
@@ -133,5 +139,8 @@ def _convert(job: _Job, output: Path | None, only_weights: bool, report: Convers
         report.converted(job.path, plan, contents, backup=None)
         return
     with progress_bar(sys.stderr, f"{job.path.name}, MB written and checked") as show:
-        backup = conversion.carry_out(plan, lambda done, total: show(done // _MEGABYTE, total // _MEGABYTE))
+        try:
+            backup = conversion.carry_out(plan, lambda done, total: show(done // _MEGABYTE, total // _MEGABYTE))
+        except OSError as error:
+            raise Unreadable(f"cannot write {output or 'the new file'}: {error.strerror}") from error
     report.converted(job.path, plan, contents, backup=backup)

@@ -221,3 +221,10 @@ def test_the_users_modules_are_not_imported(tmp_path):
     write(tmp_path, {"nets.py": "open('imported', 'w')\n"})
     subprocess.run([sys.executable, "-m", "torch_migrate", "convert", "."], check=True, capture_output=True)
     assert snapshot(tmp_path).keys() == {"nets.py", "model.pt", "model.pt.orig"}
+
+
+def test_a_second_checkpoint_in_the_file_is_not_lost(tmp_path):
+    write(tmp_path, {"two.pt": OLD + OLD})
+    assert "more follows the checkpoint" in run("convert", ".").stderr
+    assert snapshot(tmp_path) == {"two.pt": OLD + OLD}
+    assert run("convert", "two.pt", "-o", "first.pt").exit_code == 1

@@ -1,8 +1,9 @@
 """What the recordings of real releases cannot show: files from a GPU, classes without source, and what is left."""
 
 import pytest
+import torch
 
-from support.checkpoints import module, upgrade_graph, vector
+from support.checkpoints import load, module, save_old, upgrade_graph, vector
 from torch_migrate.checkpoints.nodes import Global, Object
 
 CONV = {
@@ -105,3 +106,27 @@ def test_torchvisions_models_gain_what_their_forward_reads():
 def test_the_state_of_a_scheduler_of_the_users_keeps_its_list():
     state = {"milestones": [2, 4], "gamma": 0.1, "base_lrs": [0.1], "last_epoch": 3, "warmup": 5}
     assert upgrade_graph(state).changes == [] and state["milestones"] == [2, 4]
+
+
+def test_a_spectral_norm_without_v_keeps_its_weight(tmp_path):
+    """As 0.4.1 saved it: with the normalised weight as a buffer, and no `v`."""
+    torch.manual_seed(0)
+    layer = torch.nn.utils.spectral_norm(torch.nn.ConvTranspose1d(2, 3, 2))
+    signal = torch.randn(1, 2, 4)
+    expected = layer(signal)
+    layer._buffers["weight"] = vars(layer).pop("weight").detach()
+    del layer._buffers["weight_v"]
+    loaded = load(save_old(layer, tmp_path / "x.pt"), tmp_path)
+    torch.testing.assert_close(loaded.eval()(signal), expected)
+    assert sorted(loaded.state_dict()) == ["bias", "weight_orig", "weight_u", "weight_v"]
+
+
+def test_a_subclass_whose_own_beta_torch_would_now_use_is_reported():
+    node = module("nets.Huber", size_average=True, beta=0.1)
+    log = upgrade_graph(node, {"nets.Huber": "class Huber(nn.SmoothL1Loss): pass"})
+    assert node.state["beta"] == 0.1 and "has its own `beta`" in log.left[0]
+
+
+def test_a_later_module_with_only_the_old_signs_is_a_lookalike():
+    node = module("nets.Resize", size=None, scale_factor=2, mode="bilinear", _state_dict_hooks={})
+    assert upgrade_graph(node).changes == []

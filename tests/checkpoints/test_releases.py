@@ -25,11 +25,7 @@ NOT_RECORDED = {
 }
 # They give other numbers, and `convert` says so in these words.
 REPORTED = {
-    **{
-        (release, f"nn.MultiLabelSoftMarginLoss({option}=False)"): "now averages over the classes"
-        for release in ("0.3.1", "0.4.1")
-        for option in ("size_average", "reduce")
-    },
+    ("0.3.1", "nn.MultiLabelSoftMarginLoss(size_average=False)"): "now averages over the classes",
     ("1.10.2", "optim.NAdam(0.1)"): "counted its momentum twice",
     ("1.10.2", "optim_state.NAdam(0.1)"): "counted its momentum twice",
 }
@@ -104,7 +100,8 @@ def test_nothing_else_is_left_to_a_person(converted, release):
 @pytest.mark.parametrize("release", sorted(RECORDED.keys() - {"1.10.2"}))
 def test_every_public_class_is_recorded(release):
     recorded = {re.match(r"\w+\.(\w+)", name)[1] for name in RECORDED[release]["results"]}
-    assert set(RECORDED[release]["classes"]) - recorded - set(NOT_RECORDED) == set()
+    unsaveable = {"ReduceLROnPlateau"} if release == "0.3.1" else set()  # It held a lambda.
+    assert set(RECORDED[release]["classes"]) - recorded - set(NOT_RECORDED) == unsaveable
 
 
 @pytest.mark.parametrize("release", RECORDED)

@@ -6,7 +6,7 @@ import re
 
 from torch_migrate.checkpoints.layers import norms, vision
 from torch_migrate.checkpoints.layers.layer import Layer
-from torch_migrate.checkpoints.layers.table import KINDS, Kind
+from torch_migrate.checkpoints.layers.table import GAINED_SINCE_1_6, KINDS, Kind
 from torch_migrate.checkpoints.log import Log
 from torch_migrate.checkpoints.modules import HOOK_TABLES, Ancestry, Module
 from torch_migrate.checkpoints.nodes import Global, Object, Table
@@ -24,12 +24,19 @@ def upgrade(module: Module, ancestry: Ancestry, log: Log) -> None:
         is_before_1_3=module.has("_backend"),
     )
     if kind is not None:
-        if kind.upgrade is not None:
-            kind.upgrade(layer)
-        layer.add(**kind.gained)
+        _upgrade_kind(layer, kind)
     vision.upgrade(layer)
     norms.hooks(layer)
     _upgrade_base(layer)
+
+
+def _upgrade_kind(layer: Layer, kind: Kind) -> None:
+    if kind.upgrade is not None:
+        kind.upgrade(layer)
+    if layer.base is not None and not layer.has("_non_persistent_buffers_set"):
+        for name in kind.gained.keys() & GAINED_SINCE_1_6:
+            layer.check_own(name, kind.gained[name])
+    layer.add(**kind.gained)
 
 
 def _recognise(module: Module, ancestry: Ancestry) -> tuple[Kind | None, str | None]:
@@ -44,7 +51,13 @@ def _recognise(module: Module, ancestry: Ancestry) -> tuple[Kind | None, str | N
             return kind, root
     if roots is not None and _PLAIN_BASES.issuperset(roots):
         return None, None
-    return next((kind for kind in KINDS if kind.signs and module.has(*kind.signs.split())), None), None
+    return next((kind for kind in KINDS if _has_signs(module, kind)), None), None
+
+
+def _has_signs(module: Module, kind: Kind) -> bool:
+    if kind.signs is None or not module.has(*kind.signs.split()):
+        return False
+    return not module.has("_state_dict_hooks") or module.has(*kind.later_signs.split())
 
 
 def _named(name: str) -> Kind | None:
