@@ -38,14 +38,14 @@ def groups_of(state: Any) -> list[dict[Any, Any]]:
     return []
 
 
-def upgrade_state(state: dict[Any, Any], log: Log) -> None:
+def upgrade_state(state: dict[Any, Any], saved_before: tuple[int, int], log: Log) -> None:
     groups = groups_of(state)
     for group in groups:
         if group.keys() - _ADAGRAD_LATER == _ADAGRAD:
             group["eps"] = 1e-10
             log.change("Adagrad gains eps=1e-10, which was built in")
-    if groups and any(_is_first_nadam(entry) for entry in state["state"].values()):
-        log.leave("NAdam of 1.10 and 1.11 counted its momentum twice; training goes on with slightly other steps")
+    if groups and saved_before <= (2, 1) and {"betas", "momentum_decay"} <= groups[0].keys():
+        log.note("NAdam of torch 1.x counted its momentum twice, so training goes on with slightly other steps")
     if len(groups) == 1 and "history_size" in groups[0] and groups[0]["params"]:
         _lbfgs(state["state"], groups[0]["params"][0], log)
 
@@ -68,10 +68,6 @@ def upgrade_object(optimizer: Object, saved_before: tuple[int, int], log: Log) -
         log.change("LBFGS gains _params")
     if name == "Adam" and saved_before <= (1, 3):
         log.note("Adam now adds eps after its bias correction, which shows only with gradients near eps", optimizer)
-
-
-def _is_first_nadam(entry: Any) -> bool:
-    return isinstance(entry, dict) and isinstance(entry.get("mu_product"), float)
 
 
 def _lbfgs(states: dict[Any, Any], first: Any, log: Log) -> None:

@@ -12,6 +12,9 @@ _MOVED = {
     "torch.nn.modules.loss.NLLLoss2d": "torch.nn.modules.loss.NLLLoss",
     "torch.nn.modules.linear._LinearWithBias": "torch.nn.modules.linear.NonDynamicallyQuantizableLinear",
     "torch.nn.functional.gelu": "torch._C._nn.gelu",  # The name by which `safe_globals` knows it.
+    "torchvision.models.mobilenet.ConvBNReLU": "torch.nn.modules.container.Sequential",
+    "torchvision.models.mobilenet.InvertedResidual": "torchvision.models.mobilenetv2.InvertedResidual",
+    "torchvision.models.mobilenet.MobileNetV2": "torchvision.models.mobilenetv2.MobileNetV2",
     "torch.tensor.Tensor": "torch.Tensor",
     "torch.tensor._rebuild_from_type": "torch._tensor._rebuild_from_type_v2",
     "torch._tensor._rebuild_from_type": "torch._tensor._rebuild_from_type_v2",

@@ -81,7 +81,7 @@ def _upgrade_node(node: Any, saved_before: tuple[int, int], log: Log) -> None:
         optimizers.upgrade_object(node, saved_before, log)
         schedulers.upgrade_object(node, log)
     elif isinstance(node, dict):
-        optimizers.upgrade_state(node, log)
+        optimizers.upgrade_state(node, saved_before, log)
         schedulers.upgrade_state(node, log)
 
 

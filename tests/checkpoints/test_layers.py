@@ -86,7 +86,7 @@ def test_a_softmax_after_a_linear_layer_keeps_its_implicit_dim():
     [
         (Global("torch.nn.functional", "dropout"), "pass training=False"),
         (Object(Global("torch.legacy.nn.Linear", "Linear"), is_call=False), "is gone from torch"),
-        (module("torchvision.models.googlenet.GoogLeNet"), "is torchvision's"),
+        (module("torchvision.models.mnasnet.MNASNet"), "may have changed"),
         (Object(Global("dill._dill", "_create_function")), "only the same Python"),
     ],
 )

@@ -65,7 +65,7 @@ KINDS = [
     ),
     Kind(r"PReLU", "num_parameters weight", gained={"init": 0.25}),
     Kind(r"GELU", None, gained={"approximate": "none"}),
-    Kind(r"SELU|AlphaDropout", None, gained={"inplace": False}),
+    Kind(r"SELU|AlphaDropout|Hardsigmoid|Hardswish", None, gained={"inplace": False}),
     Kind(r"Softmax|LogSoftmax|Softmin", None, others.softmax),
     Kind(r"PairwiseDistance", "norm eps", others.pairwise_distance, later_signs="keepdim"),
     Kind(r"ParameterList", None, others.parameter_list),

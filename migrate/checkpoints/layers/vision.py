@@ -8,7 +8,7 @@ from torch_migrate.checkpoints.layers.layer import Layer
 from torch_migrate.checkpoints.nodes import Global, Object, Table
 
 # Their forward passes read nothing new, or only what is added here.
-_KNOWN = ("alexnet", "densenet", "inception", "resnet", "squeezenet", "vgg")
+_KNOWN = "alexnet densenet googlenet inception mobilenet resnet shufflenetv2 squeezenet vgg".split()
 
 
 def upgrade(layer: Layer) -> None:
@@ -21,7 +21,8 @@ def upgrade(layer: Layer) -> None:
     elif layer.name == "Inception3":
         _inception(layer)
     elif layer.node.path.split(".")[-2] not in _KNOWN:
-        layer.leave("is torchvision's, and may have changed: if it fails, load --state-dict's output into a new one")
+        advice = "if one fails, load the output of --state-dict into a new model"
+        layer.log.leave(f"torchvision's classes may have changed since: {advice}", layer.node)
 
 
 def _dense_layer(layer: Layer) -> None:
