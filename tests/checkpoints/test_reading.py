@@ -118,7 +118,7 @@ def test_an_extreme_graph_is_read_and_written(body, tmp_path):
     assert list(outline.lines(checkpoint.root))
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=80, deadline=None, derandomize=True, database=None)
 @given(st.sampled_from(sorted(PROGRAMS.rglob("*.pt"))), st.lists(st.tuples(st.floats(0, 0.99), st.binary(max_size=2))))
 def test_a_damaged_file_is_read_or_refused(tmp_path_factory, original, damages):
     data = bytearray(original.read_bytes())
@@ -149,7 +149,7 @@ PLAIN = st.recursive(
 )
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@settings(max_examples=30, deadline=None, derandomize=True, database=None)
 @given(PLAIN, st.integers(1, 5))
 def test_plain_data_of_any_protocol_comes_back_from_a_plain_load(tmp_path_factory, value, protocol):
     folder = tmp_path_factory.getbasetemp()

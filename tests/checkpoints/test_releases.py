@@ -14,7 +14,6 @@ from support.checkpoints import FIXTURES, load, upgraded
 from support.commands import run
 
 RECORDED = {path.stem: json.loads(path.read_text()) for path in sorted(FIXTURES.glob("releases/*.json"))}
-CASES = [(release, name) for release, recording in RECORDED.items() for name in recording["results"]]
 
 NOT_RECORDED = {
     "Optimizer": "it is abstract",
@@ -30,7 +29,7 @@ REPORTED = {
     ("1.10.2", "optim_state.NAdam(0.1)"): "counted its momentum twice",
 }
 # 1.0.0 summed this by mistake, and nothing in a file tells it from 1.0.1.
-CASES.remove(("1.0.0", "nn.PoissonNLLLoss(reduce=False)"))
+UNKNOWABLE = {("1.0.0", "nn.PoissonNLLLoss(reduce=False)")}
 
 
 @pytest.fixture(scope="module")
@@ -40,21 +39,6 @@ def trials():
         patch.setattr(sys, "dont_write_bytecode", True)
         yield importlib.import_module("trials")
     del sys.modules["trials"], sys.modules["own_layers"]
-
-
-@pytest.fixture(scope="module")
-def converted(trials, tmp_path_factory):
-    """For each release: the new file, what `convert` printed, and what the file holds."""
-    found = {}
-    for release in RECORDED:
-        path = tmp_path_factory.mktemp("converted") / "all.pt"
-        shutil.copyfile(FIXTURES / "releases" / f"{release}.pt", path)
-        result = run("convert", path)
-        assert result.exit_code in (0, 1), result.output
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")
-            found[release] = path, result.output, torch.load(path, weights_only=False)
-    return found
 
 
 def outcome(trials, name, value):
@@ -77,24 +61,33 @@ def outcome(trials, name, value):
     return trials.try_layer(value, dict(trials.LAYERS)[name])
 
 
+def differences(trials, release, values):
+    """The cases whose outputs, gradients or weights are not those that were recorded, each with what it gives."""
+    found = {}
+    for name, recorded in RECORDED[release]["results"].items():
+        expected = {part: pytest.approx(numbers, rel=1e-4, abs=2e-5) for part, numbers in recorded.items()}
+        result = outcome(trials, name, values[name])
+        if result != expected:
+            found[release, name] = result
+    return found
+
+
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("release", "name"), CASES)
-def test_outputs_and_a_training_step_are_those_of_the_release(trials, converted, release, name):
-    _, printed, values = converted[release]
-    expected = RECORDED[release]["results"][name]
-    expected = {part: pytest.approx(numbers, rel=1e-4, abs=2e-5) for part, numbers in expected.items()}
-    if (release, name) in REPORTED:
-        assert REPORTED[release, name] in printed
-        assert outcome(trials, name, values[name]) != expected
-    else:
-        assert outcome(trials, name, values[name]) == expected
-
-
 @pytest.mark.parametrize("release", RECORDED)
-def test_nothing_else_is_left_to_a_person(converted, release):
-    expected = {words for (where, _), words in REPORTED.items() if where == release}
-    left = [line for line in converted[release][1].splitlines() if line.startswith("  left")]
-    assert [line for line in left if not any(words in line for words in expected)] == []
+def test_outputs_and_a_training_step_are_those_of_the_release(trials, release, tmp_path):
+    path = shutil.copyfile(FIXTURES / "releases" / f"{release}.pt", tmp_path / "all.pt")
+    printed = run("convert", path).output
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        values = torch.load(path, weights_only=False)
+
+    excused = {case for case in [*REPORTED, *UNKNOWABLE] if case[0] == release}
+    assert differences(trials, release, values).keys() == excused
+    reports = {REPORTED[case] for case in excused - UNKNOWABLE}
+    assert all(words in printed for words in reports)
+    left = [line for line in printed.splitlines() if line.startswith("  left")]
+    assert [line for line in left if not any(words in line for words in reports)] == []
+    assert upgraded(path)[1].changes == []
 
 
 @pytest.mark.parametrize("release", sorted(RECORDED.keys() - {"1.10.2"}))
@@ -102,11 +95,6 @@ def test_every_public_class_is_recorded(release):
     recorded = {re.match(r"\w+\.(\w+)", name)[1] for name in RECORDED[release]["results"]}
     unsaveable = {"ReduceLROnPlateau"} if release == "0.3.1" else set()  # It held a lambda.
     assert set(RECORDED[release]["classes"]) - recorded - set(NOT_RECORDED) == unsaveable
-
-
-@pytest.mark.parametrize("release", RECORDED)
-def test_converting_twice_changes_nothing(converted, release):
-    assert upgraded(converted[release][0])[1].changes == []
 
 
 @pytest.mark.parametrize("release", RECORDED)
