@@ -89,7 +89,7 @@ def random_integers(node: ast.Call, facts: Facts) -> Report | None:
     low, high = syntax.argument(node, 0, "low"), syntax.argument(node, 1, "high")
     if low is None or high is None or not (facts[high].is_number or isinstance(high, ast.BinOp)):
         return None  # It still works, with a warning.
-    edits = Replace(node.func, "${numpy.random.randint}"), append(high, " + 1")
+    edits = Replace(node.func, "${numpy.random.randint}"), templates.one_further(high)
     return safe(node, "`random_integers` is deprecated; `randint` makes the same draws", *edits)
 
 
