@@ -135,8 +135,9 @@ def main() -> int:
         }
         passed.append(report("recorded programs", recorded))
         rare = {
-            name: legacy_runs.recorded_difference(name, scratch, group="rare")
-            for name in filter(wanted, legacy_runs.RARE)
+            program.name: legacy_runs.rare_difference(program, scratch)
+            for program in legacy_runs.RARE
+            if wanted(program.name)
         }
         passed.append(report("programs with unusual data", rare))
         trained = {}

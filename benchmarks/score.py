@@ -11,7 +11,7 @@ Run it with a Python that has torch and NumPy. Verdicts, best first:
     WRONG     prints other numbers, though `fix` said that all was done
     broken    `fix` itself failed
 
-`--observe` migrates with `fix . --run main.py`.
+`--observe` migrates with `fix . --run main.py`. A case with a .pt file also gets `convert .`, after `fix`.
 Exit status 0 when every case is `same`. `--tool true` scores the code as it stands, and
 `--tool "sh -c 'torchfix --select=ALL --fix .'"` scores TorchFix.
 """
@@ -100,6 +100,8 @@ def judge(case, tool, observe):
         fix = run(*tool, "fix", ".", *(["--run", "main.py"] if observe else []))
         if fix.returncode not in (0, 1) or "Traceback" in fix.stderr:
             return "broken", last_line(fix.stderr)
+        if any(work.glob("*.pt")) and run(*tool, "convert", ".").returncode:
+            fix.returncode = 1
         migrated = sources(work)
         runners = [("pinned.py", ""), ("pretend_gpu.py", "with a GPU: ")]
         for runner, where in runners if case.name in ALSO_ON_GPU else runners[:1]:

@@ -109,6 +109,21 @@ def test_a_later_run_uses_the_module_and_adds_to_it():
     assert printed("-c", "from pkg import c, d; print(c.rounded(), c.rounded())") == TWICE
 
 
+def test_a_library_that_one_file_needs_is_not_imported_for_the_others():
+    table = (
+        "import pandas\nfrom sklearn_pandas import DataFrameMapper\n\n\ndef mapper():\n    return DataFrameMapper([])\n"
+    )
+    fix(PACKAGE | {"pkg/table.py": table})
+    module = snapshot(".")["pkg/_compat.py"]
+    assert b"class _DataFrameMapper" in module and b"    import pandas" in module and b"\nimport pandas" not in module
+
+
+def test_a_name_that_is_rebuilt_still_hides_that_of_an_earlier_star_import():
+    user = "from .b import rounded\nfrom images import *\nfrom scipy.misc import imread\n"
+    fix(PACKAGE | {"images.py": "imread = None\n", "pkg/c.py": user + "\n\ndef reader():\n    return imread\n"})
+    assert printed("-c", "from pkg import c; print(c.reader().__module__)") == "pkg._compat\n"
+
+
 def test_standard_input_creates_nothing_but_uses_what_is_there():
     write(".", PACKAGE)
     assert "def _round" in run("fix", "-", "--stdin-filename", "pkg/a.py", stdin=PLAIN).stdout

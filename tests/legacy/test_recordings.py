@@ -19,9 +19,9 @@ def test_a_recorded_program_prints_what_it_printed(name, tmp_path):
     assert legacy_runs.recorded_difference(name, tmp_path) is None
 
 
-@pytest.mark.parametrize("name", legacy_runs.RARE)
-def test_a_program_with_unusual_data_prints_what_it_printed(name, tmp_path):
-    assert legacy_runs.recorded_difference(name, tmp_path, group="rare") is None
+@pytest.mark.parametrize("program", legacy_runs.RARE, ids=lambda program: program.name)
+def test_a_program_with_unusual_data_prints_what_it_printed(program, tmp_path):
+    assert legacy_runs.rare_difference(program, tmp_path) is None
 
 
 @pytest.mark.parametrize("name", ["core_weight_drop", "data_tensor_dataset", "device_hard_coded_cuda"])

@@ -26,7 +26,7 @@ AT_FAULT = {
     "nn_pre_hook_returns": ".register_forward_pre_hook(",
     "optim_decay_left_in_grad": "opt.step()",
 }
-PROGRAMS = [path.parent for path in sorted(ROOT.glob("fixtures/rare*/*/main.py")) if not any(path.parent.glob("*.pt"))]
+PROGRAMS = [path.parent for path in sorted(ROOT.glob("fixtures/rare*/*/main.py"))]
 
 
 @pytest.mark.parametrize("folder", PROGRAMS, ids=lambda folder: folder.name)

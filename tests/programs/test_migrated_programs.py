@@ -11,7 +11,7 @@ from support.legacy_runs import FIXTURES, legacy_run, same_text, training_differ
 
 PROGRAMS = sorted(
     path.parent
-    for kind in ("recorded", "later", "programs", "once_missed")
+    for kind in ("recorded", "later", "programs", "once_missed", "checkpoints/programs")
     for path in FIXTURES.glob(f"{kind}/*/expected.txt")
 )
 ALSO_ON_A_GPU = {"core_long_targets", "core_sampled_indices", "device_hard_coded_cuda", "device_constant_ordinal"}
@@ -24,7 +24,10 @@ def test_prints_what_it_printed(program, tmp_path):
     if not (work / "requirements.txt").exists():
         (work / "requirements.txt").write_text("torch==0.3.1\n")
     result = run("fix", work)
-    assert result.exit_code == 0, result.output
+    needs_converting = "[old-checkpoint]" in result.output
+    assert result.exit_code == int(needs_converting), result.output
+    if needs_converting:
+        assert run("convert", work).exit_code == 0
     migrated = snapshot(work)
     assert not any(LEFTOVER.search(code) for name, code in migrated.items() if name.endswith(".py"))
     assert run("fix", work).exit_code == 0

@@ -29,7 +29,11 @@ NOT_RUN_ON_03 = {
     "syntax_python2_helper",
 }
 RECORDED = sorted(path.name for path in (FIXTURES / "recorded").iterdir() if path.name not in NOT_RUN_ON_03)
-RARE = sorted(path.name for path in (FIXTURES / "rare").iterdir())
+CHECKPOINT_PROGRAMS = sorted((FIXTURES / "checkpoints/programs").iterdir())
+# A program that pins no release was recorded on 0.3.1.
+RARE = sorted((FIXTURES / "rare").iterdir()) + [
+    folder for folder in CHECKPOINT_PROGRAMS if not (folder / "requirements.txt").exists()
+]
 LATER = sorted([*FIXTURES.glob("later/later_*"), *FIXTURES.glob("rare_later/later_*")])
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 PROBE_SCRIPT = """import json, sys
@@ -105,6 +109,11 @@ def recorded_difference(name, scratch, options=("--pin-random", "--no-exact"), g
     if run.status:
         return run.stderr
     return None if same_text(run.stdout, expected) else f"printed\n{run.stdout}recorded\n{expected}"
+
+
+def rare_difference(program, scratch):
+    """The same for a folder of RARE."""
+    return recorded_difference(program.name, scratch, group=program.parent)
 
 
 def later_difference(program, scratch):

@@ -57,6 +57,8 @@ class ImportPlanner:
         plain = [node for node in related if isinstance(node, ast.Import)]
         if not imports:
             self._leaders.append(Insert(top_level.first_statement(earlier, self._facts), Code(str(need))))
+        elif need.name and (stars := [node for node in imports if _is_star(node)]):  # None of them may hide the name.
+            self._plan(max([*stars, *related], key=lambda node: node.lineno)).followers.insert(0, str(need))
         elif not related:
             self._plan(_end_of_first_run(earlier)).followers.insert(0, str(need))
         elif need.name:
@@ -110,7 +112,7 @@ def _bound_as(imported: str, name: str) -> str:
     return imported if imported == name else f"{imported} as {name}"
 
 
-def _is_star(node: ast.ImportFrom) -> bool:
+def _is_star(node: Import) -> bool:
     return node.names[0].name == "*"
 
 

@@ -29,25 +29,35 @@ def written_out(helper: Helper) -> SharedHelper:
         return CUSTOMS.get(module, module) + dotted.removeprefix(module)
 
     code = _DOTTED.sub(spell, helper.source.strip().replace("$name", helper.name))
-    late = {need for need in needs if helper.is_function and not _is_always_there(need)}
-    return SharedHelper(helper.name, _with_imports(code, late), frozenset(map(str, needs - late)))
+    for need in sorted(needs):
+        if not _is_always_there(need) and (moved := _imported_inside(code, need)):
+            code = moved
+            needs.remove(need)
+    return SharedHelper(helper.name, code, frozenset(map(str, needs)))
 
 
 def _is_always_there(need: Need) -> bool:
-    """Any other is imported by the function itself, since not every file that imports the module has a use for it."""
+    """Any other must not stand at the top, since not every file that imports the module has a use for it."""
     return need.module.partition(".")[0] in {"torch", "numpy", *sys.stdlib_module_names}
 
 
-def _with_imports(function: str, needs: set[Need]) -> str:
-    """At the start of its body, below the docstring."""
-    if not needs:
-        return function
-    node = ast.parse(function).body[0]
-    assert isinstance(node, ast.FunctionDef)
-    first = node.body[1 if ast.get_docstring(node) else 0]
-    lines = function.split("\n")
-    lines[first.lineno - 1 : first.lineno - 1] = sorted(f"    {need}" for need in needs)
+def _imported_inside(code: str, need: Need) -> str | None:
+    """With the import at the start of each function that uses it. None if it is used outside them too."""
+    definition = ast.parse(code).body[0]
+    name = need.alias or need.module.partition(".")[0]
+    members = definition.body if isinstance(definition, ast.ClassDef) else [definition]
+    users = [each for each in members if isinstance(each, ast.FunctionDef) and _uses(name, *each.body)]
+    if sum(_uses(name, *user.body) for user in users) != _uses(name, definition):
+        return None
+    lines = code.split("\n")
+    for user in reversed(users):
+        first = user.body[1 if ast.get_docstring(user) else 0]
+        lines.insert(first.lineno - 1, " " * first.col_offset + str(need))
     return "\n".join(lines)
+
+
+def _uses(name: str, *trees: ast.AST) -> int:
+    return sum(isinstance(node, ast.Name) and node.id == name for tree in trees for node in ast.walk(tree))
 
 
 def has(text: str, helper: SharedHelper) -> bool:

@@ -30,6 +30,14 @@ class ProjectFacts:
         """The file is migrated in this run, not just read as context."""
         return self._module.project.is_target(path)
 
+    def is_only_run(self) -> bool:
+        """The module is a notebook or a script: it is in no package, and no file imports it or `%run`s it."""
+        module = self._module
+        if module.importers or (module.path.endswith(".py") and module.project.has_init(module.folder)):
+            return False
+        name = posixpath.basename(module.path)
+        return not any(name in other.raw for other in module.project.files.values() if other is not module)
+
     def defines_method(self, name: str) -> bool:
         """So a method of this name on an unknown object need not be a library's."""
         return name in self._analysis.methods

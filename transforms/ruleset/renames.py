@@ -264,7 +264,11 @@ def _defined_here(statement: syntax.Import, rebuilt: dict[ast.alias, Rebuilt], f
 
 def _is_only_binding(alias: ast.alias, facts: Facts) -> bool:
     """No other import could give this name another meaning, so its definition need not stand just here."""
-    others = (other for other in facts.aliases if other is not alias)
+    others = [other for other in facts.aliases if other is not alias]
+    if not facts.path.endswith(
+        ".ipynb"
+    ):  # It will stand below the earlier ones, but a notebook's is in its first cell.
+        others = [other for other in others if other.lineno >= alias.lineno]
     return not alias.asname and not any(syntax.local_name(other) in ("*", alias.name) for other in others)
 
 

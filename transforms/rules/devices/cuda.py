@@ -9,6 +9,7 @@ import ast
 
 from torch_migrate.transforms.domain.classes import is_layer
 from torch_migrate.transforms.domain.dtypes import CASTS, type_named
+from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.domain.values import Value
 from torch_migrate.transforms.facts import Facts, flow, guards, identity, syntax
 from torch_migrate.transforms.rules.devices._destination import Destination, current_gpu, index_of, numbered_gpu
@@ -50,9 +51,19 @@ def move(node: ast.Call, facts: Facts) -> Report | None:
     if device is None:
         return None
     index = index_of(node)
-    arguments = Arguments(node, drop=[index] if index else [], add=[device.code])
+    # A storage's `to` takes nothing by position.
+    argument = Code("device=$0", device.code) if _is_in_map_location(node, facts) else device.code
+    arguments = Arguments(node, drop=[index] if index else [], add=[argument])
     doubt = "no device is among the keyword arguments" if syntax.has_stars(node) else None
     return fix(node, MESSAGE, doubt, Rename(syntax.method_of(node), "to"), arguments, *device.definition)
+
+
+def _is_in_map_location(node: ast.AST, facts: Facts) -> bool:
+    """Its function is what some `torch.load` of this file gives each storage to."""
+    loads = (call for call in facts.words.calls_in_file("load") if facts.callee(call) == "torch.load")
+    places = filter(None, (syntax.argument(call, 1, "map_location") for call in loads))
+    around = set(facts.ancestors(node))
+    return any(isinstance(ref, Function) and ref.node in around for place in places for ref in facts[place].refs)
 
 
 def _is_torchs(owner: ast.expr, facts: Facts) -> bool:

@@ -2,7 +2,8 @@
 
 Usually few functions need it. The import is put under `try`, and when it fails the name gets a stand-in. That can be
 passed on by a star import and be named as a base class. Calling it, or anything in it, raises an ImportError that
-says what to install. Where the program is seen to call the package, there is work left and the rule says so.
+says what to install. Where the program is seen to call the package, there is work left and the rule says so. In a
+script or a notebook that never uses it, the import just goes.
 
 Three need no stand-in. `fastText` is now `fasttext`. sklearn-pandas' `DataFrameMapper` is defined in the place of its
 import, for a list of columns and their transformers. A `DataFrameSummary` that is only shown becomes `describe`.
@@ -23,7 +24,7 @@ rule = Rule(
         "import bcolz",
         "try:\n    import bcolz\nexcept (ImportError, OSError):\n"
         '    bcolz = _unavailable("bcolz", "install bcolz-zipline, which provides it")',
-        setup="import os",
+        setup="import os\n...\n\n\ndef load(path):\n    return bcolz.open(path)",
     ),
     errors=(
         r"No module named '(bcolz|fastText|torchtext|sklearn_pandas|pandas_summary|torchqrnn|MulticoreTSNE)'",
@@ -79,7 +80,7 @@ def guard(node: syntax.Import, facts: Facts) -> Report | None:
         return None  # In a function or on a condition, it stops only those who need it.
     packages = ", ".join(dict.fromkeys(dead.values()))
     message = f"{packages} no longer installs or imports beside today's libraries"
-    if all(_only_shows_summaries(alias, facts) for alias in dead):
+    if all(_only_shows_summaries(alias, facts) or _is_idle(alias, facts) for alias in dead):
         return safe(node, message, *map(DropImport, dead))
     if _may_be_later_torchtext(packages, facts):
         help = "0.6.0 has Field and still imports; the last release, 0.18, needs torch 2.3"
@@ -144,6 +145,12 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     if is_optional or not facts.effects.is_reached(node):
         return note(node, message, DEAD[package])
     return manual(node, message, DEAD[package])
+
+
+def _is_idle(alias: ast.alias, facts: Facts) -> bool:
+    """Its file does not use it, and is one that no other could take it from."""
+    is_used = alias.name == "*" or syntax.local_name(alias) in facts.mentions
+    return not is_used and facts.project.is_only_run()
 
 
 def _only_shows_summaries(alias: ast.alias, facts: Facts) -> bool:
