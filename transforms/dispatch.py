@@ -29,7 +29,7 @@ Checks = list[tuple[Rule, Check, Release | None]]  # With a release, the check i
 
 @cache
 def _table(options: Options, era: Era) -> defaultdict[str, dict[object, Checks]]:
-    """By the way of asking ("type", "call", "method", "attribute" or "name"), and then by what is asked for."""
+    """By the way of asking (such as "type", "call" or "name"), and then by what is asked for."""
     table: defaultdict[str, dict[object, Checks]] = defaultdict(dict)
     for rule in all_rules().values():
         for key, check in rule.checks if options.enables(rule.name) else ():
@@ -48,7 +48,7 @@ def _table(options: Options, era: Era) -> defaultdict[str, dict[object, Checks]]
 def _checks(facts: Facts) -> Iterator[tuple[ast.AST, Checks]]:
     table = _table(facts.options, replace(facts.era, evidence=""))
     types, calls, methods, attributes, names = (table[way] for way in ("type", "call", "method", "attribute", "name"))
-    name_of = facts.name
+    heirs, name_of = table["heir"], facts.name
     for node in facts.nodes:
         if type(node) in types:
             yield node, types[type(node)]
@@ -60,6 +60,8 @@ def _checks(facts: Facts) -> Iterator[tuple[ast.AST, Checks]]:
         elif type(node) is ast.Call:
             if (name := name_of(node.func)) in calls:
                 yield node, calls[name]
+            elif not name and (base := facts.inherited_constructor(node)) in heirs:
+                yield node, heirs[base]
             if type(node.func) is ast.Attribute and node.func.attr in methods:
                 yield node, methods[node.func.attr]
         elif type(node) is ast.alias and (name := name_of(node)) in names:

@@ -10,7 +10,9 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain import sightings
+from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.domain.values import Sort, Value
+from torch_migrate.transforms.facts import syntax
 from torch_migrate.transforms.facts.beliefs import Beliefs
 from torch_migrate.transforms.facts.effects import Effects
 from torch_migrate.transforms.facts.imports import Imports
@@ -40,6 +42,15 @@ class Facts(Beliefs):
         self.project = ProjectFacts(analysis, module)
         self.run = Run(self, observations or Observations())
         self.words = Words(module)
+
+    def inherited_constructor(self, call: ast.Call) -> str:
+        """The outside class whose `__init__` gets its arguments, if it calls a subclass that has none; or ''."""
+        if syntax.last_name(call.func) not in self.project.heirs:
+            return ""
+        match self[call.func].refs:
+            case [Class() as cls] if cls.outside_bases and not cls.member("__init__") and not cls.member("__new__"):
+                return cls.outside_bases[0]
+        return ""
 
     def variants(self, node: ast.AST) -> list[Value]:
         """Where a run saw several sorts of value, each of those is one too."""

@@ -6,6 +6,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from torch_migrate.transforms.domain.objects import Class
 from torch_migrate.transforms.interpret.solver import Analysis
@@ -48,6 +49,12 @@ class ProjectFacts:
     def subclasses(self, base: Class) -> list[Class]:
         """At any depth, itself included."""
         return [cls for cls in self._analysis.classes.values() if base in cls.lineage]
+
+    @cached_property
+    def heirs(self) -> set[str]:
+        """The names of the classes that have no `__init__` but that of a class from outside the project."""
+        classes = self._analysis.classes.values()
+        return {cls.node.name for cls in classes if cls.outside_bases and not cls.member("__init__")}
 
     def types_tensors_by_data(self) -> bool:
         """Somewhere it makes a Variable that is long or float, as a NumPy array happens to be."""

@@ -15,7 +15,7 @@ F = "torch.nn.functional."
 
 
 class Given(NamedTuple):
-    """A call of `name`, a `partial` of it, or a subclass's call of its `__init__`."""
+    """A call of `name`, a `partial` of it, a subclass's call of its `__init__`, or a call of a subclass with none."""
 
     name: str
     node: ast.Call
@@ -45,6 +45,7 @@ def on_arguments(rule: Rule, *names: str) -> Callable[[Check], Check]:
 
     def register(check: Check) -> Check:
         @rule.on_call(*names, "functools.partial")
+        @rule.on_heir(*names)
         @rule.on_method("__init__")
         @functools.wraps(check)
         def found(node: ast.Call, facts: Facts) -> Reports:
@@ -61,7 +62,7 @@ def _given(node: ast.Call, facts: Facts) -> Given:
     if name == "functools.partial" and node.args:
         return Given(facts.name(node.args[0]), node, node.args[1:], is_partial=True)
     if syntax.method_name(node) != "__init__":
-        return Given(name, node, node.args)
+        return Given(name or facts.inherited_constructor(node), node, node.args)
     owner = syntax.receiver(node)
     if facts.callee(owner) == "builtins.super":
         return Given(_inherited_constructor(facts.enclosing_class(node)), node, node.args)

@@ -166,6 +166,10 @@ class Rule:
         """For each call of one of these, however it was imported or aliased."""
         return self._register(("call", name) for name in dotted)
 
+    def on_heir(self, *dotted: str) -> Callable[[C], C]:
+        """For each call of a class of the project that has the `__init__` of one of these."""
+        return self._register(("heir", name) for name in dotted)
+
     def on_name(self, *dotted: str) -> Callable[[C], C]:
         """For each name, attribute or import alias that refers to one of these."""
         return self._register(("name", name) for name in dotted)
