@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from torch_migrate import batch, config, origins
+from torch_migrate import batch, config, opening, origins
 from torch_migrate.config import ConfigError
 from torch_migrate.pipeline import Locator, Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult, Located, Migration, Place, Report
 from torch_migrate.sources import limits
 from torch_migrate.sources.document import Remark, quotable
-from torch_migrate.sources.project import Project, StrPath, find_projects, project_of
+from torch_migrate.sources.project import Project, StrPath, project_of
 from torch_migrate.transforms.model import Era, Finding, Kind, Options, SourceError
 
 __all__ = [
@@ -92,9 +92,7 @@ def migrate_paths(
     returns. Raises ConfigError; a fault of one file is that file's `error`.
     """
     exclude = list(exclude)
-    projects = find_projects([paths] if isinstance(paths, str) else paths, options, exclude)
-    total = sum(len(project.targets) for project in projects)
-    done = 0
+    done = total = 0
 
     def advance() -> None:
         nonlocal done
@@ -103,12 +101,13 @@ def migrate_paths(
             progress(done, total)
 
     files = []
-    for project in projects:
-        batch.attend_to_journal(project, write)
-        draft = batch.draft(project, write, jobs, advance, reviewer)
-        if pins:
-            draft.update_requirements(write, exclude, jobs, reviewer)
-        files += draft.finish(write)
+    with opening.projects([paths] if isinstance(paths, str) else paths, options, exclude, write) as projects:
+        total = sum(len(project.targets) for project in projects)
+        for project in projects:
+            draft = batch.draft(project, write, jobs, advance, reviewer)
+            if pins:
+                draft.update_requirements(write, exclude, jobs, reviewer)
+            files += draft.finish(write)
     return Report(sorted(files, key=lambda file: file.path.parts))
 
 

@@ -69,7 +69,6 @@ def migrate_project(
     project: Project, write: bool, jobs: int | None, advance: Callable[[], None], reviewer: Reviewer | None
 ) -> list[FileResult]:
     """`advance` is called once for each target."""
-    attend_to_journal(project, write)
     return draft(project, write, jobs, advance, reviewer).finish(write)
 
 
@@ -138,19 +137,6 @@ def conclude(
     while rehearsal.make_final(afterwards, _rehearser(jobs, reviewer)) and adds_witnesses():
         pass
     limits.with_deep_stack(lambda: partial.add_notes(afterwards))
-
-
-def attend_to_journal(project: Project, write: bool) -> None:
-    """Finish the work of a `fix` that was killed, or say that it is unfinished."""
-    if not write:
-        if (project.root / writing.JOURNAL).exists():
-            project.warnings[writing.JOURNAL] = Remark("a `fix` was interrupted: run it again to finish")
-        return
-    finished, failures = writing.recover(project.root)
-    if writing.JOURNAL not in failures:
-        writing.discard(project.root, project.staged)
-    project.warnings |= dict.fromkeys(finished, Remark("written now, to finish a `fix` that was interrupted"))
-    project.warnings |= {path: Remark(f"left by a `fix` that was interrupted: {why}") for path, why in failures.items()}
 
 
 def _rehearser(jobs: int | None, reviewer: Reviewer | None) -> rehearsal.Run:

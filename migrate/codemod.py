@@ -27,7 +27,7 @@ from torch_migrate import api, batch, config
 from torch_migrate.pipeline import migrator_for
 from torch_migrate.report.diff import file_diff
 from torch_migrate.results import FileResult, shown
-from torch_migrate.sources import writing
+from torch_migrate.sources import journal, writing
 from torch_migrate.sources.project import Project, find_projects
 from torch_migrate.transforms.model import Kind, Options, SourceError
 
@@ -146,7 +146,7 @@ def _prepare(arguments: argparse.Namespace, options: Options) -> None:
     """Store each file's result, or why it is refused. Workers that are spawned share no memory with this process."""
     offered = set(_files_of_runner(arguments))
     for project in find_projects(arguments.path, options):
-        if (project.root / writing.JOURNAL).exists():
+        if (project.root / journal.NAME).exists():
             raise config.ConfigError(f"a `fix` in {project.root} was interrupted: {_USE_FIX} to finish it")
         # The others, notebooks among them, stay as they are, and so keep what they import from these.
         project.targets = [path for path in project.targets if project.root / path in offered]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from torch_migrate import batch
+from torch_migrate import batch, opening
 from torch_migrate.results import Report
-from torch_migrate.sources.project import Project, StrPath, find_projects
+from torch_migrate.sources.project import Project, StrPath
 from torch_migrate.transforms.model import Options
 from torch_migrate.verify import workspace
 from torch_migrate.verify.api import Verifier
@@ -51,19 +51,19 @@ def migrate_with_run(
     from torch_migrate.verify.baseline import Baseline
 
     exclude = list(exclude)
-    project = _only(find_projects(paths, options or Options(), exclude))
-    batch.attend_to_journal(project, write)
-    program = _program(project, command, (start or Path.cwd()).resolve())
-    settings = replace(verifier.settings, release=project.options.release, exact=project.options.exact)
-    bench, earlier_runs = verifier.bench, verifier.bench.runs
-    try:
-        drafter = partial(batch.draft, write=write, jobs=jobs)
-        trial = Session(project, Baseline(bench, program, settings), drafter, earlier_runs + most_runs, say).run()
-    finally:
-        bench.clear()
-    if pins:
-        trial.draft.update_requirements(write, exclude, jobs)
-    files = sorted(trial.draft.finish(write), key=lambda file: file.path.parts)
+    with opening.projects(paths, options or Options(), exclude, write) as projects:
+        project = _only(projects)
+        program = _program(project, command, (start or Path.cwd()).resolve())
+        settings = replace(verifier.settings, release=project.options.release, exact=project.options.exact)
+        bench, earlier_runs = verifier.bench, verifier.bench.runs
+        try:
+            drafter = partial(batch.draft, write=write, jobs=jobs)
+            trial = Session(project, Baseline(bench, program, settings), drafter, earlier_runs + most_runs, say).run()
+        finally:
+            bench.clear()
+        if pins:
+            trial.draft.update_requirements(write, exclude, jobs)
+        files = sorted(trial.draft.finish(write), key=lambda file: file.path.parts)
     return RunReport(Report(files, has_run=True), trial.verdict, program.folder, bench.runs - earlier_runs)
 
 

@@ -49,6 +49,11 @@ class Project:
 
 def find_projects(paths: Iterable[StrPath], options: Options, exclude: Iterable[str] = ()) -> list[Project]:
     """Raises ConfigError."""
+    return [load_project(root, named, options, exclude) for root, named in paths_by_root(paths).items()]
+
+
+def paths_by_root(paths: Iterable[StrPath]) -> dict[Path, list[Path]]:
+    """The paths, made absolute, under the root of the project that each belongs to. Raises ConfigError."""
     by_root: dict[Path, list[Path]] = {}
     roots: dict[tuple[Path, bool], Path] = {}
     for path in map(_absolute, paths):
@@ -60,7 +65,7 @@ def find_projects(paths: Iterable[StrPath], options: Options, exclude: Iterable[
         outer = next((folder for folder in root.parents if folder in by_root), None)
         if outer and not (_stands_alone(root) and not any(root.is_relative_to(path) for path in by_root[outer])):
             by_root[outer] += by_root.pop(root)
-    return [load_project(root, named, options, exclude) for root, named in by_root.items()]
+    return by_root
 
 
 def project_of(path: StrPath, content: bytes | str | None, options: Options, exclude: Iterable[str] = ()) -> Project:

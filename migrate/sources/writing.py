@@ -2,34 +2,34 @@
 
 A file's migration depends on the old text of the others, so a half-written project could not be finished by
 analysing it again. New contents are first staged beside their files, then a journal lists them, and only then are they
-renamed into place. A run that finds a journal completes it; staged files without one are thrown away.
+renamed into place. If a file changes on disk before its turn, those of its group that were written are put back.
 """
 
 from __future__ import annotations
 
 import contextlib
-import json
 import os
-import re
 import signal
-import stat
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from torch_migrate.sources.discovery import STAGED_SUFFIX
-
-JOURNAL = ".torch-migrate-journal"
-_CHANGED = "changed on disk since it was read, so it was not overwritten"
-_ABSENT = ""  # In the journal, in place of the digest of a file that is to be created.
-_MAY_CREATE = re.compile(r"([^./][^/]*/)*[^./][^/]*\.(py|txt)")
+from torch_migrate.sources import journal, staging
 
 
 class Change(NamedTuple):
     path: str
     before: bytes | None  # None creates the file.
     after: bytes
+
+
+class _Obstacle(NamedTuple):
+    path: str
+    reason: str
+
+
+Group = Sequence[Change]
 
 
 def why_unwritable(location: Path) -> str | None:
@@ -41,122 +41,97 @@ def why_unwritable(location: Path) -> str | None:
     return None if os.access(location.parent, os.W_OK) else "its folder is read-only"
 
 
-def commit(root: Path, groups: Iterable[Sequence[Change]]) -> dict[str, str]:
+def commit(root: Path, groups: Iterable[Group]) -> dict[str, str]:
     """Write each group wholly or not at all. Returns, for each path that was not written, the reason."""
-    failures: dict[str, str] = {}
-    ready: list[Change] = []
-    with _uninterrupted():
-        for group in groups:
-            if failure := _stage(root, group):
-                path, reason = failure
-                failures.update({change.path: f"not written, as it goes with {path}" for change in group})
-                failures[path] = reason
-                discard(root, (_staged_name(change.path) for change in group))
-            else:
-                ready += group
-        digests = {change.path: _digest(change.before) for change in ready}
-        if len(ready) > 1:
-            try:
-                _create(root / (JOURNAL + STAGED_SUFFIX), json.dumps(digests).encode())
-                os.replace(root / (JOURNAL + STAGED_SUFFIX), root / JOURNAL)
-            except OSError as error:
-                discard(root, [JOURNAL + STAGED_SUFFIX, *map(_staged_name, digests)])
-                return failures | dict.fromkeys(digests, f"cannot write a journal in {root}: {error.strerror}")
-        return failures | _install(root, digests)
+    with uninterrupted():
+        return _Commit(root).run([group for group in groups if group])
 
 
-def recover(root: Path) -> tuple[list[str], dict[str, str]]:
-    """Complete the journal of a run that was killed. Returns the paths written, and the failures as `commit` does."""
-    try:
-        entries = dict(json.loads((root / JOURNAL).read_bytes()))
-    except (FileNotFoundError, NotADirectoryError):
-        return [], {}
-    except (OSError, ValueError, TypeError):
-        return [], {JOURNAL: "cannot be read: restore the project from version control, and delete this file"}
-    pending = {path: digest for path, digest in entries.items() if _is_pending(root, str(path), digest)}
-    with _uninterrupted():
-        failures = _install(root, pending)
-    return [path for path in pending if path not in failures], failures
+class _Commit:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._failures: dict[str, str] = {}
+        self._to_put_back: list[Change] = []
+        self._to_discard: list[Change] = []
 
+    def run(self, groups: list[Group]) -> dict[str, str]:
+        staged = [group for group in groups if self._is_clear(group, self._stage(group))]
+        # Staging takes long enough for somebody to save a file.
+        ready = [group for group in staged if self._is_clear(group, self._first_changed(group))]
+        changes = [change for group in ready for change in group]
+        try:
+            if len(changes) > 1:
+                journal.write(self._root, {change.path: staging.digest(change.before) for change in changes})
+        except OSError as error:
+            self._failures |= {
+                each.path: f"cannot write a journal in {self._root}: {error.strerror}" for each in changes
+            }
+            self._to_discard += changes
+        else:
+            for group in ready:
+                self._install(group)
+            self._put_back()
+            staging.discard(self._root, [journal.NAME])
+        staging.discard(self._root, (staging.name_for(change.path) for change in self._to_discard))
+        return self._failures
 
-def discard(root: Path, paths: Iterable[str]) -> None:
-    for path in paths:
-        with contextlib.suppress(OSError):
-            (root / path).unlink()
-
-
-def _is_pending(root: Path, path: str, digest: object) -> bool:
-    """A journal can come with a clone, so it gets no say outside the project, and creates only what a run could."""
-    files = [root / _staged_name(path)]
-    if digest != _ABSENT:
-        files.append(root / path)
-    elif not _MAY_CREATE.fullmatch(path):
+    def _is_clear(self, group: Group, obstacle: _Obstacle | None) -> bool:
+        """If there is an obstacle, the whole group fails."""
+        if obstacle is None:
+            return True
+        self._failures |= {change.path: f"not written, as it goes with {obstacle.path}" for change in group}
+        self._failures[obstacle.path] = obstacle.reason
+        self._to_discard += group
         return False
-    return all(os.path.isfile(file) and file.resolve() == file and file.is_relative_to(root) for file in files)
 
+    def _stage(self, group: Group) -> _Obstacle | None:
+        for change in group:
+            try:
+                staging.stage(self._root, change.path, change.after)
+            except OSError as error:
+                return _Obstacle(change.path, f"cannot write: {error.strerror}")
+        return None
 
-def _stage(root: Path, group: Sequence[Change]) -> tuple[str, str] | None:
-    for change in group:
-        location, staged = root / change.path, root / _staged_name(change.path)
+    def _first_changed(self, group: Group) -> _Obstacle | None:
+        for change in group:
+            try:
+                if staging.content(self._root / change.path) != change.before:
+                    return _Obstacle(change.path, staging.CHANGED)
+            except OSError as error:
+                return _Obstacle(change.path, f"cannot write: {error.strerror}")
+        return None
+
+    def _install(self, group: Group) -> None:
+        for position, change in enumerate(group):
+            if reason := staging.install(self._root, change.path, staging.digest(change.before)):
+                self._is_clear(group, _Obstacle(change.path, reason))
+                self._to_put_back += group[:position]
+                return
+
+    def _put_back(self) -> None:
+        """This has a journal of its own, so a kill does not stop it halfway either."""
+        if not self._to_put_back:
+            return
+        olds = {change.path: change.before for change in self._to_put_back if change.before is not None}
+        digests = {change.path: staging.digest(change.after) for change in self._to_put_back}
         try:
-            if _content(location) != change.before:
-                return change.path, _CHANGED
-            if change.before is None:
-                _create(staged, change.after, mode=0o666)
-            else:
-                _create(staged, change.after, location.stat())
+            for path, old in olds.items():
+                staging.stage(self._root, path, old)
+            journal.write(self._root, {path: digests[path] for path in olds})
         except OSError as error:
-            return change.path, f"cannot write: {error.strerror}"
-    return None
-
-
-def _content(location: Path) -> bytes | None:
-    return location.read_bytes() if os.path.lexists(location) else None
-
-
-def _create(location: Path, data: bytes, like: os.stat_result | None = None, mode: int = 0o600) -> None:
-    location.unlink(missing_ok=True)
-    with open(location, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    if like:
-        if hasattr(os, "chown"):
+            self._failures |= dict.fromkeys(digests, f"written, and it could not be put back: {error.strerror}")
+            return
+        for path in olds:
+            if reason := staging.install(self._root, path, digests[path]):
+                self._failures[path] = f"written, and it could not be put back: {reason}"
+        for change in self._to_put_back:
             with contextlib.suppress(OSError):
-                os.chown(location, like.st_uid, like.st_gid)
-        location.chmod(stat.S_IMODE(like.st_mode))
-
-
-def _install(root: Path, digests: dict[str, str]) -> dict[str, str]:
-    failures = {}
-    for path, digest in digests.items():
-        try:
-            if _digest(_content(root / path)) == digest:
-                os.replace(root / _staged_name(path), root / path)
-            else:
-                failures[path] = _CHANGED
-        except OSError as error:
-            failures[path] = f"cannot write: {error.strerror}"
-    discard(root, [JOURNAL, *map(_staged_name, failures)])
-    return failures
-
-
-def _staged_name(path: str) -> str:
-    """Short, since the file's own name may be as long as a name can be."""
-    folder, slash, name = path.rpartition("/")
-    return f"{folder}{slash}.{_digest(os.fsencode(name))[:16]}{STAGED_SUFFIX}"
-
-
-def _digest(data: bytes | None) -> str:
-    import hashlib  # It loads OpenSSL, which a run that writes nothing can do without.
-
-    if data is None:
-        return _ABSENT
-    return hashlib.sha256(data).hexdigest()
+                if change.before is None and staging.content(self._root / change.path) == change.after:
+                    (self._root / change.path).unlink()
 
 
 @contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Put off Ctrl-C and a polite kill until the files are in place."""
     if threading.current_thread() is not threading.main_thread():
         yield

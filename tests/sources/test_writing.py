@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import signal
 
@@ -55,14 +54,6 @@ def test_ctrl_c_waits_for_the_last_rename(root, monkeypatch):
     assert snapshot(root) == {"a.py": b"A", "b.py": b"B", "c.py": b"C"}
 
 
-def test_a_journal_has_no_say_outside_its_project(tmp_path):
-    staged = writing._staged_name("a.py")
-    journal = json.dumps(dict.fromkeys(["../a.py", str(tmp_path / "a.py")], writing._digest(b"a")))
-    write(tmp_path, {"a.py": "a", staged: "A", f"project/{writing.JOURNAL}": journal})
-    assert writing.recover(tmp_path / "project") == ([], {})
-    assert snapshot(tmp_path) == {"a.py": b"a", staged: b"A"}
-
-
 def test_a_new_file_gets_the_usual_mode(root):
     (root / "plain.py").touch()
     assert writing.commit(root, [[Change("new.py", None, b"N"), *GROUPS[0]]]) == {}
@@ -73,14 +64,3 @@ def test_a_new_file_gets_the_usual_mode(root):
 def test_a_file_that_has_appeared_is_not_overwritten(root):
     failures = writing.commit(root, [[*GROUPS[0], Change("c.py", None, b"N")]])
     assert set(failures) == set(OLD) and snapshot(root) == OLD
-
-
-@pytest.mark.parametrize(("name", "is_created"), [("new.py", True), ("Makefile", False), (".hooks/run.py", False)])
-def test_a_journal_creates_only_what_a_run_could(name, is_created, root, monkeypatch):
-    (root / ".hooks").mkdir()
-    with monkeypatch.context() as killed:
-        killed.setattr(writing, "_install", lambda *_: {})
-        writing.commit(root, [[Change(name, None, b"N"), *GROUPS[0]]])
-    writing.recover(root)
-    assert (root / "a.py").read_bytes() == b"A"
-    assert (root / name).exists() == is_created
