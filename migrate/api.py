@@ -91,7 +91,6 @@ def migrate_paths(
     With `pins`, the requirements are brought up to date too. Findings are placed in the files as they are when this
     returns. Raises ConfigError; a fault of one file is that file's `error`.
     """
-    exclude = list(exclude)
     done = total = 0
 
     def advance() -> None:
@@ -101,12 +100,12 @@ def migrate_paths(
             progress(done, total)
 
     files = []
-    with opening.projects([paths] if isinstance(paths, str) else paths, options, exclude, write) as projects:
+    with opening.projects([paths] if isinstance(paths, str) else paths, options, list(exclude), write) as projects:
         total = sum(len(project.targets) for project in projects)
         for project in projects:
             draft = batch.draft(project, write, jobs, advance, reviewer)
             if pins:
-                draft.update_requirements(write, exclude, jobs, reviewer)
+                draft.update_requirements(write, jobs, reviewer)
             files += draft.finish(write)
     return Report(sorted(files, key=lambda file: file.path.parts))
 

@@ -32,14 +32,12 @@ class Draft:
     groups: list[list[str]]
     unwritable: dict[str, str]
 
-    def update_requirements(
-        self, write: bool, exclude: Iterable[str], jobs: int | None, reviewer: Reviewer | None = None
-    ) -> None:
+    def update_requirements(self, write: bool, jobs: int | None, reviewer: Reviewer | None = None) -> None:
         """What `--pins` adds. `write` says that it is going to be written."""
         from torch_migrate.requirements.update import Update
 
         project, results = self.project, self.results
-        new_pins = limits.with_deep_stack(lambda: Update(project, results, self.unwritable, write).run(exclude))
+        new_pins = limits.with_deep_stack(lambda: Update(project, results, self.unwritable, write).run())
         if any(result.changed and result.summary for result in results.values()):
             self.groups = [list(results)]  # New pins must not be written without the code that they are for.
         if new_pins != project.pins:  # The next run dates the code by them.

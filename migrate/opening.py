@@ -11,13 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from torch_migrate.config import ConfigError
-from torch_migrate.sources import journal, staging, writing
+from torch_migrate.sources import journal, pins, staging, writing
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.project import Project, StrPath, load_project, paths_by_root
 from torch_migrate.transforms.model import Options
 
 _PATIENCE = 120  # Seconds. Nearly every run that holds a project is over by then.
-_CREATED = ("_compat.py", "_torch_compat.py", "requirements.txt")  # All that a run may add to a project.
 
 
 @contextlib.contextmanager
@@ -87,8 +86,18 @@ def _recover(project: Project) -> journal.Recovery:
 
 
 def _may_write(project: Project, path: str) -> bool:
+    from torch_migrate.transforms.project import packages
+
     if path in project.targets or path in project.requirements:
         return True
+    if project.is_excluded(path):
+        return False
+    if pins.is_requirements_file(path):  # `--pins` edits those that speak for the code that is named.
+        return _has_a_target(pins.folder_of(path), project)
     folder, name = posixpath.split(path)
-    is_above_a_target = any(target.startswith(posixpath.join(folder, "")) for target in project.targets)
-    return name in _CREATED and is_above_a_target and not os.path.lexists(project.root / path)
+    is_new_module = name in (f"{each}.py" for each in packages.NAMES) and not os.path.lexists(project.root / path)
+    return is_new_module and _has_a_target(folder, project)
+
+
+def _has_a_target(folder: str, project: Project) -> bool:
+    return any(target.startswith(posixpath.join(folder, "")) for target in project.targets)

@@ -50,8 +50,7 @@ def migrate_with_run(
     from torch_migrate.observe.session import Session
     from torch_migrate.verify.baseline import Baseline
 
-    exclude = list(exclude)
-    with opening.projects(paths, options or Options(), exclude, write) as projects:
+    with opening.projects(paths, options or Options(), list(exclude), write) as projects:
         project = _only(projects)
         program = _program(project, command, (start or Path.cwd()).resolve())
         settings = replace(verifier.settings, release=project.options.release, exact=project.options.exact)
@@ -62,7 +61,7 @@ def migrate_with_run(
         finally:
             bench.clear()
         if pins:
-            trial.draft.update_requirements(write, exclude, jobs)
+            trial.draft.update_requirements(write, jobs)
         files = sorted(trial.draft.finish(write), key=lambda file: file.path.parts)
     return RunReport(Report(files, has_run=True), trial.verdict, program.folder, bench.runs - earlier_runs)
 

@@ -8,11 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from torch_migrate import config
-from torch_migrate.patterns import matcher
 from torch_migrate.requirements.documents import Document
 from torch_migrate.sources import pins
-from torch_migrate.sources.project import Project, _anchored
+from torch_migrate.sources.project import Project
 
 DEFAULT = "requirements.txt"
 
@@ -38,10 +36,9 @@ def near_the_code(project: Project) -> list[str]:
     return sorted(path for path in found if os.path.isfile(project.root / path))
 
 
-def not_excluded(project: Project, paths: Iterable[str], exclude: Iterable[str]) -> set[str]:
+def not_excluded(project: Project, paths: Iterable[str]) -> set[str]:
     """Of these requirements files, which need not exist. A link is left out too: writing would replace it."""
-    is_excluded = matcher([*config.load(project.root).exclude, *_anchored(exclude, project.root)])
-    return {path for path in paths if not is_excluded(path) and not os.path.islink(project.root / path)}
+    return {path for path in paths if not project.is_excluded(path) and not os.path.islink(project.root / path)}
 
 
 def is_package_file(path: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 from torch_migrate.afterwards import Afterwards
@@ -49,11 +49,11 @@ class Update:
         listing = [path for path, document in self._documents.items() if homes.lists_something(document)]
         self._homes = {"", *map(pins.folder_of, [*listing, *self._faults])}
 
-    def run(self, exclude: Iterable[str]) -> list[Pin]:
+    def run(self) -> list[Pin]:
         """Returns the pins that the project will have."""
         project = self._project
         wanted_homes = {self._home(path) for path in (*project.targets, *project.requirements)}
-        editable = self._editable(exclude)
+        editable = self._editable()
         for path in editable.intersection(self._faults):
             self._fail(path, self._faults[path])
 
@@ -72,13 +72,13 @@ class Update:
     def _home(self, path: str) -> str:
         return next(folder for folder in homes.folders_above(path) if folder in self._homes)
 
-    def _editable(self, exclude: Iterable[str]) -> set[str]:
+    def _editable(self) -> set[str]:
         """Those that were asked for, and those that speak for code that was."""
         project = self._project
         with_targets = {self._home(path) for path in project.targets}
         nearby = [path for path in (*self._documents, *self._faults) if pins.folder_of(path) in with_targets]
         possible = [posixpath.join(home, homes.DEFAULT) for home in with_targets]
-        return homes.not_excluded(project, [*project.requirements, *nearby, *possible], exclude)
+        return homes.not_excluded(project, [*project.requirements, *nearby, *possible])
 
     def _update(self, home: str, found: list[Import], editable: set[str]) -> None:
         documents = [each for path, each in self._documents.items() if self._home(path) == home]

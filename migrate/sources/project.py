@@ -9,7 +9,7 @@ from pathlib import Path
 
 from torch_migrate import config
 from torch_migrate.checkpoints.catalog import Catalog
-from torch_migrate.patterns import matcher
+from torch_migrate.patterns import Matcher, matcher
 from torch_migrate.sources import discovery, limits, pins
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.files import SourceFile
@@ -36,7 +36,11 @@ class Project:
     warnings: dict[str, Remark] = field(default_factory=dict)
     history: History = field(default_factory=History)
     checkpoints: Catalog | None = None
+    excluded: Matcher | None = None
     observed: dict[str, Observations] = field(default_factory=dict)  # What a run showed of these very texts.
+
+    def is_excluded(self, path: str) -> bool:
+        return bool(self.excluded and self.excluded(path))
 
     def add(self, path: str, content: bytes | str | None = None) -> SourceFile:
         """Make a file part of the project, with `content` in place of what is on disk."""
@@ -98,7 +102,7 @@ def load_project(
         elif (file := _named_file(project, tree, path)) is not None:
             chosen.add(file)
     if patterns := [*settings.exclude, *_anchored(exclude, root)]:
-        excluded = matcher(patterns)
+        excluded = project.excluded = matcher(patterns)
         chosen = {
             path for path in chosen if not excluded(path) and not (path in tree.unreadable and excluded(path + "/"))
         }

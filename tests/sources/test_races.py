@@ -144,8 +144,9 @@ def plant(name, before):
         ("pkg/a.py", OLD["pkg/a.py"], [".", "--exclude", "a.py"]),
         ("pkg/a.py", OLD["pkg/a.py"], ["pkg/z.py"]),
         ("conftest.py", None, ["."]),
+        ("requirements.txt", OLD["requirements.txt"], [".", "--exclude", "*.txt"]),
     ],
-    ids=["not code", "excluded", "not named", "a new file"],
+    ids=["not code", "excluded", "not named", "a new file", "excluded pins"],
 )
 def test_a_journal_has_no_say_over_other_files(name, before, arguments):
     reset(OLD | {"Makefile": b"all:\n"})
@@ -169,6 +170,14 @@ def test_an_unreadable_journal_stops_the_run_and_is_kept(content):
     found = snapshot(".")
     result = run("fix", ".")
     assert result.exit_code == 2 and "cannot be read" in result.stderr and snapshot(".") == found
+
+
+def test_a_killed_run_that_raised_the_pins_above_its_code_is_finished():
+    reset()
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(staging, "install", lambda *_: kill())
+        api.migrate_paths(["pkg"], write=True, jobs=1, pins=True)
+    assert run("fix", "--pins", "pkg").exit_code == 0 and b"torch>=" in snapshot(".")["requirements.txt"]
 
 
 def test_a_killed_run_on_the_whole_project_is_not_lost_by_a_run_on_a_part():
