@@ -64,3 +64,18 @@ print(saved["model"](saved["x"]).data[0, 0], saved["type"] is torch.FloatTensor)
     write(".", {"load.py": script})
     result = legacy_run("load.py", cwd=tmp_path)
     assert result.stdout == "15.0 True\n", result.stderr
+
+
+def test_a_comment_in_the_requirements_dates_the_code_that_waits():
+    waiting = "# torch-migrate: what is not yet migrated was written for torch==0.3\n"
+    write(".", {"net.py": "import torch.nn.functional as F\n\n\ndef thin(x):\n    return F.dropout(x)\n"})
+    write(".", {"requirements.txt": waiting + "torch>=2.6\n"})
+    assert "training=False" in run("diff", ".").stdout
+
+
+def test_a_packages_module_of_helpers_is_known_by_its_docstring():
+    docstring = '"""What older releases of torch and of the libraries around it did, and this package relies on."""\n'
+    code = "import torch\nfrom . import _compat\nx = torch.Tensor([0.5]).round()\n"
+    write(".", {"pkg/__init__.py": "", "pkg/_compat.py": docstring, "pkg/a.py": code})
+    assert run("fix", "--from", "0.3", ".").exit_code == 0
+    assert "def " in Path("pkg/_compat.py").read_text() and "def " not in Path("pkg/a.py").read_text()

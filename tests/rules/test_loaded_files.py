@@ -310,7 +310,7 @@ def test_only_instance_norm_loses_its_running_statistics(norm):
 
 def test_without_the_file_the_statistics_get_a_note():
     text, found = fix(NET.format("InstanceNorm2d") + RESUMES)
-    assert text.endswith(RESUMES + "\n") and found["state-dicts"].kind is Kind.NOTE
+    assert text.endswith(RESUMES + "\n") and found["edge-cases"].kind is Kind.NOTE
 
 
 @pytest.mark.parametrize(

@@ -96,5 +96,6 @@ def running_statistics(node: ast.AST, facts: Facts) -> Report | None:
     return note(
         node,
         "checkpoints from 0.3 hold running statistics for this layer, which `load_state_dict` now refuses",
-        "delete its `running_mean` and `running_var` keys; `track_running_stats=True` would change the results",
+        "delete its `running_mean` and `running_var` keys, as `fix` does for a file that it finds; "
+        "`track_running_stats=True` would change the results",
     )

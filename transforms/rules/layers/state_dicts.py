@@ -27,7 +27,6 @@ from torch_migrate.transforms.ruleset.rule import (
     Rule,
     assumed,
     manual,
-    note,
     safe,
 )
 
@@ -124,15 +123,12 @@ def unused_statistics(node: ast.Call, facts: Facts) -> Report | None:
     files = [file for call in loads for file in facts.project.loaded(syntax.argument(call, 0, "f")).files]
     message = "InstanceNorm refuses the running statistics that it used to save"
     old = next((file for file in files if file.has_old_statistics), None)
-    if old and not any(syntax.find(ast.Call, model)):
-        edit = Replace(state, "$1($0, $2)", state, WITHOUT_UNUSED_STATISTICS, model)
-        return assumed(node, message, f"{old.path} has some, and the project uses InstanceNorm", edit)
-    help = "delete each InstanceNorm's `running_mean` and `running_var` from the state dict"
-    if old:
-        return manual(node, message, help)
-    if facts.era.legacy and not files:
-        return note(node, f"{message}, so a file from 0.3 will not load", help)
-    return None
+    if old is None:
+        return None
+    if not syntax.is_repeatable(model):
+        return manual(node, message, "delete each InstanceNorm's `running_mean` and `running_var` from the state dict")
+    edit = Replace(state, "$1($0, $2)", state, WITHOUT_UNUSED_STATISTICS, model)
+    return assumed(node, message, f"{old.path} has some, and the project uses InstanceNorm", edit)
 
 
 def _may_have_instance_norm(model: ast.expr, state: ast.expr, loads: list[ast.Call], facts: Facts) -> bool:
