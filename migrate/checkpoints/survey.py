@@ -11,6 +11,7 @@ from torch_migrate.checkpoints.files import Checkpoint
 from torch_migrate.checkpoints.modules import Module
 from torch_migrate.checkpoints.nodes import Array, Object, Storage, Tensor, Unreadable, walk
 from torch_migrate.checkpoints.sniffing import Foreign, Lookalike
+from torch_migrate.transforms.domain.dtypes import SIZED
 from torch_migrate.transforms.observed import Form, Seen
 from torch_migrate.transforms.stored import Held, Stored
 
@@ -21,15 +22,7 @@ _MOST_ITEMS = 8
 
 _USUAL_PROTOCOL = 2  # The only one that `torch.load` takes by default.
 
-_DTYPES = {
-    "float32": "float",
-    "float64": "double",
-    "float16": "half",
-    "int64": "long",
-    "int32": "int",
-    "int16": "short",
-}
-_DTYPES |= {name: name for name in ("int8", "uint8", "bool")}
+_DTYPES = SIZED | {"bool": "bool"}
 _NUMPY_DTYPES = {"f4": "float", "f8": "double", "f2": "half", "i8": "long", "i4": "int", "i2": "short"}
 _NUMPY_DTYPES |= {"i1": "int8", "u1": "uint8", "b1": "bool"}
 _NUMBER_DTYPES = {bool: "bool", int: "long", float: "float"}

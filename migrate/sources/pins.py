@@ -22,6 +22,8 @@ _FILE = re.compile(
     r"|env\.ya?ml|setup\.py|setup\.cfg|pyproject\.toml|Pipfile)$"
 )
 _LAST_MINOR = 99
+_CLAUSE = r"(?:[=<>~]=|[=<>]) *\d[\w.*+]*"
+_LOOSE_PIN = re.compile(rf"(?<![\w./-])(?:py)?torch *(?P<versions>{_CLAUSE}(?: *, *{_CLAUSE})*)")
 
 
 def is_requirements_file(path: str) -> bool:
@@ -71,9 +73,18 @@ def _stated(path: str, text: str) -> list[tuple[str, int, SpecifierSet]]:
     try:
         listing = listings.read(path, text)
     except SourceError:
-        return []  # No installer could read it either.
+        return _stated_anywhere(text)
     entries = (entry for entry in (*listing.entries, *listing.mentions) if entry.name in ("torch", "fastai"))
-    return [(entry.name, listing.text.count("\n", 0, entry.name_span.start) + 1, entry.versions) for entry in entries]
+    found = [(entry.name, listing.text.count("\n", 0, entry.name_span.start) + 1, entry.versions) for entry in entries]
+    return found or _stated_anywhere(text)
+
+
+def _stated_anywhere(text: str) -> list[tuple[str, int, SpecifierSet]]:
+    """A pin dates the code even where no installer would look, or in a file that none can read."""
+    from torch_migrate.sources.listings.specs import versions_of
+
+    matches = (_LOOSE_PIN.search(line.partition("#")[0]) for line in text.split("\n"))
+    return [("torch", number, versions_of(match["versions"])) for number, match in enumerate(matches, 1) if match]
 
 
 def _range(name: str, versions: SpecifierSet) -> tuple[Release, Release] | None:

@@ -73,3 +73,16 @@ def test_a_record_reads_as_the_pin_that_it_replaces(line):
     old = pins.pins("requirements.txt", line)
     record = pins.record_of(old[0] if old else None)
     assert pins.pins("requirements.txt", f"{record}\ntorch>=2.6\n") == old
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", '[tool.flit.metadata]\nrequires = ["torch==0.3.1"]\n'),
+        ("environment.yml", "dependencies:\n\t- pytorch=0.3.1\n"),
+        ("requirements.txt", "# torch==1.4\ntorch==0.3.0.post4 numpy\n"),
+    ],
+    ids=["another tool's table", "no valid YAML", "no valid line"],
+)
+def test_a_pin_that_no_installer_would_take_still_dates_the_code(path, text):
+    assert [(pin.line, pin.release) for pin in pins.pins(path, text)] == [(2, (0, 3))]

@@ -15,6 +15,7 @@ from support.rule_fixtures import CHANGED
 from torch_migrate.transforms.rules import all_rules
 
 EXPECTED = {
+    "dead-package/idle": "3.0\n",
     "dead-package/unused": "3.0 Reviews\n",
     "dead-package/summary": "count\nunique\n2\n",
     "dead-package/word_vectors": "True\n",

@@ -25,7 +25,7 @@ CASTS = {
     "byte": "uint8",
     "char": "int8",
 }
-_SIZED = {
+SIZED = {
     "float32": "float",
     "float64": "double",
     "float16": "half",
@@ -35,7 +35,7 @@ _SIZED = {
     "int8": "int8",
     "uint8": "uint8",
 }
-_BY_DOTTED_NAME = {f"torch.{name}": dtype for name, dtype in (CASTS | _SIZED).items()}
+_BY_DOTTED_NAME = {f"torch.{name}": dtype for name, dtype in (CASTS | SIZED).items()}
 
 
 class TensorType(NamedTuple):

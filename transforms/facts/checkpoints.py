@@ -20,6 +20,8 @@ from torch_migrate.transforms.domain.values import NUMPY, Sort
 from torch_migrate.transforms.facts import Facts, operations, syntax
 from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Parsed
+from torch_migrate.transforms.stored import OUTDATED_RULE as OUTDATED_RULE  # Rules take these two from here.
+from torch_migrate.transforms.stored import Stored as Stored
 
 OBJECT_METHODS = frozenset({"parameters", "state_dict", "load_state_dict", "train", "eval", "zero_grad", "forward"})
 _MAKES_OBJECT = re.compile(r"(?!\w*Tensor$|Variable$|Parameter$|OrderedDict$|Counter$)[A-Z]\w*|parse_args|numpy")

@@ -20,7 +20,7 @@ _PART = re.compile(
 _ITEM = re.compile(rf"#.*|\{{[^}}]*\}}|(?P<string>{_STRING})")
 _VERSION = re.compile(rf"\bversion\s*=\s*(?P<string>{_STRING})")
 
-_MAIN_TABLES = ("packages", "tool.poetry.dependencies")
+_MAIN_TABLES = ("", "packages", "tool.poetry.dependencies")
 _OTHER_TABLES = re.compile(r"dev-packages|tool\.poetry\.(?:dev-|group\.[^.]+\.)dependencies")
 _TABLES_OF_LISTS = ("project.optional-dependencies", "dependency-groups")
 

@@ -23,7 +23,7 @@ from torch_migrate.transforms.domain.values import (
     Value,
     When,
 )
-from torch_migrate.transforms.facts import Facts, flow, syntax
+from torch_migrate.transforms.facts import Facts, flow, ranks, syntax
 from torch_migrate.verify.edits.data import SQUARE, Guess
 from torch_migrate.verify.edits.roles import holds_signs, role_of
 
@@ -81,7 +81,22 @@ def guesses_for(node: ast.AST, facts: Facts, inside: set[ast.AST]) -> tuple[Gues
         found = _for_type_test(found, node, facts)
     if node in inside and holds_signs(node, facts):
         found = [replace(guess, signs=True, history=False) for guess in found]
+    if isinstance(node, ast.expr):
+        found = _without_impossible_tensors(found, node, facts)
     return tuple(dict.fromkeys(found))
+
+
+def _without_impossible_tensors(found: list[Guess], node: ast.expr, facts: Facts) -> list[Guess]:
+    """A value sums up all its calls with one level of evidence. Rules know more than that, and so must the trial."""
+    is_of_pandas = isinstance(node, ast.Attribute) and facts.is_a(node.value, "pandas.")
+    if is_of_pandas or (
+        facts[node].sort is Sort.MIXED and not any(each.may_be_tensor for each in facts.variants(node))
+    ):
+        return [guess for guess in found if guess.kind != "tensor"]
+    possible = ranks.certain(node, facts)
+    if possible is None or not facts[node].may_be_tensor:
+        return found
+    return [guess for guess in found if guess.kind != "tensor" or len(guess.shape) in possible]
 
 
 def guesses(value: Value, role: str = "any", first_shapes: Sequence[Shape] = ()) -> list[Guess]:

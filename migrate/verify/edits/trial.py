@@ -83,6 +83,8 @@ class Trials:
         if not all(isinstance(edit.node, ast.expr | ast.stmt) for edit in report.edits):
             raise Untriable(TOO_WIDE)
         roots = self._roots(report)
+        if any(_tests_for_gpu_type(root, self._facts) for root in roots):
+            raise Untriable("it tests for a tensor on a GPU")
         own, root = self._cut(report, roots), roots[0]
         if len(roots) > 1 or not isinstance(root, ast.expr):
             return [own]
@@ -181,6 +183,12 @@ def _position(node: ast.AST) -> tuple[int, int]:
     return node.lineno, node.col_offset
 
 
+def _tests_for_gpu_type(node: ast.AST, facts: Facts) -> bool:
+    if facts.callee(node) != "builtins.isinstance":
+        return False
+    return any(facts.name(part).startswith("torch.cuda.") for part in ast.walk(node))
+
+
 def _is_cast(edit: Edit, facts: Facts) -> bool:
     """It is meant to change its value, so only what takes that value can be compared."""
     if not isinstance(edit, Replace) or not is_wrapper(edit):
@@ -215,13 +223,15 @@ def _whole(node: ast.AST, facts: Facts) -> ast.AST:
 
 
 def _is_only_a_part(node: ast.AST, facts: Facts) -> bool:
-    """A callee needs its call, a target its statement, and a number the comparison that is all that is asked of it."""
+    """A callee needs its call, a target its statement, and a value the test that is all that is asked of it."""
     parent = facts.parents[node]
     if isinstance(node, ast.keyword | ast.Starred | ast.Slice) or flow.is_callee(node, facts):
         return True
     if isinstance(node, ast.Tuple) and isinstance(parent, ast.Subscript) and node is parent.slice:
         return True
     if isinstance(parent, ast.Compare) and facts[node].sort is Sort.NUMBER:  # `x.dim() > 0`
+        return True
+    if facts.callee(parent) == "builtins.isinstance":
         return True
     return isinstance(getattr(node, "ctx", None), ast.Store)
 

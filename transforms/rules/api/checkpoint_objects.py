@@ -12,13 +12,12 @@ from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.objects import Function
 from torch_migrate.transforms.facts import Facts, checkpoints, flow, syntax
-from torch_migrate.transforms.facts.checkpoints import File, Save
+from torch_migrate.transforms.facts.checkpoints import File, Save, Stored
 from torch_migrate.transforms.rules.api import _safe_globals
 from torch_migrate.transforms.ruleset import calls
 from torch_migrate.transforms.ruleset.calls import Given
 from torch_migrate.transforms.ruleset.edits import Arguments
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, safe
-from torch_migrate.transforms.stored import Stored
 
 rule = Rule(
     "checkpoint-objects",

@@ -10,8 +10,8 @@ import ast
 import shlex
 
 from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.facts.checkpoints import OUTDATED_RULE
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, manual, note
-from torch_migrate.transforms.stored import OUTDATED_RULE
 
 _GAINED_BY_EVERY_LAYER = (
     r"_(state_dict|load_state_dict_(pre|post)|state_dict_pre|backward_pre|forward_pre)_hooks"
