@@ -57,6 +57,10 @@ class Draft:
             _write(project, self.groups, results, self.unwritable)
         if project.requirements and project.options.enables(pins.STALE_PIN_RULE):
             _add_stale_pins(project, results)
+        if any("torchtext" in text or "zipline" in text for text in project.requirements.values()):
+            from torch_migrate.requirements import dead_imports
+
+            dead_imports.settle_as_listed(results, project.requirements)
         for path, warning in project.warnings.items():
             results.setdefault(path, FileResult(root / path, root, is_code=False)).warnings.append(warning)
         origins.locate(project, results.values())

@@ -43,7 +43,7 @@ class Located:
     place: Place
     origin: LocatedOrigin | None = None  # Only an undecided place has one.
     strict: bool = False  # It is undecided, and the settings count that as work left.
-    is_settled: bool = False  # It asks for a package that `--pins` has put in the requirements. Reports leave it out.
+    is_settled: bool = False  # It asks for a package that the requirements now list. Reports leave it out.
 
     @property
     def is_left(self) -> bool:

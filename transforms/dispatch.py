@@ -94,7 +94,8 @@ def _found(facts: Facts) -> Iterator[tuple[Rule, Report, Release | None]]:
                 found = check(node, as_if(release) if release else facts)
                 if found is not None:
                     for report in [found] if isinstance(found, Report) else found:
-                        yield rule, report, release
+                        if not (rule.unless and rule.unless(facts)):
+                            yield rule, report, release
             except Exception as error:
                 message = f"the rule {rule.name} failed ({type(error).__name__}: {error}); --ignore it to go on"
                 raise SourceError(message, getattr(node, "lineno", None)) from error

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import posixpath
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from torch_migrate.afterwards import Afterwards
 from torch_migrate.requirements import missing, retired
 from torch_migrate.requirements.imports import Import, Need
 from torch_migrate.requirements.revisions import Code
-from torch_migrate.results import FileResult
+from torch_migrate.results import FileResult, Located
+from torch_migrate.sources import listings, pins
 from torch_migrate.sources.listings.specs import normalised
-from torch_migrate.transforms.model import Finding, Kind
+from torch_migrate.transforms.model import Finding, Kind, SourceError
 from torch_migrate.transforms.rules.stack import dead_package
 
 
@@ -46,11 +48,36 @@ def settle(results: Iterable[FileResult], listed: Collection[str]) -> None:
     provided = [name for name, successor in retired.SUCCESSORS.items() if normalised(successor.name) in listed]
 
     def is_settled(finding: Finding) -> bool:
-        is_advice = finding.rule == dead_package.rule.name and not finding.fixable
-        return is_advice and any(name in finding.message.split() for name in provided)
+        return _is_advice(finding) and any(name in finding.message.split() for name in provided)
 
     for result in results:
         result.findings = [replace(each, is_settled=is_settled(each.finding)) for each in result.findings]
+
+
+def settle_as_listed(results: Mapping[str, FileResult], requirements: Mapping[str, str]) -> None:
+    """Without `--pins`: a list that speaks for a file already has the very requirement that a finding asks for."""
+    for path, text in requirements.items():
+        try:
+            written = {f"{entry.name}{entry.versions}" for entry in listings.read(path, text).entries}
+        except SourceError:
+            continue
+        wanted = (retired.SUCCESSORS["torchtext"], retired.OLD_TORCHTEXT, retired.SUCCESSORS["bcolz"])
+        listed = [str(each) for each in wanted if any(line.startswith(str(each)) for line in written)]
+        below = (
+            result for name, result in results.items() if name.startswith(posixpath.join(pins.folder_of(path), ""))
+        )
+        for result in below:
+            result.findings = [_settled_by(each, listed) for each in result.findings]
+
+
+def _settled_by(located: Located, listed: list[str]) -> Located:
+    if _is_advice(located.finding) and any(requirement in located.finding.help for requirement in listed):
+        return replace(located, is_settled=True)
+    return located
+
+
+def _is_advice(finding: Finding) -> bool:
+    return finding.rule == dead_package.rule.name and not finding.fixable
 
 
 def _is_reported(result: FileResult, module: str) -> bool:

@@ -89,9 +89,7 @@ def advice_by_module(modules: Iterable[str]) -> dict[str, str]:
 
 
 def _packages(modules: Iterable[str], code: Code) -> list[Wanted]:
-    packages = set(filter(None, map(distributions.provider, modules)))
-    if code.uses_old_gym and Wanted("gym") in packages:
-        packages = packages - {Wanted("gym")} | {retired.OLD_GYM}
+    packages = {code.release_of(each.name) or each for each in map(distributions.provider, modules) if each}
     return sorted(packages, key=lambda each: each.name.lower())
 
 

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from torch_migrate.sources.listings.specs import normalised
+from torch_migrate.transforms.rules.stack import _torchtext
 from torch_migrate.transforms.rules.stack.dead_package import DEAD
 
 
@@ -22,7 +23,7 @@ class Wanted(NamedTuple):
 # Each provides the same module as the package that it replaces.
 SUCCESSORS = {
     "bcolz": Wanted("bcolz-zipline"),
-    "torchtext": Wanted("torchtext", "==0.6.0"),
+    "torchtext": Wanted("torchtext", f"=={_torchtext.LAST_WITH_FIELD}"),
     "sklearn": Wanted("scikit-learn"),
     "skimage": Wanted("scikit-image"),
     "cv2": Wanted("opencv-python"),
@@ -39,6 +40,7 @@ SUCCESSORS = {
 }
 # For code that takes four values from `step`. Later releases give five, or fail on NumPy 2.
 OLD_GYM = Wanted("gym", "==0.23.1")
+OLD_TORCHTEXT = Wanted("torchtext", f"=={_torchtext.LAST_WITH_TENSOR_TYPE}")
 # conda-forge has these under their old names.
 ALIVE_IN_CONDA = frozenset({"faiss", "tensorflow-gpu", "visdom", "yaml"})
 

@@ -52,7 +52,10 @@ class Code:
     has_own_fastai: bool = False
     uses_old_fastai: bool = False
     uses_later_torchtext: bool = False
-    uses_old_gym: bool = False
+    held_back: tuple[Wanted, ...] = ()  # The old releases that it cannot do without.
+
+    def release_of(self, name: str) -> Wanted | None:
+        return next((each for each in self.held_back if each.name == name), None)
 
 
 class Reviser:
@@ -125,9 +128,7 @@ class Reviser:
     def _replacement(self, entry: Entry) -> Revision | None:
         if entry.form is Form.PIP and entry.name == "torch" and entry.written.lower() == "pytorch":
             return Revision(entry, Action.REPLACED, Wanted("torch", f">={STACK['torch'].current}"))
-        successor = retired.SUCCESSORS.get(entry.name)
-        if entry.name == "gym" and self._code.uses_old_gym:
-            successor = retired.OLD_GYM
+        successor = self._code.release_of(entry.name) or retired.SUCCESSORS.get(entry.name)
         if successor is None or (entry.form is Form.CONDA and entry.name in retired.ALIVE_IN_CONDA):
             return None
         if successor.name == entry.name:
@@ -148,7 +149,7 @@ class Reviser:
             return None
         if entry.name in retired.SUCCESSORS and entry.form is not Form.CONDA:
             return None  # It already has the releases that work.
-        if entry.name == "gym" and self._code.uses_old_gym:
+        if self._code.release_of(entry.name):
             return None
         if (entry.name not in FLOORS and self._is_old_freeze) or (
             entry.form is Form.CONDA and self._is_for_old_python(entry)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from packaging.version import Version
 
@@ -15,6 +15,7 @@ from torch_migrate.results import FileResult
 from torch_migrate.sources import pins
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.transforms import marks
+from torch_migrate.transforms.rules.stack import _torchtext
 
 _FASTAI_NOTE = "fastai-outside"
 _OLD_FASTAI = re.compile(r"fastai\.(conv_learner|column_data|structured|lm_rnn|nlp|sgdr|dataset|model|transforms)\b")
@@ -37,8 +38,15 @@ def survey(
         has_own_fastai=has_own_fastai,
         uses_old_fastai="fastai" in modules and (is_noted or _shows_old_fastai(imports, documents)),
         uses_later_torchtext=_shows_later_torchtext(imports, documents),
-        uses_old_gym="gym" in modules and any(_FOUR_FROM_STEP.search(source.raw) for source in sources),
+        held_back=tuple(_held_back([source.raw for source in sources], modules)),
     )
+
+
+def _held_back(texts: list[str], modules: set[str]) -> Iterator[retired.Wanted]:
+    if "gym" in modules and any(map(_FOUR_FROM_STEP.search, texts)):
+        yield retired.OLD_GYM
+    if any(map(_torchtext.needs_0_2, texts)):
+        yield retired.OLD_TORCHTEXT
 
 
 def _shows_old_fastai(imports: list[Import], documents: list[Document]) -> bool:

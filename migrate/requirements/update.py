@@ -85,7 +85,7 @@ class Update:
         code = self._code(home, found, documents)
         if code.uses_old_fastai:
             self._awaiting_fastai += [each.path for each in found if each.module == "fastai"]
-        if code.uses_old_gym:  # Its classic environments import this, which it does not list.
+        if code.release_of("gym"):  # Its classic environments import this, which it does not list.
             found = found + [replace(each, module="pygame") for each in found if each.module == "gym"]
         imported = {name for each in found for name in distributions.names_for(each.module)}
         for document in documents:

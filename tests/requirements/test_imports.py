@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import notebook
+from support.commands import notebook, run, write
 from torch_migrate.requirements import distributions, retired
 from torch_migrate.transforms.rules.stack.dead_package import DEAD
 
@@ -76,6 +76,18 @@ def test_a_successor_settles_the_finding_on_a_dead_package(fix):
     output = fix({"app.py": code, "requirements.txt": "torch==0.3.1\nbcolz==1.2.0\n"})
     assert requirements() == ["torch>=2.6", "bcolz-zipline", "torchtext==0.6.0"]
     assert "Left for you" not in output
+    assert run("check", ".").exit_code == 0
+
+
+@pytest.mark.parametrize("listed", ["", "torchtext>=0.2.1\n", "torchtext==0.2.3\n"])
+def test_a_field_with_a_tensor_type_keeps_the_torchtext_that_takes_it(listed, fix):
+    field = "import torch\nimport torchtext\n\nscore = torchtext.data.Field(tensor_type=torch.FloatTensor)\n"
+    other = "import torchtext\n\nbatches = torchtext.data.Iterator(rows, 8, device=-1)\n"
+    fix({"app.py": field, "other.py": other, "requirements.txt": f"torch==0.3.1\n{listed}"})
+    assert requirements() == ["torch>=2.6", "torchtext==0.2.3"]
+    assert (Path("app.py").read_text(), Path("other.py").read_text()) == (field, other)
+    write(".", {"requirements.txt": "torch>=2.6\ntorchtext==0.6.0\n"})
+    assert "install torchtext==0.2.3" in run("check", ".").output
 
 
 def test_an_import_with_a_stand_in_is_not_optional(fix):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from torch_migrate.transforms.domain.objects import Class
@@ -38,6 +38,10 @@ class ProjectFacts:
             return False
         name = posixpath.basename(module.path)
         return not any(name in other.raw for other in module.project.files.values() if other is not module)
+
+    def has_file(self, test: Callable[[str], bool]) -> bool:
+        """The text of some file passes this test, whether or not it is joined to the module."""
+        return any(test(other.raw) for other in self._module.project.files.values())
 
     def defines_method(self, name: str) -> bool:
         """So a method of this name on an unknown object need not be a library's."""

@@ -106,6 +106,7 @@ class Rule:
     command: str = ""  # What cures its `errors`, given a path, if that is not `fix`.
     # A rule that pins an old behaviour would damage other code. These are the releases that behaved so.
     releases: Releases = field(default_factory=Releases)
+    unless: Callable[[Facts], bool] | None = None  # Where this holds, none of its findings does.
     topic: str = ""
     checks: list[tuple[object, Check]] = field(default_factory=list)
     _releases_by_check: dict[Check, Releases] = field(default_factory=dict)

@@ -12,7 +12,7 @@ import, for a list of columns and their transformers. A `DataFrameSummary` that 
 import ast
 
 from torch_migrate.transforms.facts import Facts, flow, syntax
-from torch_migrate.transforms.rules.stack import _mapper
+from torch_migrate.transforms.rules.stack import _mapper, _torchtext
 from torch_migrate.transforms.ruleset import renames
 from torch_migrate.transforms.ruleset.edits import Code, DropImport, Helper, Replace
 from torch_migrate.transforms.ruleset.rule import Example, Report, Rule, assumed, manual, note, safe
@@ -32,11 +32,12 @@ rule = Rule(
         r"cannot import name 'tosequence' from 'sklearn\.utils'",
         r"module 'torchtext\.data' has no attribute '(Field|Dataset|\w*Iterator)'",
     ),
+    errors_by_hand=(r"Field\.__init__\(\) got an unexpected keyword argument 'tensor_type'",),
 )
 
 DEAD = {
     "bcolz": "install bcolz-zipline, which provides it",
-    "torchtext": "install torchtext==0.6.0, which has Field and the iterators",
+    "torchtext": f"install torchtext=={_torchtext.LAST_WITH_FIELD}, which has Field and the iterators",
     "sklearn_pandas": "use sklearn.compose.ColumnTransformer",
     "pandas_summary": "use DataFrame.describe",
     "torchqrnn": "use nn.LSTM or nn.GRU",
@@ -83,19 +84,27 @@ def guard(node: syntax.Import, facts: Facts) -> Report | None:
     if all(_only_shows_summaries(alias, facts) or _is_idle(alias, facts) for alias in dead):
         return safe(node, message, *map(DropImport, dead))
     if _may_be_later_torchtext(packages, facts):
-        help = "0.6.0 has Field and still imports; the last release, 0.18, needs torch 2.3"
+        help = f"torchtext=={_torchtext.LAST_WITH_FIELD} has Field and still imports; the last, 0.18, needs torch 2.3"
         return _once("torchtext", manual(node, message, help), facts)
     for package in dead.values():
         if _is_called_on_import(package, facts):
-            return _once(package, manual(node, f"{message}, and this program needs it", DEAD[package]), facts)
+            return _once(package, manual(node, f"{message}, and this program needs it", _advice(package, facts)), facts)
     if node.names[0].name == "*":  # There is no name to give a stand-in.
-        return manual(node, f"{message}, and this program needs it", DEAD[packages])
-    return safe(node, message, *renames.bind_otherwise(node, list(dead), Code(_guarded(node, dead), STAND_IN)))
+        return manual(node, f"{message}, and this program needs it", _advice(packages, facts))
+    return safe(node, message, *renames.bind_otherwise(node, list(dead), Code(_guarded(node, dead, facts), STAND_IN)))
+
+
+def _advice(package: str, facts: Facts) -> str:
+    if package == "torchtext" and _torchtext.stays_on_0_2(facts):
+        return f"install torchtext=={_torchtext.LAST_WITH_TENSOR_TYPE}, the last whose Field takes tensor_type"
+    return DEAD[package]
 
 
 def _may_be_later_torchtext(package: str, facts: Facts) -> bool:
     """Such code may run today beside the torch that it was written for, so it is reported and not guarded."""
-    return package == "torchtext" and facts.era.release >= LATER_TORCHTEXT_SINCE
+    if package != "torchtext" or facts.era.release < LATER_TORCHTEXT_SINCE:
+        return False
+    return not _torchtext.stays_on_0_2(facts)
 
 
 def _once(package: str, report: Report, facts: Facts) -> Report | None:
@@ -110,16 +119,16 @@ def _imports(package: str, facts: Facts) -> list[ast.AST]:
     return [facts.parents[alias] for alias in facts.aliases if _package(facts.imports.dotted(alias)) == package]
 
 
-def _guarded(node: syntax.Import, dead: dict[ast.alias, str]) -> str:
+def _guarded(node: syntax.Import, dead: dict[ast.alias, str], facts: Facts) -> str:
     """One `try` for a `from` import, and one for each module of a plain import."""
     if isinstance(node, ast.ImportFrom):
-        return _attempt(ast.ImportFrom(node.module, list(dead), level=0), next(iter(dead.values())))
-    return "\n".join(_attempt(ast.Import([alias]), package) for alias, package in dead.items())
+        return _attempt(ast.ImportFrom(node.module, list(dead), level=0), next(iter(dead.values())), facts)
+    return "\n".join(_attempt(ast.Import([alias]), package, facts) for alias, package in dead.items())
 
 
-def _attempt(statement: syntax.Import, package: str) -> str:
+def _attempt(statement: syntax.Import, package: str, facts: Facts) -> str:
     names = " = ".join(map(syntax.local_name, statement.names))
-    stand_in = f'${{{STAND_IN.name}}}("{package}", "{DEAD[package]}")'
+    stand_in = f'${{{STAND_IN.name}}}("{package}", "{_advice(package, facts)}")'
     return f"try:\n    {ast.unparse(statement)}\nexcept (ImportError, OSError):\n    {names} = {stand_in}"
 
 
@@ -143,8 +152,8 @@ def use(node: ast.Call, facts: Facts) -> Report | None:
     message = f"this raises an ImportError unless {package} can be imported"
     is_optional = bool(imports) and not is_imported_at_top
     if is_optional or not facts.effects.is_reached(node):
-        return note(node, message, DEAD[package])
-    return manual(node, message, DEAD[package])
+        return note(node, message, _advice(package, facts))
+    return manual(node, message, _advice(package, facts))
 
 
 def _is_idle(alias: ast.alias, facts: Facts) -> bool:

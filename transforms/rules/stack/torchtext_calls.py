@@ -1,18 +1,21 @@
 """torchtext 0.6, the last with `Field` that still imports, differs from the 0.2 that went with torch 0.3.
 
-`tensor_type` became `dtype`, `postprocessing` is no longer told whether it trains, and `tokenize="spacy"` asks spaCy
-for a model that is gone. Two changes are silent. A device that is a number, or is left out, meant a GPU and now means
-the CPU; and a training iterator repeated for ever, where now it ends after one pass. A vocabulary gives an unknown
-word its first index only if that is `<unk>`, which is reported.
+`postprocessing` is no longer told whether it trains, and `tokenize="spacy"` asks spaCy for a model that is gone. Two
+changes are silent. A device that is a number, or is left out, meant a GPU and now means the CPU; and a training
+iterator repeated for ever, where now it ends after one pass. A vocabulary gives an unknown word its first index only if
+that is `<unk>`, which is reported.
+
+0.6 has no `Field(tensor_type=...)`. A project that uses it gets none of these edits, and is told to stay on torchtext
+0.2.3, which still runs beside today's torch.
 """
 
 import ast
 from collections.abc import Iterator
 
-from torch_migrate.transforms.domain.dtypes import CASTS
 from torch_migrate.transforms.domain.objects import Class, Function
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts, syntax
+from torch_migrate.transforms.rules.stack import _torchtext
 from torch_migrate.transforms.ruleset import signatures
 from torch_migrate.transforms.ruleset.edits import Arguments, Code, Helper, Insert, Replace
 from torch_migrate.transforms.ruleset.rule import LEGACY_ONLY, Example, Report, Rule, assumed, manual, safe
@@ -22,23 +25,21 @@ rule = Rule(
     "torchtext-calls",
     __doc__,
     example=Example(
-        "label = data.Field(use_vocab=False, tensor_type=torch.FloatTensor)",
-        "label = data.Field(use_vocab=False, dtype=torch.float)",
-        setup="import torch\n\n\ndef fields():\n    from torchtext import data\n    ...",
+        "batches = data.Iterator(rows, 8, device=-1)",
+        'batches = data.Iterator(rows, 8, device="cpu", repeat=True)',
+        setup="import torch\n\n\ndef load(rows):\n    from torchtext import data\n    ...",
     ),
     errors=(
-        r"Field\.__init__\(\) got an unexpected keyword argument 'tensor_type'",
         r"(numericalize|process)\(\) got an unexpected keyword argument 'train'",
         r"The `device` argument should be set by using `torch\.device`",
     ),
+    unless=_torchtext.stays_on_0_2,
 )
 
 _FIELDS = [
     f"torchtext.data.{home}{kind}Field" for home in ("", "field.") for kind in ("", "Label", "Reversible", "Nested")
 ]
 _ITERATORS = [f"torchtext.data.{home}{kind}Iterator" for home in ("", "iterator.") for kind in ("", "Bucket", "BPTT")]
-_DTYPES = {f"torch.{home}{name.title()}Tensor": name for name in CASTS for home in ("", "cuda.")}
-_DTYPE_NAMES = {"byte": "uint8", "char": "int8"}
 _ANY_GPU = '"cuda" if ${torch.cuda.is_available}() else "cpu"'
 NUMBERED_DEVICE = Helper(
     "_batch_device",
@@ -54,19 +55,6 @@ _DEFAULT_INDEX = "set `vocab.stoi.default_factory = int` once the vocabulary is 
 
 
 # Fields.
-
-
-@rule.on_call(*_FIELDS)
-def tensor_type(node: ast.Call, facts: Facts) -> Report | None:
-    given = syntax.argument(node, None, "tensor_type")
-    if given is None:
-        return None
-    message = "a field takes a `dtype` in the place of `tensor_type`"
-    name = _DTYPES.get(facts.name(given))
-    if name is None:
-        return manual(given, message, "pass a dtype such as `torch.float`")
-    edits = Arguments(node, name={given: "dtype"}), Replace(given, f"${{torch.{_DTYPE_NAMES.get(name, name)}}}")
-    return safe(given, message, *edits)
 
 
 @rule.on_call(*_FIELDS, "torchtext.data.get_tokenizer", "torchtext.data.utils.get_tokenizer")
