@@ -9,7 +9,7 @@ import ast
 from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.objects import Function, Instance
-from torch_migrate.transforms.domain.values import NUMPY
+from torch_migrate.transforms.domain.values import NUMPY, POSSIBLE
 from torch_migrate.transforms.facts import Facts, flow, syntax
 from torch_migrate.transforms.ruleset import calls, templates
 from torch_migrate.transforms.ruleset.calls import Given
@@ -50,7 +50,8 @@ _ITERATORS = ("builtins.map", "builtins.filter", "builtins.reversed", "itertools
 def _is_bool(node: ast.expr, facts: Facts) -> bool:
     if isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)):
         return True
-    return facts[node].is_number and facts[node].dtype == "bool"
+    value = facts[node]
+    return value.is_number and value.dtype == "bool" and value.evidence > POSSIBLE
 
 
 def _as_bool(flag: ast.expr) -> Report:
