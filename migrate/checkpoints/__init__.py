@@ -2,7 +2,6 @@
 
 These need neither torch nor NumPy, and import or call nothing that a file names:
 
-- `files.sniff(path)` says from its first bytes whether a file is a checkpoint.
 - `files.read(path)` gives a `Checkpoint`, whose `root` is a graph of plain data and of the inert nodes in `nodes`.
   It reads no tensor's bytes. It raises `nodes.Unreadable`, with one line for the user, or `OSError`.
 - `nodes.walk(root)` visits each node and container once; `modules.Module.of(node)` views one as an `nn.Module`.

@@ -62,15 +62,6 @@ class Checkpoint:
             yield chunks
 
 
-def sniff(path: Path) -> bool:
-    """Whether torch.save wrote it. It may still prove to be damaged."""
-    try:
-        identify(path)
-    except Unreadable:
-        return False
-    return True
-
-
 def read(path: Path) -> Checkpoint:
     checkpoint = Checkpoint(path, identify(path))
     with open(path, "rb") as file:
