@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from torch_migrate.transforms import exports
 from torch_migrate.transforms.apply.names import names_used
 from torch_migrate.transforms.attribution import credit_run, keep_unaided_edits
 from torch_migrate.transforms.domain.describe import describe
@@ -137,17 +137,7 @@ class Migrator:
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
         """Another file gets this name from `module`, and will still use it after this run."""
-        analysis = self._analysis(module)
-        for other in self.project.group(module.path):
-            if other is module or name not in other.raw or not other.reaches({module}):
-                continue
-            if module in other.imports and _takes_by_name(other, module, name):
-                return True
-            has_own_import = name in analysis.module_frame(other).imported
-            may_star_import = other in analysis.failures or module in analysis.stars_of(other)
-            if may_star_import and not has_own_import and name in self._names_afterwards(other):
-                return True
-        return False
+        return exports.is_needed_elsewhere(module, self._analysis(module), self._names_afterwards, name)
 
     def _names_afterwards(self, module: Module) -> set[str]:
         if self.project.is_target(module.path):
@@ -160,10 +150,3 @@ def _dismantle(parts: Iterable[object]) -> None:
     """These refer to one another. Emptied, they go at once, at a fraction of what the cycle collector would take."""
     for part in parts:
         vars(part).clear()
-
-
-def _takes_by_name(importer: Module, module: Module, name: str) -> bool:
-    """`from module import name`, or `module.name`."""
-    short = re.escape(module.stem.rpartition("/")[2])
-    pattern = rf"\b{short}\.{name}\b|\b{short}[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b"
-    return re.search(pattern, importer.raw) is not None
