@@ -17,7 +17,7 @@ from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Era, Key, Options, Outcome, Pin, Source, SourceError
 from torch_migrate.transforms.observed import Observations
 from torch_migrate.transforms.plan import Plan
-from torch_migrate.transforms.project.focus import Focus
+from torch_migrate.transforms.project.focus import focus_on
 from torch_migrate.transforms.project.modules import Module, Project
 from torch_migrate.transforms.rules import all_rules
 from torch_migrate.transforms.watched import sightings_in
@@ -94,6 +94,10 @@ class Migrator:
                 self._plans[module] = plan
         return self._plans[module]
 
+    def analysis(self, path: str) -> Analysis:
+        """The one from which the file's plan is made."""
+        return self._analysis(self.project.files[path])
+
     def facts(self, path: str) -> list[tuple[int, int, str, str]]:
         """Line, column, code and belief, for each variable, attribute, call and index of which something is known."""
         plan = self.plan(path)
@@ -127,12 +131,12 @@ class Migrator:
         if module not in self._analyses:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
             targets = [member for member in group if member is module or self.project.is_target(member.path)]
-            focus = Focus(group, targets) if len(targets) < len(group) else None
+            focus = focus_on(group, targets)
             analysis = unaided = Analysis(group, focus)
             if any(member.path in self._observed for member in group):
                 analysis = Analysis(group, focus, sightings_in(self._observed, unaided))
                 self._unaided[analysis] = unaided
-            self._analyses.update(dict.fromkeys(targets, analysis))
+            self._analyses.update(dict.fromkeys(targets if focus else group, analysis))
         return self._analyses[module]
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:

@@ -26,10 +26,14 @@ class ProjectFacts:
     def __init__(self, analysis: Analysis, module: Module) -> None:
         self._analysis = analysis
         self._module = module
+        self.awaited: set[str] = set()  # The files that a rule wanted rewritten with this one, and that are not.
 
     def is_rewritten(self, path: str) -> bool:
         """The file is migrated in this run, not just read as context."""
-        return self._module.project.is_target(path)
+        if self._module.project.is_target(path):
+            return True
+        self.awaited.add(path)
+        return False
 
     def is_only_run(self) -> bool:
         """The module is a notebook or a script: it is in no package, and no file imports it or `%run`s it."""
@@ -62,7 +66,9 @@ class ProjectFacts:
 
     def types_tensors_by_data(self) -> bool:
         """Somewhere it makes a Variable that is long or float, as a NumPy array happens to be."""
-        return not self._analysis.by_name[TYPED_BY_DATA].value.is_nothing
+        if not self._analysis.by_name[TYPED_BY_DATA].value.is_nothing:
+            return True
+        return not self._analysis.unfocused.by_name[TYPED_BY_DATA].value.is_nothing
 
     def sets_attribute(self, name: str) -> bool:
         """It is set on an instance of some class of the project."""

@@ -85,7 +85,9 @@ class Analysis(Program):
         self.modules = focus.modules if focus else group
         self.failures: dict[Module, SourceError] = {}
         self.frames: dict[ast.AST, list[Frame]] = {}  # The frames of each module and function that are in use.
+        self.is_focused = focus is not None
         self._focus = focus
+        self._group = group
         self._depth = 0  # How many frames are running, each in the middle of the one before.
         self._module_frames: dict[Module, Frame] = {}
         self._function_frames: dict[Function, dict[object, list[Frame]]] = {}  # All that were made, by signature.
@@ -223,6 +225,11 @@ class Analysis(Program):
             if function.scope.module is module:
                 frames += [frame for alike in by_signature.values() for frame in alike]
         return frames
+
+    @cached_property
+    def unfocused(self) -> Analysis:
+        """That of the whole group, without a run, for a question that any of its code may answer."""
+        return Analysis(self._group) if self.is_focused else self
 
     @cached_property
     def volatile_consumers(self) -> dict[ast.AST, set[str]]:

@@ -2,6 +2,9 @@
 
 Values reach a file's functions only from code that names something of that file, or names something that does, and so
 on. When an editor asks about one file, the rest need not be run, and most of it need not be parsed.
+
+That holds for nearly all values, but not for one that the other code leaves in an attribute. So it is done only where
+it saves much time.
 """
 
 from __future__ import annotations
@@ -14,6 +17,22 @@ from torch_migrate.transforms.model import SourceError
 from torch_migrate.transforms.project.modules import Module
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Characters: about 5,000 lines, which are analysed in a few tenths of a second.
+WORTH_SPARING = 200_000
+
+
+def focus_on(group: Collection[Module], targets: Collection[Module]) -> Focus | None:
+    """None if the whole group is to be analysed, since that costs little more."""
+    size = _size(group)
+    least_spared = max(WORTH_SPARING, size // 2)
+    if size - _size(targets) < least_spared:
+        return None
+    focus = Focus(group, targets)
+    return focus if size - _size(focus.modules) >= least_spared else None
+
+
+def _size(modules: Iterable[Module]) -> int:
+    return sum(len(module.raw) for module in modules)
 
 
 class Focus:
