@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
+from torch_migrate import cell_modules
 from torch_migrate.pipeline import Locator
 from torch_migrate.results import FileResult, LocatedOrigin
 from torch_migrate.sources import files, limits
@@ -33,6 +34,10 @@ def locate(project: Project, results: Collection[FileResult], *, in_output: bool
     def located(origin: Origin) -> LocatedOrigin:
         if not origin.path:
             return LocatedOrigin(origin.cause)
+        writer = project.sources.get(origin.path.rpartition(":")[0])
+        if writer and any(module.path == origin.path for module in writer.written):
+            result = rewritten.get(writer.location)
+            return cell_modules.locate_origin(origin, writer, (result and result.after) or writer.document().data)
         path = project.root / origin.path
         if not origin.line:
             return LocatedOrigin(origin.cause, path)

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
+from torch_migrate import cell_modules
 from torch_migrate.results import FileResult, Located, Place
 from torch_migrate.sources import files, limits, syntax
 from torch_migrate.sources.align import Positions, carry_span
@@ -53,12 +54,18 @@ def migrate_file(
     Findings are placed in the file as it is, or with `place_in_output` as it will be once it is written.
     """
 
+    def migrate_written(module: SourceFile) -> FileResult:
+        chosen = None if only is None else ()  # The keys are those of the notebook's own findings.
+        return migrate_file(migrator, module, options, only=chosen, reviewer=reviewer, place_in_output=place_in_output)
+
     def work() -> FileResult:
         source.repair()
         outcome, review = migrator.migrate(source.path, only=only), None
         if reviewer:
             outcome, review = reviewer(migrator, source, outcome)
         result = _result(source, outcome, review, options, place_in_output)
+        if source.written:
+            cell_modules.add_to(result, source, migrate_written, place_in_output)
         sharing = outcome.sharing
         if sharing is None or not result.changed:
             return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import enum
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple, Protocol
@@ -111,8 +112,31 @@ class Source(Protocol):
     def checkpoints(self) -> Checkpoints | None:
         """Those of its project. None if it is just a text, with no place on a disk."""
 
+    @property
+    def magics(self) -> Magics:
+        """Nothing is parsed for this."""
+
+    @property
+    def links(self) -> Mapping[str, str]:
+        """The symbolic links of its project, each with the path that it leads to in the end."""
+
     def parse(self, python2_because: str = "") -> Parsed:
         """With a reason, it is Python 2 though its own code does not show it. Raises SourceError."""
+
+
+class Written(NamedTuple):
+    """A module that a notebook's cells write. Its source has a path such as `book.ipynb:cell 2`."""
+
+    destination: str  # The path of the file that they make, which may be among the project's too.
+    source: Source
+
+
+class Magics(NamedTuple):
+    """What a file's IPython syntax holds, of which `Source.raw` has only stand-ins."""
+
+    hidden: str = ""  # The magics, shell lines and cells that are not read as Python.
+    pin: Pin | None = None  # The torch that it installs.
+    written: Sequence[Written] = ()
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from torch_migrate import config, origins
-from torch_migrate.patterns import matcher
+from torch_migrate import origins
 from torch_migrate.pipeline import migrate_file
 from torch_migrate.results import FileResult
 from torch_migrate.sources import syntax
@@ -129,8 +128,7 @@ class Folder:
                 else:
                     self._parsed[path] = source
             project.sources[path] = self._parsed.get(path) or project.sources[path]
-        excluded = matcher(config.load(self.root).exclude if self._on_disk else ())
-        self.targets = {path for path in project.sources if not excluded(path)}
+        self.targets = {path for path in project.sources if not project.is_excluded(path)}
         return project
 
     def _unless_changed(self, source: SourceFile) -> tuple[object, SourceFile]:

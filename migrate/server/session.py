@@ -15,8 +15,8 @@ from torch_migrate.config import ConfigError
 from torch_migrate.results import FileResult
 from torch_migrate.server import steps
 from torch_migrate.server.folder import Folder
-from torch_migrate.sources import discovery
 from torch_migrate.sources.document import Remark
+from torch_migrate.sources.project import root_of
 from torch_migrate.sources.text import Text
 from torch_migrate.transforms.interpret.incremental import Interrupted
 from torch_migrate.transforms.model import Key, Options, SourceError
@@ -116,7 +116,7 @@ class Session:
             self._folders[uri] = Folder(Path.cwd(), self._options, on_disk=False)
             return self._folders[uri], "untitled.py"
         location = Path(os.path.realpath(uris.to_fs_path(uri) or ""))
-        root = discovery.find_root(location)
+        root = root_of(location)
         if root not in self._folders:
             self._folders[root] = Folder(root, self._options)
         return self._folders[root], location.relative_to(root).as_posix()

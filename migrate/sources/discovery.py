@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from torch_migrate.patterns import Matcher, matcher
+from torch_migrate.sources import shebangs
 from torch_migrate.sources.pins import is_requirements_file
 
 STAGED_SUFFIX = ".torch-migrate-new"
@@ -18,29 +20,48 @@ _FOREIGN = _PACKAGE_STORES | {"__pycache__", "node_modules", "__MACOSX"}
 
 
 def is_code(name: str) -> bool:
-    return name.lower().endswith((".py", ".pyw", ".ipynb")) and not name.startswith("._")
+    return name.lower().endswith((".py", ".pyw", ".ipy", ".ipynb")) and not name.startswith("._")
 
 
 def find_root(path: Path) -> Path:
-    """The folder whose files are the context of `path`, which is absolute and need not exist."""
+    """The top of the project that `path` is in. It is absolute and need not exist."""
     start = path if path.is_dir() else path.parent
-    folders: list[Path] = []
-    for folder in (start, *start.parents):
-        if folders and (_is_shared(folder) or is_foreign(folders[-1].name, str(folders[-1]))):
-            break
-        if _has_settings(folder) or os.path.exists(folder / ".git"):
-            if not _is_ignored(folder, start):
-                return folder
-            break
-        folders.append(folder)
-    for folder in folders:
-        if any(os.path.isfile(folder / name) for name in _PROJECT_FILES):
-            return folder
-    if path != start and Path.cwd() in folders:
+    folders = _upwards(start)
+    if root := _marked(folders, start):
+        return root
+    if path != start and Path.cwd() in itertools.takewhile(lambda folder: not _is_top(folder), folders):
         start = Path.cwd()
     while _is_package(start) and start.parent != start:
         start = start.parent
     return start
+
+
+def enclosing_root(root: Path) -> Path | None:
+    """That of another project, whose search would reach this one."""
+    return _marked(_upwards(root)[1:], root)
+
+
+def _upwards(start: Path) -> list[Path]:
+    """It, and the folders above it that may be part of the same project."""
+    folders = [start]
+    for folder in start.parents:
+        if _is_shared(folder) or is_foreign(folders[-1].name, str(folders[-1])):
+            break
+        folders.append(folder)
+    return folders
+
+
+def _marked(folders: list[Path], start: Path) -> Path | None:
+    """The one of them that has the surest sign of being the root for `start`."""
+    top = next(filter(_is_top, folders), None)
+    if top and not _is_ignored(top, start):
+        return top
+    below = folders[: folders.index(top)] if top else folders
+    return next((folder for folder in below if any(os.path.isfile(folder / name) for name in _PROJECT_FILES)), None)
+
+
+def _is_top(folder: Path) -> bool:
+    return _has_settings(folder) or os.path.exists(folder / ".git")
 
 
 def _is_package(folder: Path) -> bool:
@@ -101,7 +122,8 @@ class Tree:
     requirements: set[str] = field(default_factory=set)
     staged: set[str] = field(default_factory=set)  # Left by a `fix` that was killed.
     unreadable: dict[str, str] = field(default_factory=dict)
-    _walked: set[str] = field(default_factory=set)
+    folders: set[str] = field(default_factory=set)  # Those that were searched.
+    links: set[str] = field(default_factory=set)  # Those that an import may follow, even if they are ignored.
 
     def scan(self, wanted: Iterable[str]) -> None:
         """Walk the root, and the `wanted` folders even if they are ignored."""
@@ -114,7 +136,7 @@ class Tree:
         else:
             tops = [""]
         for path in [*tops, *wanted]:
-            if path not in self._walked and (self.root / path).is_dir():
+            if path not in self.folders and (self.root / path).is_dir():
                 self._walk(path)
 
     def _add(self, path: str) -> None:
@@ -130,7 +152,7 @@ class Tree:
         ignored = False
         while pending:
             folder, rules = pending.pop()
-            self._walked.add(folder)
+            self.folders.add(folder)
             prefix = folder and folder + "/"
             try:
                 entries = list(os.scandir(self.root / folder))
@@ -139,6 +161,7 @@ class Tree:
                 continue
             if any(entry.name == ".gitignore" for entry in entries):
                 rules = [(prefix, matcher(_lines(self.root / folder / ".gitignore"))), *rules]
+            suffixless, code_so_far = [], len(self.code)
             for entry in entries:
                 path = prefix + entry.name
                 if entry.is_dir(follow_symlinks=False):
@@ -149,7 +172,8 @@ class Tree:
                     else:
                         pending.append((path, rules))
                 elif not entry.is_file(follow_symlinks=False):
-                    continue  # A link's target is found under its own name, if it is in the tree at all.
+                    if _is_link_for_imports(entry):
+                        self.links.add(path)
                 elif entry.name.endswith(STAGED_SUFFIX):
                     self.staged.add(path)
                 elif is_code(entry.name) or is_requirements_file(path):
@@ -157,12 +181,28 @@ class Tree:
                         ignored = True
                     else:
                         self._add(path)
+                elif shebangs.may_name_script(entry.name):
+                    suffixless.append(entry)
+            for entry in shebangs.scripts_among(suffixless, folder, has_code=len(self.code) > code_so_far):
+                if _matches(rules, prefix + entry.name):
+                    ignored = True
+                else:
+                    self.code.add(prefix + entry.name)
         for path in _tracked(self.root) if ignored and not top else ():
             location = self.root / path
-            if is_code(path) and location.is_file() and location.resolve() == location:
+            is_script = shebangs.is_in_usual_place(path) and shebangs.is_script(location)
+            if (is_code(path) or is_script) and location.is_file() and location.resolve() == location:
                 folders = location.parents[: path.count("/")]
                 if not any(is_foreign(folder.name, str(folder)) for folder in folders):
+                    self.code.add(path)
                     self._add(path)
+
+
+def _is_link_for_imports(entry: os.DirEntry[str]) -> bool:
+    """Many a data set is a folder of links, so the name is looked at before the disk."""
+    if entry.name.endswith(".py"):
+        return entry.is_symlink()
+    return "." not in entry.name and os.path.isdir(entry.path) and not is_foreign(entry.name, entry.path)
 
 
 def _matches(rules: list[tuple[str, Matcher]], path: str) -> bool:

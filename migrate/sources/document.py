@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from torch_migrate.sources import limits, stray_bytes, syntax
+from torch_migrate.sources import exported, limits, magics, stray_bytes, syntax
+from torch_migrate.sources.ipython_script import MaskedScript
 from torch_migrate.sources.text import Text
+from torch_migrate.sources.written import WrittenModule
 from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import SourceError
+
+# These bear on other files, so a script with one is searched for magics at once. Any other is if it fails to parse.
+_SIGNS_OF_IPYTHON = (exported.SIGN, "%run ", " install ")
+_IPYTHON = re.compile(r"^[ \t]*(?:[\w., ]+=[ \t]*)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)", re.MULTILINE)
 
 
 class Row(NamedTuple):
@@ -35,6 +42,12 @@ class Document(Protocol):
     text: str  # Before any repair. `repair` may still hide the cells that do not parse.
     warnings: list[Remark]
     has_stray_bytes: bool  # If so, `text` has stand-ins for them, which no report may show.
+    python2_kernel: bool
+    written: Sequence[WrittenModule]  # What its cells write.
+
+    @property
+    def hidden(self) -> list[str]:
+        """The magics, shell lines and cells that `text` has only stand-ins for."""
 
     def repair(self, *, convert: bool, python2_because: str = "") -> syntax.Repair: ...
 
@@ -54,6 +67,9 @@ class Document(Protocol):
 class Script:
     """A Python file."""
 
+    python2_kernel = False
+    written: Sequence[WrittenModule] = ()
+
     def __init__(self, content: bytes | str) -> None:
         limits.check_size(len(content), limits.MAX_CODE_BYTES, "code")
         self._text = Text.of(content) if isinstance(content, str) else Text.decode(content)
@@ -64,8 +80,39 @@ class Script:
         if self.has_stray_bytes:
             message = f"Python cannot run this file: {stray_bytes.CAUSE}. It keeps its bytes; {stray_bytes.REMEDY}"
             self.warnings.append(Remark(message))
+        self._masked: MaskedScript | None = None
+        if any(sign in self.text for sign in _SIGNS_OF_IPYTHON):
+            self._hide_magics()
+
+    def _hide_magics(self) -> bool:
+        """False if there are none, or no more."""
+        if self._masked or not _IPYTHON.search(self.text):
+            return False
+        masked = MaskedScript(self.text)
+        if masked.text == self.text:
+            return False
+        for piece in filter(magics.holds_old_code, masked.hidden):
+            line = self.text.count("\n", 0, max(0, self.text.find(piece))) + 1
+            self.warnings.append(Remark(magics.NOT_MIGRATED, line))
+        self._masked, self.text = masked, masked.text
+        return True
+
+    @property
+    def hidden(self) -> list[str]:
+        return self._masked.hidden if self._masked else []
 
     def repair(self, *, convert: bool, python2_because: str = "") -> syntax.Repair:
+        try:
+            return self._repair(convert, python2_because)
+        except SourceError as error:
+            if self._hide_magics():
+                return self.repair(convert=convert, python2_because=python2_because)
+            if self._masked is None or error.line is None:
+                raise
+            rows = self.rows()
+            raise SourceError(error.message, rows[min(error.line, len(rows)) - 1].line) from None
+
+    def _repair(self, convert: bool, python2_because: str) -> syntax.Repair:
         if not self.has_stray_bytes:
             return syntax.repair(self.text, convert=convert, python2_because=python2_because)
         stray_bytes.check_backslashes(self.text)
@@ -77,13 +124,14 @@ class Script:
             raise SourceError(message, error.line) from None
 
     def rows(self) -> list[Row]:
-        return [Row(None, number, code, number) for number, code in enumerate(self.text.split("\n"), 1)]
+        rows = [Row(None, number, code, number) for number, code in enumerate(self._text.text.split("\n"), 1)]
+        return [rows[line - 1] for line in self._masked.file_lines()] if self._masked else rows
 
     def check(self, old: str, new: str) -> None:
         check_compiles(old, new)
 
     def render(self, text: str) -> bytes:
-        data = self._text.encode(text)
+        data = self._text.encode(self._masked.unmask(text) if self._masked else text)
         if self._text.encoding != "utf-8" and not self.has_stray_bytes and Text.decode(data).has_stray_bytes:
             raise SourceError("an edit would displace the coding line")
         return data

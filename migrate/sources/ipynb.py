@@ -88,7 +88,8 @@ def read(data: bytes) -> Notebook:
         raise SourceError('not a notebook: it has no "cells"')
     metadata = reader.top.get("metadata")
     language = _get(metadata, "language_info", "name") or _get(metadata, "kernelspec", "language") or "python"
-    python2 = _get(metadata, "kernelspec", "name") == "python2"
+    ran_on = _get(metadata, "language_info", "version")  # A kernel's name is only a label, so this comes first.
+    python2 = ran_on.startswith("2.") if ran_on else _get(metadata, "kernelspec", "name") == "python2"
     return Notebook(data, reader.cells if "python" in language.lower() else [], python2)
 
 

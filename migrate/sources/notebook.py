@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from torch_migrate.sources import ipynb, limits, python2, syntax
+from torch_migrate.sources import cell_results, ipynb, limits, magics, python2, syntax, written
 from torch_migrate.sources.document import Remark, Row, check_compiles
 from torch_migrate.sources.magics import MaskedCell
 from torch_migrate.sources.text import Text
@@ -14,6 +14,7 @@ from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import CELL_BREAK, SourceError
 
 _BREAK = re.compile(rf"^{CELL_BREAK}\n", re.MULTILINE)
+_OLD_KERNEL = Remark("its kernel is still python2: choose a Python 3 kernel once it is converted")
 
 
 class NotebookDocument:
@@ -29,11 +30,24 @@ class NotebookDocument:
         self._texts = [Text.of(cell.source) for cell in self._cells]
         self._masked = [MaskedCell.of(text.text) for text in self._texts]
         self.text = self._join()
+        self.python2_kernel = self._notebook.python2_kernel
+        self.written: Sequence[written.WrittenModule] = written.modules_in(self._cells)
+
+    @property
+    def hidden(self) -> list[str]:
+        return [piece for _, masked in self._own_cells() for piece in masked.hidden]
+
+    def _own_cells(self) -> list[tuple[ipynb.Cell, MaskedCell]]:
+        """All but those of the modules that it writes."""
+        others = {piece.cell for module in self.written for piece in module.pieces}
+        return [pair for pair in zip(self._cells, self._masked, strict=True) if pair[0] not in others]
 
     def _join(self) -> str:
         return f"{CELL_BREAK}\n".join(cell.text for cell in self._masked)
 
     def repair(self, *, convert: bool, python2_because: str = "") -> syntax.Repair:
+        if self.python2_kernel:
+            python2_because = "its kernel is"
         try:
             repair = syntax.repair(self.text, convert=convert, python2_because=python2_because)
             if sum(map(_is_break, repair.tree.body)) != max(0, len(self._cells) - 1):
@@ -41,8 +55,11 @@ class NotebookDocument:
         except SourceError:
             self._hide_broken_cells()
             repair = syntax.repair(self.text, convert=convert, python2_because=python2_because)
-        if repair.python2 and self._notebook.python2_kernel:
-            self.warnings.append(Remark("its kernel is still python2: choose a Python 3 kernel once it is converted"))
+        remarks = [_OLD_KERNEL] if repair.python2 and self.python2_kernel else []
+        for cell, masked in self._own_cells():
+            if any(map(magics.holds_old_code, masked.hidden)):
+                remarks.append(Remark(magics.NOT_MIGRATED, 1, cell.number))
+        self.warnings += [remark for remark in remarks if remark not in self.warnings]
         return repair
 
     def _hide_broken_cells(self) -> None:
@@ -83,21 +100,34 @@ class NotebookDocument:
                 check_compiles(before, after)
 
     def render(self, text: str) -> bytes:
+        return self._notebook.replace(self._sources(text))
+
+    def _sources(self, text: str) -> dict[ipynb.Cell, str]:
+        """Of the cells that change."""
         sources = {}
         for cell, form, masked, new in zip(self._cells, self._texts, self._masked, self._split(text), strict=True):
             if new != masked.text:
+                if masked.passes_result_on:
+                    new = cell_results.still_shown(masked.text, new, "\n".join([text, *self.hidden]))
                 try:
                     code = masked.unmask(new)
                 except SourceError as error:
                     raise SourceError(f"cell {cell.number}: {error.message}") from None
                 sources[cell] = form.encode(code).decode("utf-8", "surrogatepass")
-        return self._notebook.replace(sources)
+        return sources
 
     def headed(self, comments: Iterable[str]) -> bytes:
+        """The modules that it writes get them too, since the files that those become are read on their own."""
+        comments = list(comments)
         texts = [cell.text for cell in self._masked]
-        first = next(index for index, cell in enumerate(self._masked) if not cell.opaque)
-        texts[first] = marks.headed(texts[first], comments)
-        return self.render(f"{CELL_BREAK}\n".join(texts))
+        if (first := next((index for index, cell in enumerate(self._masked) if not cell.opaque), None)) is not None:
+            texts[first] = marks.headed(texts[first], comments)
+        sources = self._sources(f"{CELL_BREAK}\n".join(texts))
+        for module in self.written:
+            form = Text.of(module.code)
+            code = form.encode(marks.headed(form.text, comments)).decode("utf-8", "surrogatepass")
+            sources.update(module.sources(code))
+        return self._notebook.replace(sources)
 
 
 def _is_break(statement: ast.stmt) -> bool:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from torch_migrate import config
 from torch_migrate.checkpoints.catalog import Catalog
 from torch_migrate.patterns import Matcher, matcher
-from torch_migrate.sources import discovery, limits, pins
+from torch_migrate.sources import discovery, limits, linked, nesting, pins, shebangs
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.history import History
@@ -37,16 +38,24 @@ class Project:
     history: History = field(default_factory=History)
     checkpoints: Catalog | None = None
     excluded: Matcher | None = None
+    links: dict[str, str] = field(default_factory=dict)  # Each with the path that it leads to.
+    outside: frozenset[str] = frozenset()  # The sources that only a link leads to. They are never written.
     observed: dict[str, Observations] = field(default_factory=dict)  # What a run showed of these very texts.
 
     def is_excluded(self, path: str) -> bool:
-        return bool(self.excluded and self.excluded(path))
+        return path in self.outside or bool(self.excluded and self.excluded(path))
 
     def add(self, path: str, content: bytes | str | None = None) -> SourceFile:
         """Make a file part of the project, with `content` in place of what is on disk."""
         convert = self.options.enables(PYTHON2_RULE)
         self.sources[path] = SourceFile(
-            path, self.root, content, convert=convert, history=self.history, checkpoints=self.checkpoints
+            path,
+            self.root,
+            content,
+            convert=convert,
+            history=self.history,
+            checkpoints=self.checkpoints,
+            links=self.links,
         )
         return self.sources[path]
 
@@ -60,10 +69,11 @@ def paths_by_root(paths: Iterable[StrPath]) -> dict[Path, list[Path]]:
     """The paths, made absolute, under the root of the project that each belongs to. Raises ConfigError."""
     by_root: dict[Path, list[Path]] = {}
     roots: dict[tuple[Path, bool], Path] = {}
+    widened = functools.cache(nesting.widened)
     for path in map(_absolute, paths):
         key = (path, True) if os.path.isdir(path) else (path.parent, False)
         if key not in roots:
-            roots[key] = discovery.find_root(path)
+            roots[key] = widened(discovery.find_root(path))
         by_root.setdefault(roots[key], []).append(path)
     for root in sorted(by_root, reverse=True):  # One file must not be rewritten by two projects.
         outer = next((folder for folder in root.parents if folder in by_root), None)
@@ -72,24 +82,36 @@ def paths_by_root(paths: Iterable[StrPath]) -> dict[Path, list[Path]]:
     return by_root
 
 
+def root_of(path: Path) -> Path:
+    """The folder whose files are the context of `path`, which is absolute and need not exist."""
+    return nesting.widened(discovery.find_root(path))
+
+
 def project_of(path: StrPath, content: bytes | str | None, options: Options, exclude: Iterable[str] = ()) -> Project:
     """The project around one file, which need not exist if it has `content`. Raises ConfigError."""
     location = Path(os.path.realpath(path))
-    return load_project(discovery.find_root(location), [location], options, exclude, content)
+    return load_project(root_of(location), [location], options, exclude, content)
 
 
 def load_project(
     root: Path, named: Iterable[Path], options: Options, exclude: Iterable[str] = (), content: bytes | str | None = None
 ) -> Project:
     """`named` are absolute, and in or at `root`. Raises ConfigError."""
-    settings = config.load(root)
+    named = list(named)
+    own_root = _own_root(root, named)
+    home = own_root if own_root != root and config.load(own_root) != config.Settings() else root
+    settings = config.load(home)
     project = Project(root, settings.under(options), checkpoints=Catalog(root))
     if not project.options.release:
         project.history = History.read(root)
+        if own_root != root:
+            project.history = History(project.history.dates | History.read(own_root).dates)
     wanted = [_relative(path, root) for path in named]
     tree = discovery.Tree(root)
     tree.scan(wanted)
-    for path in sorted(tree.code):
+    reached = linked.follow(tree)
+    project.links, project.outside = reached.targets, frozenset(reached.code)
+    for path in sorted(tree.code | project.outside):
         project.add(path)
 
     chosen: set[str] = set()
@@ -101,8 +123,8 @@ def load_project(
             chosen.update(name for name in found if not path or f"{name}/".startswith(path + "/"))
         elif (file := _named_file(project, tree, path)) is not None:
             chosen.add(file)
-    if patterns := [*settings.exclude, *_anchored(exclude, root)]:
-        excluded = project.excluded = matcher(patterns)
+    if patterns := [*settings.exclude, *_anchored(exclude, home)]:
+        excluded = project.excluded = matcher(patterns) if home == root else _exclusion(patterns, _relative(home, root))
         chosen = {
             path for path in chosen if not excluded(path) and not (path in tree.unreadable and excluded(path + "/"))
         }
@@ -125,7 +147,7 @@ def _named_file(project: Project, tree: discovery.Tree, path: str) -> str | None
         project.errors[path] = Remark("no such file or folder")
     elif not location.is_relative_to(project.root):
         project.warnings[path] = Remark(f"skipped: it is a link that leaves the project, to {location}")
-    elif discovery.is_code(location.name) or _is_script(location):
+    elif discovery.is_code(location.name) or shebangs.is_script(location):
         return project.add(_relative(location, project.root)).path
     elif pins.is_requirements_file(path):
         tree.requirements.add(path)
@@ -135,15 +157,16 @@ def _named_file(project: Project, tree: discovery.Tree, path: str) -> str | None
     return None
 
 
-def _is_script(location: Path) -> bool:
-    try:
-        if not location.is_file():
-            return False
-        with location.open("rb") as file:
-            first = file.readline(200)
-    except OSError:
-        return False
-    return first.startswith(b"#!") and b"python" in first
+def _own_root(root: Path, named: list[Path]) -> Path:
+    """That of a project inside this one, if all the paths are in it. It has its own settings and history."""
+    own = discovery.find_root(Path(os.path.commonpath(named))) if named else root
+    return own if own.is_relative_to(root) else root
+
+
+def _exclusion(patterns: Sequence[str], folder: str) -> Matcher:
+    """The patterns of a project that is in this folder of the root."""
+    matches, prefix = matcher(patterns), folder + "/"
+    return lambda path: matches(path.removeprefix(prefix)) if path.startswith(prefix) else None
 
 
 def _anchored(patterns: Iterable[str], root: Path) -> list[str]:

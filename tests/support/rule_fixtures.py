@@ -12,12 +12,13 @@ NAME.out, if there is one, is what NAME.py printed on the real release.
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from types import MappingProxyType
 
 from torch_migrate.batch import migrate_project
 from torch_migrate.sources.project import Project
 from torch_migrate.sources.syntax import dialect, repair
 from torch_migrate.transforms.migrator import Migrator
-from torch_migrate.transforms.model import Options, Outcome, Parsed, Pin
+from torch_migrate.transforms.model import Magics, Options, Outcome, Parsed, Pin
 
 ROOT = Path(__file__).resolve().parents[2]
 RULES = ROOT / "fixtures" / "rules"
@@ -29,6 +30,8 @@ class Text:
     raw: str
     committed: date | None = None
     checkpoints = None
+    magics = Magics()
+    links = MappingProxyType({})
 
     @property
     def dialect(self):

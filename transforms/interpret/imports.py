@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 
 from torch_migrate.transforms.domain.values import UNKNOWN, Value, thing
-from torch_migrate.transforms.interpret import attributes
+from torch_migrate.transforms.interpret import attributes, scopes
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import names
+from torch_migrate.transforms.project import runs
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -26,6 +27,8 @@ def from_statement(machine: Machine, node: ast.ImportFrom) -> None:
     for alias in node.names:
         if alias.name == "*":
             _import_star(machine, package)
+            if runs.is_run(node.module or ""):
+                _override_variables(machine, package)
         else:
             value = machine.values[alias] = _take(machine, package, alias.name)
             _bind(machine, alias.asname or alias.name, value)
@@ -66,6 +69,18 @@ def _override_imports(machine: Machine, star: Module) -> None:
             value = defined[name].value
             if value.is_identified:
                 _bind(machine, name, value)
+
+
+def _override_variables(machine: Machine, script: Value) -> None:
+    """A script that is run often sets variables that the notebook has too."""
+    for module in script.refs:
+        if isinstance(module, Module) and module is not machine.module:
+            frame = machine.program.module_frame(module)
+            stars = [star for star in (module, *machine.program.stars_of(module)) if isinstance(star, Module)]
+            for name in [name for name in machine.env if name not in machine.frame.imported]:
+                is_mentioned = any(name in star.words for star in stars)
+                if is_mentioned and (value := scopes.global_in(machine, frame, name)):
+                    machine.bind(name, value)
 
 
 def _bind(machine: Machine, name: str, value: Value) -> None:

@@ -9,31 +9,45 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from torch_migrate.transforms import lexing
-from torch_migrate.transforms.model import Dialect, Era, Options, Parsed, Pin, Source, SourceError
-from torch_migrate.transforms.project import dialects, era, idioms, loading
+from torch_migrate.transforms.model import Dialect, Era, Magics, Options, Parsed, Pin, Source, SourceError
+from torch_migrate.transforms.project import dialects, era, idioms, loading, runs
 from torch_migrate.transforms.project.bindings import Bindings
 from torch_migrate.transforms.project.circle import Circle
 from torch_migrate.transforms.project.idioms import Idioms
+from torch_migrate.transforms.project.links import Links
 from torch_migrate.transforms.project.loaded_files import LoadedFiles
 
 _TRUE_DIVISION = re.compile(r"from\s+__future__\s+import[\s\w,(]*\bdivision\b")
 # A script in some other folder that has one of these names is not what `import torch` means.
 _WELL_KNOWN = frozenset({"torch", "torchvision", "numpy", "scipy", "pandas", "sklearn", "matplotlib", "tqdm"})
+_EXEC = re.compile(r"exec(?:file)?[ (]")
 _SAMPLE = 16  # Files. Or one `setup.py` would have every process parse the whole project.
 
 
-class Module:
-    """A file, or a folder that is imported as a package without an `__init__.py`. Such a folder has no `source`."""
+@lru_cache(maxsize=256)
+def _words_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
 
-    def __init__(self, project: Project, path: str, source: Source | None) -> None:
+
+class Module:
+    """A file, or a folder that is imported as a package without an `__init__.py`. Such a folder has no `source`.
+
+    One that a notebook's cells write has that notebook as its `writer`, and is imported by its `destination`.
+    """
+
+    def __init__(
+        self, project: Project, path: str, source: Source | None, writer: Module | None = None, destination: str = ""
+    ) -> None:
         self.project = project
         self.path = path
         self.source = source
-        self.folder = posixpath.dirname(path) if source else path
-        without_suffix = posixpath.splitext(path)[0]
+        self.writer = writer
+        self.destination = destination or path
+        self.folder = posixpath.dirname(self.destination) if source else path
+        without_suffix = posixpath.splitext(self.destination)[0]
         self.is_package = source is None or posixpath.basename(without_suffix) == "__init__"
         self.stem = self.folder if self.is_package else without_suffix  # Its dotted name, with slashes.
 
@@ -75,6 +89,15 @@ class Module:
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.raw))
 
+    @property
+    def magics(self) -> Magics:
+        return self.source.magics if self.source else Magics()
+
+    @property
+    def hidden_words(self) -> frozenset[str]:
+        """Those in its magics, shell lines and cells that are not read as Python. Parsing it may add to them."""
+        return _words_in(self.magics.hidden)
+
     @cached_property
     def floors_division(self) -> bool:
         """It is Python 2, where `/` on integers floored."""
@@ -82,7 +105,9 @@ class Module:
 
     @cached_property
     def era(self) -> Era:
-        return era.decide(self, self.project.options.release, era.nearest_pin(self.path, self.project.pins))
+        project = self.project
+        pin = self.magics.pin or project.installed_for(self) or era.nearest_pin(self.path, project.pins)
+        return era.decide(self, project.options.release, pin)
 
     @cached_property
     def mark(self) -> str:
@@ -154,6 +179,25 @@ class Module:
         return [module for module in dict.fromkeys(found) if module and module.source and module is not self]
 
     @cached_property
+    def runs(self) -> list[Module]:
+        """The files that it may `%run`."""
+        return [module for meant in self._meant_by_runs for module in meant]
+
+    @property
+    def runs_unknown(self) -> bool:
+        """It has a `%run` of which it is not clear what file it runs."""
+        return any(len(meant) != 1 for meant in self._meant_by_runs)
+
+    @cached_property
+    def _meant_by_runs(self) -> list[list[Module]]:
+        return [self.project.meant_by_run(self, dotted) for dotted, _ in self.imported_names if runs.is_run(dotted)]
+
+    @cached_property
+    def executes_text(self) -> bool:
+        """It may run another file in its own namespace, as `exec(open(path).read())` does."""
+        return "exec" in self.raw and _EXEC.search(self.raw) is not None
+
+    @cached_property
     def loaded_by_name(self) -> list[Module]:
         """The files that its calls of `import_module` and `__import__` may give."""
         found: list[Module | None] = []
@@ -210,14 +254,26 @@ class Project:
         self.pins = pins
         self.options = options
         self.files = {source.path: Module(self, source.path, source) for source in sources}
-        self._by_stem = {module.stem: module for module in self.files.values() if module.path.endswith(".py")}
+        self._links = Links(
+            next((file.source.links for file in self.files.values() if file.source and file.source.links), {})
+        )
+        self._written = [
+            Module(self, source.path, source, writer, destination)
+            for writer in self.files.values()
+            if writer.path.lower().endswith(".ipynb")
+            for destination, source in writer.magics.written
+        ]
+        self.files |= {module.path: module for module in self._written}
+        # A file on the disk is what the other files import, even if a cell writes it too.
+        importable = [*self._written, *(module for module in self.files.values() if module.path.endswith(".py"))]
+        self._by_stem = {module.stem: module for module in importable}
         for folder in list(self._by_stem):
             while folder:
                 folder = posixpath.dirname(folder)
                 if folder not in self._by_stem:
                     self._by_stem[folder] = Module(self, folder, None)
         self._stems_by_name: defaultdict[str, list[str]] = defaultdict(list)
-        for stem in self._by_stem:
+        for stem in dict.fromkeys([*self._by_stem, *filter(self.at, self._links.paths)]):
             self._stems_by_name[posixpath.basename(stem)].append(stem)
         self._roots_by_importer: dict[Module, list[str]] = {}
         self._circles: dict[Module | str, Circle] = {}  # By a group's first module, or by a folder.
@@ -266,14 +322,50 @@ class Project:
         return found
 
     def is_target(self, path: str) -> bool:
-        return self.targets is None or path in self.targets
+        if self.targets is None or path in self.targets:
+            return True
+        return any(
+            module.path == path and module.writer and module.writer.path in self.targets for module in self._written
+        )
+
+    def versions_of(self, module: Module) -> list[Module]:
+        """Itself, and any other that may come to stand at its path because a cell writes that."""
+        others = [other for other in self._written if other.destination == module.destination]
+        if others and module.destination in self.files:
+            others.append(self.files[module.destination])
+        return others or [module]
+
+    def names_of(self, module: Module) -> list[str]:
+        """The last part of each dotted name by which it can be imported."""
+        stems = [module.stem, *(link for link in self._links.paths if self.at(link) is module)]
+        return list(map(posixpath.basename, stems))
+
+    @cached_property
+    def runners(self) -> list[Module]:
+        return [module for module in self.files.values() if module.runs]
+
+    @cached_property
+    def unclear_users(self) -> list[Module]:
+        """The files that may take names from others in ways that no import shows."""
+        return [module for module in self.files.values() if module.magics.hidden or module.executes_text]
+
+    def installed_for(self, module: Module) -> Pin | None:
+        """The torch that is installed by the notebooks that write or import it, if they agree."""
+        if module.writer and module.writer.magics.pin:
+            return module.writer.magics.pin
+        pins = [pin for user, pin in self._installers if user.reaches({module})]
+        return pins[0] if len({(pin.release, pin.latest) for pin in pins}) == 1 else None
+
+    @cached_property
+    def _installers(self) -> list[tuple[Module, Pin]]:
+        return [(module, pin) for module in self.files.values() if (pin := module.magics.pin)]
 
     def has_init(self, folder: str) -> bool:
-        return posixpath.join(folder, "__init__.py") in self.files
+        return self._links.follow(posixpath.join(folder, "__init__.py")) in self.files
 
     def at(self, stem: str) -> Module | None:
         """The file or the folder with this path, less any suffix."""
-        return self._by_stem.get(stem)
+        return self._by_stem.get(self._links.follow(stem))
 
     @cached_property
     def import_roots(self) -> set[str]:
@@ -287,24 +379,41 @@ class Project:
     def child(self, package: Module, name: str) -> Module | None:
         if not package.is_package:
             return None
-        return self._by_stem.get(posixpath.join(package.stem, name))
+        return self.at(posixpath.join(package.stem, name))
 
     def find(self, importer: Module, dotted: str, level: int = 0) -> Module | None:
         """The module that an import in `importer` refers to, if it is the project's. `level` counts leading dots."""
+        if runs.is_run(dotted):
+            meant = self.meant_by_run(importer, dotted)
+            return meant[0] if len(meant) == 1 else None
         tail = dotted.replace(".", "/")
         if level:
             folder = importer.folder
             for _ in range(level - 1):
                 folder = posixpath.dirname(folder)
-            return self._by_stem.get(posixpath.join(folder, tail) if tail else folder)
+            return self.at(posixpath.join(folder, tail) if tail else folder)
         top = dotted.partition(".")[0]
         if not top or top in _WELL_KNOWN or top not in self._stems_by_name:
             return None
         for root in self._roots(importer, top):
-            module = self._by_stem.get(posixpath.join(root, tail))
+            module = self.at(posixpath.join(root, tail))
             if module and module is not importer:
-                return module
+                return self._as_written_by(importer, module) if self._written else module
         return None
+
+    def meant_by_run(self, runner: Module, dotted: str) -> list[Module]:
+        """The files that the stand-in for a `%run` may mean."""
+        paths = runs.files_meant(dotted, runner.destination, self._by_destination)
+        return [self._as_written_by(runner, self._by_destination[path]) for path in paths]
+
+    @cached_property
+    def _by_destination(self) -> dict[str, Module]:
+        return {module.destination: module for module in self._written} | self.files
+
+    def _as_written_by(self, user: Module, module: Module) -> Module:
+        """A notebook, and what it writes, get the last version that its own cells write."""
+        own = [other for other in self.versions_of(module) if other.writer is (user.writer or user)]
+        return own[-1] if own else module
 
     def find_by_prefix(self, importer: Module, dotted_prefix: str) -> list[Module]:
         """The files that `importer` may load by a name which starts so, such as "models." or "models.res".
@@ -329,7 +438,9 @@ class Project:
 
     def first_folders(self, entries: Iterable[list[str]]) -> list[str]:
         """Of each list of candidates, the first that is a folder with code in it."""
-        existing = ([folder for folder in entry if folder in self._folders] for entry in entries)
+        existing = (
+            [folder for folder in map(self._links.follow, entry) if folder in self._folders] for entry in entries
+        )
         return [folders[0] for folders in existing if folders]
 
     @cached_property
@@ -348,16 +459,16 @@ class Project:
         added = {folder for folder in self._added_by_scripts(importer) if folder in homes}
         if len(added) == 1:
             yield from added
-        with_code = [folder for folder in homes if self._by_stem[posixpath.join(folder, top)].source]
-        candidates = [folder for folder in with_code if not self.has_init(folder)]
+        modules = {folder: self.at(posixpath.join(folder, top)) for folder in homes if not self.has_init(folder)}
+        candidates = {module: folder for folder, module in modules.items() if module and module.source}
         if len(candidates) == 1:
-            yield from candidates
+            yield from candidates.values()
 
     def _own_roots(self, importer: Module) -> list[str]:
         """Its folder and those above it, with what it adds to `sys.path`, itself or by importing a file beside it."""
         if importer not in self._roots_by_importer:
             stems = (posixpath.join(importer.folder, dotted) for dotted, _ in importer.imported_names)
-            setters = [importer, *(self._by_stem[stem] for stem in stems if stem in self._by_stem)]
+            setters = [importer, *filter(None, map(self.at, stems))]
             roots = [folder for setter in setters for folder in setter.search_path[0]]
             roots.append(importer.folder)
             roots += [folder for setter in setters for folder in setter.search_path[1]]
@@ -387,7 +498,8 @@ class Project:
     def _groups(self) -> dict[str, list[Module]]:
         groups = {path: [module] for path, module in self.files.items()}
         for module in self.files.values():
-            for other in module.imports:
+            versions = [module.writer, *self.versions_of(module)] if module.writer else []
+            for other in (*module.imports, *versions):
                 large, small = sorted((groups[module.path], groups[other.path]), key=len, reverse=True)
                 if large is not small:
                     large += small

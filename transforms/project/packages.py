@@ -10,6 +10,7 @@ import ast
 import posixpath
 from typing import NamedTuple
 
+from torch_migrate.transforms.project import runs
 from torch_migrate.transforms.project.modules import Module
 from torch_migrate.transforms.project.strings import last_name
 
@@ -64,7 +65,7 @@ def _way_to(package: str, module: Module) -> str:
     name = posixpath.basename(package)
     relative = "." * (module.folder.removeprefix(package).count("/") + 1)
     imports = [node for node in module.parsed.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
-    if any(isinstance(node, ast.ImportFrom) and node.level for node in imports):
+    if any(isinstance(node, ast.ImportFrom) and node.level and not runs.is_run(node.module or "") for node in imports):
         return relative
     if name in map(_top_name, imports):
         return f"{name}."
@@ -83,6 +84,8 @@ def _is_only_imported(module: Module) -> bool:
     """Nothing suggests that it is run as a script, or loaded by its path."""
     project = module.project
     if "__main__" in module.raw or module.raw.startswith("#!"):
+        return False
+    if any(module in importer.runs for importer in module.importers):
         return False
     if module.importers or module.is_package:
         return True

@@ -1,7 +1,8 @@
 """Python 2 is converted to Python 3.
 
-Only a file that is proved to be Python 2, by its syntax, by names that Python 3 lacks, or by the script that imports
-it, is converted: the same fixes would damage a Python 3 file. Its divisions are the business of `python2-division`.
+Only a file that is proved to be Python 2, by its syntax, by names that Python 3 lacks, by a notebook's kernel, or by
+the script that imports it, is converted: the same fixes would damage a Python 3 file. Its divisions are the business of
+`python2-division`.
 """
 
 from torch_migrate.transforms.ruleset.rule import Example, Rule

@@ -1,7 +1,8 @@
 """A requirements file asks for a release that the migrated code no longer runs on.
 
 The pin is evidence of the code's age, so `fix` reports it and leaves it. `fix --pins` writes the line that the note
-gives, and brings the rest of the requirements up to date too.
+gives, and brings the rest of the requirements up to date too. A `!pip install` in a notebook gets the note as well, and
+is left to you.
 """
 
 from torch_migrate.transforms.ruleset.rule import Example, Rule
