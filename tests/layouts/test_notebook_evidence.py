@@ -69,5 +69,10 @@ def test_the_pin_holds_for_what_the_notebook_imports_and_writes_and_for_nothing_
     assert "n.ipynb:cell 3:2:1: note[stale-pin]" in report
 
 
+def test_a_division_by_a_norm_is_no_work_for_the_user():
+    cosine = "import numpy as np\ndef cosine(u, v):\n    return np.dot(u, v) / (np.linalg.norm(u) * np.linalg.norm(v))"
+    assert "python2-division" not in fix({"n.ipynb": notebook(cosine, metadata=PYTHON2)})
+
+
 def test_a_current_torch_is_not_stale():
     assert "stale-pin" not in fix({"n.ipynb": notebook("!pip install torch==2.7.0", HALF)})

@@ -234,6 +234,11 @@ def _real_function(context: Context, call: Call) -> Value:
     return NO_TENSOR if x.is_unknown else _array(x.shape, None)
 
 
+def _norm(context: Context, call: Call) -> Value:
+    is_of_all = call.get(2, "axis") is None and "keepdims" not in call.keywords
+    return FLOAT._replace(tags=NUMPY) if is_of_all else NO_TENSOR
+
+
 def _argsort(context: Context, call: Call) -> Value:
     return _array(_first(call).shape, "long")
 
@@ -272,6 +277,7 @@ _FUNCTIONS: dict[str, Model] = {
     **dict.fromkeys(("zeros", "ones", "empty"), _filled),
     **dict.fromkeys(("eye", "identity"), _eye),
     **dict.fromkeys("exp log sqrt sin cos tanh floor ceil power".split(), _real_function),
+    "linalg.norm": _norm,
     "arange": _arange,
     "linspace": _linspace,
     "argsort": _argsort,
