@@ -107,7 +107,7 @@ class MaskedCell:
                     pieces.append(match["indent"] + self._hide(target, match["magic"]))
                     start = match.end() + 1
                     continue
-            end = logical_line_end(code, start)
+            end = min(logical_line_end(code, start), len(code) - 1)  # A bracket may never be closed.
             pieces.append(self._mask_exported(code[start:end]) if in_script else code[start:end])
             start = end + 1
         return "\n".join(pieces) + "\n"
@@ -163,6 +163,8 @@ class MaskedCell:
                 statement = statement[: marked.start()] + statement[marked.end() :]
                 if not code_only(statement).strip():  # The statement was dropped, and there is nothing to time.
                     waiting = None
+                    if not statement.strip():
+                        continue
             if waiting and not code_only(statement).rstrip().endswith(":"):  # A new block's header passes it down.
                 target, magic, spell = waiting
                 code = statement.lstrip(" \t")

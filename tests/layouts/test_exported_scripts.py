@@ -85,6 +85,15 @@ def test_an_import_stays_for_a_magic_that_is_not_understood(use):
     assert KEPT in text("m.py") and use in text("m.py")
 
 
+def test_a_magic_goes_with_a_statement_that_is_removed():
+    fix({"m.py": f"{COMMON}{LINE}('time', 'w = Variable(w)')\n%time w = Variable(w)\nprint(w)\n"})
+    assert text("m.py") == f"{MIGRATED}print(w)\n"
+
+
+def test_a_bracket_that_is_never_closed_is_a_fault_of_the_file():
+    assert "m.py:2: cannot parse" in fix({"m.py": "!ls\nx = [1,\n"}, status=2)
+
+
 def test_places_are_those_of_the_file():
     write(".", {"m.py": f"{IMPORTS}{CELL}('time', '', 'a = 1\\nb = 2\\nc = Variable(a)')\nd = Variable(b)\n"})
     report = run("check", ".").stdout
