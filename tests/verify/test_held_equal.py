@@ -45,6 +45,12 @@ def test_param_groups_are_compared_by_the_options_that_both_have(check):
     assert check(code.format(2), code.format(3), **OLD).divergence.name == "saved.param_groups[0].lr"
 
 
+def test_a_namespace_prints_its_fields_in_one_order(check):
+    code = "import argparse\nprint('options: %s' % argparse.Namespace({}))"
+    assert_equivalent(check(code.format("lr=0.1, epochs=1"), code.format("epochs=1, lr=0.1")))
+    assert check(code.format("lr=0.1, epochs=1"), code.format("epochs=2, lr=0.1")).result is Result.DIFFERS
+
+
 def test_loader_workers(check):
     code = """
     import random
