@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from torch_migrate import batch, config, opening, origins
+from torch_migrate.collecting import rare_collections
 from torch_migrate.config import ConfigError
 from torch_migrate.pipeline import Locator, Reviewer, migrate_file, migrator_for
 from torch_migrate.results import FileResult, Located, Migration, Place, Report
@@ -50,6 +51,7 @@ def migrate_source(text: str, options: Options = _DEFAULTS, *, path: StrPath | N
     return Migration(migrated, result.findings, result.era or Era((2, 0), "it is excluded"), result.warnings)
 
 
+@rare_collections()
 def migrate_content(
     content: bytes | str,
     options: Options = _DEFAULTS,
@@ -75,6 +77,7 @@ def migrate_content(
     return result
 
 
+@rare_collections()
 def migrate_paths(
     paths: Iterable[StrPath],
     options: Options = _DEFAULTS,
@@ -85,11 +88,13 @@ def migrate_paths(
     progress: Progress | None = None,
     reviewer: Reviewer | None = None,
     pins: bool = False,
+    say: Callable[[str], None] | None = None,
 ) -> Report:
     """Migrate files and folders, each with its project as context and its project's settings under `options`.
 
-    With `pins`, the requirements are brought up to date too. Findings are placed in the files as they are when this
-    returns. Raises ConfigError; a fault of one file is that file's `error`.
+    With `pins`, the requirements are brought up to date too. `say` hears how far a step is that finishes no file.
+    Findings are placed in the files as they are when this returns. Raises ConfigError; a fault of one file is that
+    file's `error`.
     """
     done = total = 0
 
@@ -102,20 +107,24 @@ def migrate_paths(
     files = []
     with opening.projects([paths] if isinstance(paths, str) else paths, options, list(exclude), write) as projects:
         total = sum(len(project.targets) for project in projects)
+        if progress:
+            progress(0, total)
         for project in projects:
-            draft = batch.draft(project, write, jobs, advance, reviewer)
+            draft = batch.draft(project, write, jobs, advance, reviewer, say)
             if pins:
                 draft.update_requirements(write, jobs, reviewer)
             files += draft.finish(write)
     return Report(sorted(files, key=lambda file: file.path.parts))
 
 
+@rare_collections()
 def era_of(path: StrPath, options: Options = _DEFAULTS) -> Era:
     """The torch release that a file was written for. Raises SourceError and ConfigError."""
     project, name = _around(path, options)
     return limits.with_deep_stack(lambda: migrator_for(project, [name]).era(name))
 
 
+@rare_collections()
 def facts_of(path: StrPath, options: Options = _DEFAULTS) -> tuple[Era, list[tuple[Place, str, str]]]:
     """A file's era, and for each value its place, its code and what the analysis believes of it."""
     project, name = _around(path, options)

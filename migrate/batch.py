@@ -5,22 +5,20 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING
 
-from torch_migrate import origins, partial, rehearsal, sharing, workers
+from torch_migrate import origins, partial, rehearsal, sharing
 from torch_migrate.afterwards import Afterwards
-from torch_migrate.pipeline import Reviewer, migrate_file, migrator_for
+from torch_migrate.pipeline import Reviewer, migrator_for
 from torch_migrate.results import FileResult
+from torch_migrate.schedule import Say, Schedule
 from torch_migrate.sources import limits, pins, writing
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.project import Project
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
-
-_WORTH_A_FORK = 50_000  # Characters of code outside the largest group.
-_MAX_WORKERS = 8
 
 
 @dataclasses.dataclass
@@ -80,6 +78,7 @@ def draft(
     jobs: int | None,
     advance: Callable[[], None] = lambda: None,
     reviewer: Reviewer | None = None,
+    say: Say | None = None,
 ) -> Draft:
     """`write` says that it is going to be written."""
     root = project.root
@@ -91,7 +90,7 @@ def draft(
             return []
         migrator = migrator_for(project, set(project.targets).difference(staying))
         groups = migrator.groups(paths)
-        with contextlib.closing(_migrate_groups(project, migrator, groups, jobs, reviewer, write)) as stream:
+        with contextlib.closing(Schedule(project, migrator, jobs, reviewer, write, say).run(groups)) as stream:
             for result in stream:
                 results[result.path.relative_to(root).as_posix()] = result
                 advance()
@@ -104,7 +103,7 @@ def draft(
     migrate([path for group in shaken for path in group if path not in failed], {*failed, *unwritable}, lambda: None)
     rewritten = [path for path in project.targets if not results[path].error and path not in unwritable]
     shared, together = sharing.share_helpers(dataclasses.replace(project, targets=rewritten), results)
-    conclude(shared, results, jobs, reviewer, place_in_output=write)
+    conclude(shared, results, jobs, reviewer, place_in_output=write, say=say)
     return Draft(dataclasses.replace(project, sources=shared.sources), results, _joined(groups, together), unwritable)
 
 
@@ -124,6 +123,7 @@ def conclude(
     reviewer: Reviewer | None,
     place_in_output: bool,
     migrator: Migrator | None = None,
+    say: Say | None = None,
 ) -> None:
     """Add to the results of the project's targets the marks and notes that later runs call for.
 
@@ -136,14 +136,22 @@ def conclude(
 
     adds_witnesses()
     # Either kind of mark can call for the other. A witness is added only if fewer files are then exposed, so this ends.
-    while rehearsal.make_final(afterwards, _rehearser(jobs, reviewer)) and adds_witnesses():
+    while rehearsal.make_final(afterwards, _rehearser(jobs, reviewer, say)) and adds_witnesses():
         pass
     limits.with_deep_stack(lambda: partial.add_notes(afterwards))
 
 
-def _rehearser(jobs: int | None, reviewer: Reviewer | None) -> rehearsal.Run:
+def _rehearser(jobs: int | None, reviewer: Reviewer | None, say: Say | None = None) -> rehearsal.Run:
+    def announce(activity: str) -> None:
+        if say:
+            say(f"trying a second run, {activity}")
+
     def run(later: Project, migrator: Migrator, groups: list[list[str]]) -> Iterable[FileResult]:
-        return list(_migrate_groups(later, migrator, groups, jobs, rehearsal.of_edits_only(reviewer), False))
+        results, total = [], sum(map(len, groups))
+        for result in Schedule(later, migrator, jobs, rehearsal.of_edits_only(reviewer), say=announce).run(groups):
+            results.append(result)
+            announce(f"{len(results):,} of {total:,} files")
+        return results
 
     return run
 
@@ -170,33 +178,3 @@ def _write(
         results[path] = FileResult(project.root / path, project.root, error=Remark(why))
     for result in results.values():
         result.written = result.changed
-
-
-def _migrate_groups(
-    project: Project,
-    migrator: Migrator,
-    groups: list[list[str]],
-    jobs: int | None,
-    reviewer: Reviewer | None,
-    place_in_output: bool,
-) -> Generator[FileResult, None, None]:
-    def work(group: Sequence[str]) -> Iterator[FileResult]:
-        for path in group:
-            source = project.sources[path]
-            yield migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
-        migrator.forget(group[0])
-        for path in group:
-            project.sources[path].release()
-
-    def died(path: str, how: str) -> FileResult:
-        return FileResult(project.root / path, project.root, error=Remark(f"the worker process died ({how})"))
-
-    if jobs is None:
-        spare = sum(len(project.sources[path].raw) for group in groups[1:] for path in group)
-        jobs = min(workers.cores(), 1 + spare // _WORTH_A_FORK, _MAX_WORKERS)
-    if jobs > 1 and len(groups) > 1 and workers.can_fork():
-        migrator.load_rules()
-        yield from workers.run(groups, work, died, jobs)
-    else:
-        for group in groups:
-            yield from work(group)

@@ -23,6 +23,7 @@ from torch_migrate.transforms import marks
 from torch_migrate.transforms.marks import Marks
 from torch_migrate.transforms.model import Era, Finding, Kind, Outcome
 from torch_migrate.transforms.project import idioms
+from torch_migrate.transforms.project.circle import PLAINLY_CURRENT
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
@@ -69,7 +70,7 @@ class _Rehearsal:
         """Rehearse once more, and mark the files that change."""
         project = with_deep_stack(self._project)
         migrator = migrator_for(project, project.targets)
-        groups = with_deep_stack(partial(self._unsettled_groups, migrator, project.targets))
+        groups = with_deep_stack(partial(self._unsettled_groups, migrator))
         remarked = set()
         for result in self._run(project, migrator, groups):
             path = result.path.relative_to(project.root).as_posix()
@@ -112,9 +113,23 @@ class _Rehearsal:
         comments = {path: needed.comments() for path, needed in self._marks.items()}
         return self._afterwards.with_comments({path: lines for path, lines in comments.items() if lines})
 
-    def _unsettled_groups(self, migrator: Migrator, targets: list[str]) -> list[list[str]]:
+    def _open_groups(self, migrator: Migrator) -> list[list[str]]:
+        """Edits make no code look older. So current code that this run leaves alone, the next one does too."""
+
+        def is_open(path: str) -> bool:
+            result = self._afterwards.results[path]
+            return result.changed or result.era is None or result.era.earliest < PLAINLY_CURRENT
+
+        groups = []
+        for group in migrator.groups(self._afterwards.project.targets):
+            if any(map(is_open, group)):
+                settled = set(migrator.lone(path for path in group if not is_open(path)))
+                groups.append([path for path in group if path not in settled])
+        return groups
+
+    def _unsettled_groups(self, migrator: Migrator) -> list[list[str]]:
         """At first all, since a rule may read any file. A new comment bears on other groups only through their age."""
-        groups, last = migrator.groups(targets), self._last
+        groups, last = self._open_groups(migrator), self._last
         if last is None:
             return groups
 

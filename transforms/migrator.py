@@ -13,7 +13,8 @@ from torch_migrate.transforms.attribution import credit_run, keep_unaided_edits
 from torch_migrate.transforms.domain.describe import describe
 from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts
-from torch_migrate.transforms.interpret.solver import Analysis
+from torch_migrate.transforms.interpret.lone import LoneAnalysis, stands_alone
+from torch_migrate.transforms.interpret.solver import Analysis, Watch
 from torch_migrate.transforms.model import Era, Key, Options, Outcome, Pin, Source, SourceError
 from torch_migrate.transforms.observed import Observations
 from torch_migrate.transforms.plan import Plan
@@ -28,7 +29,7 @@ def faults_as_source_errors() -> Iterator[None]:
     """So that whatever goes wrong with one file is that file's error, and the others go on."""
     try:
         yield
-    except SourceError:
+    except (SourceError, MemoryError):
         raise
     except RecursionError as error:
         raise SourceError("it is nested too deeply to migrate") from error
@@ -56,6 +57,7 @@ class Migrator:
         self._plans: dict[Module, Plan] = {}
         self._observed = observed or {}
         self._unaided: dict[Analysis, Analysis] = {}  # For one that a run aided, the same without that.
+        self._watch: Watch | None = None
 
     def groups(self, paths: Iterable[str]) -> list[list[str]]:
         """The paths, in sets that are analysed together, largest first. Nothing is parsed."""
@@ -63,6 +65,19 @@ class Migrator:
         for path in paths:
             found.setdefault(id(self.project.group(path)), []).append(path)
         return sorted(found.values(), key=lambda group: -self._size_of_group(group[0]))
+
+    def lone(self, paths: Iterable[str]) -> list[str]:
+        """Those that are analysed each by itself, though they are joined to others: see `interpret.lone`."""
+        return [path for path in paths if self._stands_alone(self.project.files[path])]
+
+    def analyse(self, path: str, watch: Watch) -> None:
+        """Make now the analysis that the file needs. Raises SourceError."""
+        self._watch = watch
+        try:
+            with faults_as_source_errors():
+                self._analysis(self.project.files[path])
+        finally:
+            self._watch = None
 
     def load_rules(self) -> None:
         """Before a fork, so that not every process has to."""
@@ -128,16 +143,23 @@ class Migrator:
         return sum(len(module.raw) for module in self.project.group(path))
 
     def _analysis(self, module: Module) -> Analysis:
+        if module not in self._analyses and self._stands_alone(module):
+            self._analyses[module] = LoneAnalysis(module)
         if module not in self._analyses:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
-            targets = [member for member in group if member is module or self.project.is_target(member.path)]
+            together = [member for member in group if not self._stands_alone(member)]
+            targets = [member for member in together if member is module or self.project.is_target(member.path)]
             focus = focus_on(group, targets)
-            analysis = unaided = Analysis(group, focus)
+            analysis = unaided = Analysis(group, focus, watch=self._watch)
             if any(member.path in self._observed for member in group):
                 analysis = Analysis(group, focus, sightings_in(self._observed, unaided))
                 self._unaided[analysis] = unaided
-            self._analyses.update(dict.fromkeys(targets if focus else group, analysis))
+            self._analyses.update(dict.fromkeys(targets if focus else together, analysis))
         return self._analyses[module]
+
+    def _stands_alone(self, module: Module) -> bool:
+        """What a run showed of a file is worth following through the others."""
+        return module.path not in self._observed and stands_alone(module)
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
         """Another file gets this name from `module`, and will still use it after this run."""

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import gc
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from torch_migrate.cli.running import CannotVerify, Run, max_runs_option, run_options
+from torch_migrate.collecting import rare_collections
 
 if TYPE_CHECKING:
     from torch_migrate.observe.api import RunReport
@@ -107,7 +107,9 @@ class Request:
             raise click.UsageError("--run needs files on disk, and not standard input.")
         if from_stdin and self.pins:
             raise click.UsageError("--pins needs files on disk, and not standard input.")
-        with _rare_collections():
+        atexit.unregister(gc.freeze)
+        atexit.register(gc.freeze)  # Spares the last collection, when the process ends anyway.
+        with rare_collections():
             from torch_migrate import api
             from torch_migrate.report import terminal
             from torch_migrate.report.progress import progress_bar
@@ -128,7 +130,7 @@ class Request:
             else:
                 with progress_bar(sys.stderr) as bar:
                     shared |= {"jobs": self.jobs, "pins": self.pins}
-                    report = api.migrate_paths(self.paths, options, write, progress=bar, **shared)
+                    report = api.migrate_paths(self.paths, options, write, progress=bar, say=bar.say, **shared)
         terminal.problems(Console(sys.stderr), report)
         return report
 
@@ -157,16 +159,3 @@ class Request:
 
         run.verdict(console, self.observed, verbose=self.verbose)
         self.running.write_report(self.observed.verdict)
-
-
-@contextlib.contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Syntax trees are many small objects that all stay alive, and the collector would walk them again and again."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(500_000, 2, 2)
-    atexit.unregister(gc.freeze)
-    atexit.register(gc.freeze)  # Spares the last collection, when the process ends anyway.
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

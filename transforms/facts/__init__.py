@@ -22,6 +22,7 @@ from torch_migrate.transforms.facts.run import Run
 from torch_migrate.transforms.facts.words import Words
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.observed import Observations
+from torch_migrate.transforms.project import idioms
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -33,7 +34,7 @@ class Facts(Beliefs):
         self.path = module.path
         self.era = module.era
         self.options = module.project.options
-        self.has_legacy_idiom = bool(module.idioms.any_old or (self.era.legacy and module.idioms.faint))
+        self.has_legacy_idiom = _has_legacy_idiom(module)
         self.floors_division = module.floors_division  # It is Python 2, where `/` on integers floored.
         self.effects = Effects(analysis, module, self)
         self.imports = Imports(analysis, module, self)
@@ -59,3 +60,9 @@ class Facts(Beliefs):
             return variants
         seen = (sightings.value_of([form], self.era.release) for form in forms)
         return variants + [value for value in seen if not value.is_unknown]
+
+
+def _has_legacy_idiom(module: Module) -> bool:
+    if not idioms.may_be_old(module.raw):
+        return False
+    return bool(module.idioms.any_old or (module.era.legacy and module.idioms.faint))

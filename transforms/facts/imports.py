@@ -61,6 +61,8 @@ class Imports:
         imported = [other.name for other in self._beliefs.aliases if not other.asname]
         unused = [name for name in imported if name not in mentions]
         is_hub = len(unused) > len(imported) / 2
+        if not self._analysis.sees_callers:
+            return is_hub
         users = [other for other in self._analysis.modules if self._module in self._analysis.stars_of(other)]
         # If the scripts that use the package are in the tree, they are migrated with it.
         return is_hub and bool(users) and all(user.path.startswith(f"{folder}/") for user in users)

@@ -15,6 +15,7 @@ from torch_migrate.transforms.project.modules import Module, Project
 
 _BY_NAME = ("patch", "object", "setattr", "spy")  # `object` is that of `patch.object`.
 _CALL_BY_NAME = re.compile(rf"\b(?:{'|'.join(_BY_NAME)})\s*\(")
+_REACH = 500  # Characters. The name is the first or second argument of such a call.
 
 
 class Patch(NamedTuple):
@@ -58,12 +59,13 @@ def _patches_of(name: str, module: Module) -> Iterator[Patch]:
 
 
 def _may_patch(name: str, text: str) -> bool:
-    """Only to spare most files the parsing: the name is assigned to, or ends a string in a file that patches."""
+    """Only to spare most files the parsing: the name is assigned to, or ends a string soon after a call that patches."""
     if name not in text:
         return False
-    if re.search(rf"\.(?<!\bself\.){name}\s*=(?!=)", text):
+    if re.search(rf"\.{name}(?<!\bself\.{name})\s*=(?!=)", text):
         return True
-    return bool(re.search(rf"""{name}['"]""", text) and _CALL_BY_NAME.search(text))
+    ends = (found.start() for found in re.finditer(rf"""{name}['"]""", text))
+    return any(_CALL_BY_NAME.search(text, max(0, end - _REACH), end) for end in ends)
 
 
 def _target(node: ast.expr) -> str:

@@ -35,6 +35,10 @@ class ProjectFacts:
         self.awaited.add(path)
         return False
 
+    def sees_callers(self) -> bool:
+        """The other files that use its functions and classes are analysed with it."""
+        return self._analysis.sees_callers
+
     def is_only_run(self) -> bool:
         """The module is a notebook or a script: it is in no package, and no file imports it or `%run`s it."""
         module = self._module
@@ -49,7 +53,7 @@ class ProjectFacts:
 
     def defines_method(self, name: str) -> bool:
         """So a method of this name on an unknown object need not be a library's."""
-        return name in self._analysis.methods
+        return self._analysis.defines_method(name)
 
     def classes_with_method(self, name: str) -> list[Class]:
         return self._analysis.methods.get(name, [])
@@ -115,19 +119,26 @@ class ProjectFacts:
     def files_near_with(self, name: str) -> Iterator[tuple[str, Parsed]]:
         """Each file nearby that may hold this name."""
         return _parsed(
-            other for other in self._module.project.files.values() if name in other.raw and self._is_near(other)
+            other for other in self._module.project.files.values() if self._is_near(other) and name in other.raw
         )
 
     def files_that_may_call(self, name: str, home: str) -> Iterator[tuple[str, Parsed]]:
         """For a function of the file at `home`."""
         project = self._module.project
+        if not self.sees_callers():
+            return _parsed([project.files[home]])
         others = [other for other in project.group(home) if f"{name}(" in other.raw]
         if len(others) > _MOST_CALLERS:
             return _parsed([project.files[home]])
         return _parsed(other for other in others if other.reaches({project.files[home]}))
 
     def _is_near(self, other: Module) -> bool:
-        """It is in a folder above or below this module's, or is joined to it by imports."""
+        """It is in a folder above or below this module's, or is joined to it by imports.
+
+        A file that is analysed alone is joined to too many: it looks only beside itself and into those that it imports.
+        """
+        if not self.sees_callers():
+            return other.folder == self._module.folder or other in self._module.imports
         here, there = posixpath.join(self._module.folder, ""), posixpath.join(other.folder, "")
         if here.startswith(there) or there.startswith(here):
             return True

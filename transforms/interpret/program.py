@@ -10,13 +10,10 @@ from collections.abc import Callable, Iterable
 from torch_migrate.transforms.domain.objects import Class, Contents, Frame, Function, FunctionNode, Made, Slot
 from torch_migrate.transforms.domain.sightings import Sightings
 from torch_migrate.transforms.domain.values import Cell, Value
+from torch_migrate.transforms.project.circle import LARGE_GROUP
 from torch_migrate.transforms.project.modules import Module
 
 Star = Module | str  # What a star import takes its names from: a module of the project, or an outside one's name.
-
-# Characters: about 50,000 lines. In a larger group nearly everything leads to everything, and it is analysed more
-# coarsely, or the time would grow much faster than the code.
-LARGE_GROUP = 2_000_000
 
 
 class Program(ABC):
@@ -48,6 +45,9 @@ class Program(ABC):
     @abstractmethod
     def frame_for(self, function: Function, arguments: dict[str, Value]) -> Frame:
         """The frame that stands for this call. A new one is run first, as a rule; one that had to widen, later."""
+
+    def defines_method(self, name: str) -> bool:
+        return name in self.methods
 
     def add_star(self, module: Module, star: Star) -> None:
         stars = self._stars.setdefault(module, [])

@@ -7,7 +7,7 @@ Limits on those sets and on reruns make it end, whatever the cycles among import
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,6 +33,9 @@ DEEPEST_RUN = 30
 # An early run knows little, so a later one's result replaces it. Results can then go back and forth, as those of a
 # recursive function do. From this run on they are merged instead, which settles.
 FIRST_WIDENING_RUN = 4
+
+
+Watch = Callable[[int, int], None]  # Hears how many functions have been run, and how many are known so far.
 
 
 class _Budget(NamedTuple):
@@ -75,8 +78,14 @@ def _essence(argument: Value) -> object:
 class Analysis(Program):
     """It is solved when it is made. With a `focus`, only the code that the focus includes is run."""
 
+    sees_callers = True  # Those in other files too.
+
     def __init__(
-        self, modules: Iterable[Module], focus: Focus | None = None, sightings: Sightings | None = None
+        self,
+        modules: Iterable[Module],
+        focus: Focus | None = None,
+        sightings: Sightings | None = None,
+        watch: Watch | None = None,
     ) -> None:
         group = list(modules)
         super().__init__(group)
@@ -87,12 +96,14 @@ class Analysis(Program):
         self.frames: dict[ast.AST, list[Frame]] = {}  # The frames of each module and function that are in use.
         self.is_focused = focus is not None
         self._focus = focus
+        self._watch = watch
         self._group = group
         self._depth = 0  # How many frames are running, each in the middle of the one before.
         self._module_frames: dict[Module, Frame] = {}
         self._function_frames: dict[Function, dict[object, list[Frame]]] = {}  # All that were made, by signature.
         self._called: set[ast.AST] = set()  # The functions that have a frame in use, or have just got one.
         self._solve()
+        self._watch = None
 
     # The order in which things run.
 
@@ -135,6 +146,8 @@ class Analysis(Program):
         self.stale.pop(frame, None)
         if not self.may_run(frame):
             return
+        if self._watch:
+            self._watch(len(self._called), len(self.functions))
         frame.start_run()
         self._depth += 1
         effects = frame.trains, frame.builds, frame.consumes
@@ -202,13 +215,7 @@ class Analysis(Program):
 
     def guessed_frame(self, function: Function) -> Frame:
         """A frame for a function that nothing in the project is seen to call."""
-        args = []
-        if function.owner and function.binding is Binding.CLASS:
-            args.append(thing(function.owner))
-        elif function.owner and function.binding is not Binding.STATIC:
-            args.append(thing(Instance(function.owner)))
-        call = Call(args, {}, starred=True, spread=registry.subclasses.likely_argument(function))
-        return self.frame_for(function, bind(function, call))
+        return self.frame_for(function, guessed_arguments(function))
 
     def has_run(self, function: Function) -> bool:
         return function in self._function_frames
@@ -241,6 +248,16 @@ class Analysis(Program):
                     for source in volatile.sources:
                         found.setdefault(source, set()).add(frame.module.path)
         return found
+
+
+def guessed_arguments(function: Function) -> dict[str, Value]:
+    """Those of a caller that is out of sight."""
+    args = []
+    if function.owner and function.binding is Binding.CLASS:
+        args.append(thing(function.owner))
+    elif function.owner and function.binding is not Binding.STATIC:
+        args.append(thing(Instance(function.owner)))
+    return bind(function, Call(args, {}, starred=True, spread=registry.subclasses.likely_argument(function)))
 
 
 def _constructors(method: Function) -> list[Function]:

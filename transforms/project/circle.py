@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
@@ -13,7 +14,12 @@ from torch_migrate.transforms.project import idioms, timeline
 from torch_migrate.transforms.project.idioms import Idioms
 
 # The last change of meaning that a rule undoes came before this, so there is no need to look for anything newer.
-_PLAINLY_CURRENT = (1, 7)
+PLAINLY_CURRENT = (1, 7)
+# Characters: about 50,000 lines. In a larger group nearly everything leads to everything, and it is analysed more
+# coarsely, or the time would grow much faster than the code.
+LARGE_GROUP = 2_000_000
+
+_FUNCTION_NAME = re.compile(r"def[ \t]+(\w+)")
 
 
 class Member(Protocol):
@@ -118,13 +124,25 @@ class Circle:
         newest = (0, 0)
         for file in self._files:
             newest = max(newest, file.idioms.since)
-            if newest >= _PLAINLY_CURRENT:
+            if newest >= PLAINLY_CURRENT:
                 break
         return newest
 
     @property
     def is_plainly_current(self) -> bool:
-        return self.newest >= _PLAINLY_CURRENT
+        return self.newest >= PLAINLY_CURRENT
+
+    @cached_property
+    def is_large_and_current(self) -> bool:
+        """So a file that has no old idiom or pin of its own is current, whatever else it holds."""
+        if sum(len(file.raw) for file in self._files) <= LARGE_GROUP:
+            return False
+        return self.is_plainly_current and not self.witness and self.is_mostly_later
+
+    @cached_property
+    def function_names(self) -> set[str]:
+        """Of the functions and methods that they seem to define."""
+        return {name for file in self._files for name in _FUNCTION_NAME.findall(file.raw)}
 
     @cached_property
     def last_commit(self) -> date | None:

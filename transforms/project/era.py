@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from torch_migrate.transforms.model import AFTER_LEGACY, LEGACY, MODERN, TODAY, Era, Pin, Release, spelled
-from torch_migrate.transforms.project import timeline
-from torch_migrate.transforms.project.circle import Circle, Member
+from torch_migrate.transforms.project import idioms, timeline
+from torch_migrate.transforms.project.circle import PLAINLY_CURRENT, Circle, Member
 
 # Code with no old habits is taken to be for a release that was the newest at most this long before its last commit.
 _LONGEST_LAG = timedelta(days=548)  # 18 months.
@@ -26,6 +26,8 @@ def decide(file: Member, stated: Release | None, pin: Pin | None) -> Era:
         return Era(MODERN, "it is marked as migrated", is_presumed=True)
     if stated:
         return Era(stated, "--from, or `from` in the configuration")
+    if file.circle.is_large_and_current and not _may_be_older(file, pin):  # Its own idioms could only agree.
+        return _later(file, pin, f"it is joined to much code that needs torch {spelled(file.circle.newest)}")
     own = file.idioms
     if own.new and not own.any_old:
         return _later(file, pin, f"it uses `{own.new}`, which 0.3 lacks")
@@ -36,6 +38,10 @@ def decide(file: Member, stated: Release | None, pin: Pin | None) -> Era:
     if pin and pin.latest < AFTER_LEGACY:
         return _by_legacy_pin(file, pin)
     return _by_other_files(file, pin)
+
+
+def _may_be_older(file: Member, pin: Pin | None) -> bool:
+    return idioms.may_be_old(file.raw) or (pin is not None and pin.latest < PLAINLY_CURRENT)
 
 
 def _by_dead_idiom(file: Member, pin: Pin | None) -> Era:

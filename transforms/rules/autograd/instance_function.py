@@ -80,7 +80,7 @@ def _can_be_static(cls: Class, facts: Facts) -> bool:
         return False
     if any(name not in _STANDARD_METHODS and not method.decorator_list for name, method in methods.items()):
         return False
-    if _is_handed_on(cls):
+    if _is_handed_on(cls) or not facts.project.sees_callers():
         return False
     init, forward = methods.get("__init__"), methods["forward"]
     if init is None:
