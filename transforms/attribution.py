@@ -6,8 +6,8 @@ import ast
 import dataclasses
 from dataclasses import replace
 
-from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Kind
+from torch_migrate.transforms.nodes import walk
 from torch_migrate.transforms.observed import DIFFERENCE_RULE
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.ruleset.edits import Code, Replace

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import sys
 import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 from torch_migrate.transforms.model import SourceError
+from torch_migrate.transforms.nodes import children
 
 T = TypeVar("T")
 
@@ -34,13 +36,18 @@ def check_depth(tree: ast.Module, text: str) -> None:
     """Refuse a tree that recursive code could not walk. Only statements long enough to be that deep are measured."""
     if len(text) < MAX_DEPTH:
         return
-    lines = text.split("\n")
+    starts = [0, *itertools.accumulate(map(len, text.split("\n")))]
+
+    def may_reach_limit(node: ast.AST, depth: int) -> bool:
+        """A statement has no more levels than characters."""
+        if not isinstance(node, ast.stmt):
+            return True
+        return depth + starts[node.end_lineno or node.lineno] - starts[node.lineno - 1] >= MAX_DEPTH
+
     for statement in tree.body:
-        if sum(map(len, lines[statement.lineno - 1 : statement.end_lineno])) < MAX_DEPTH:
-            continue
         level: list[ast.AST] = [statement]
-        for _ in range(MAX_DEPTH):
-            level = [child for node in level for child in ast.iter_child_nodes(node)]
+        for depth in range(MAX_DEPTH):
+            level = [child for node in level if may_reach_limit(node, depth) for child in children(node)]
             if not level:
                 break
         else:

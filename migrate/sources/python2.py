@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from torch_migrate.transforms.lexing import code_only, logical_lines, position
 from torch_migrate.transforms.model import Finding, Kind
+from torch_migrate.transforms.nodes import walk
 
 _BUILTINS = {"xrange", "raw_input", "unichr", "basestring", "unicode", "execfile"}
 _MODULES = {"cPickle", "cStringIO", "ConfigParser", "urllib2", "__builtin__", "urlparse", "httplib", "Tkinter"}
 _ITERTOOLS = {"izip", "imap", "ifilter", "izip_longest"}
 _WORDS = sorted(_BUILTINS | _MODULES | _ITERTOOLS)
 _WORD = re.compile(rf"\b(?:{'|'.join(_WORDS)})\b")
-_ONLY_PYTHON3 = {ast.JoinedStr, ast.AnnAssign, ast.NamedExpr, ast.Nonlocal, ast.MatMult, ast.Await}
+_ONLY_PYTHON3 = {ast.JoinedStr, ast.AnnAssign, ast.NamedExpr, ast.Nonlocal, ast.Await}
 _CHEVRON = re.compile(r"print[ \t]*>>")
 _KNOWS_BOTH = re.compile(
     r"\b(?:version_info|python_version\w*|sys\.version|hexversion|(?i:(?:is_?)?py(?:thon)?[23]k?))\b"
@@ -61,7 +62,7 @@ def prove(text: str, tree: ast.Module) -> Proof | None:
     if needs_python3(tree):
         return None
     bound: set[str | None] = set()
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             bound.add(node.id)
         elif isinstance(node, ast.alias):
@@ -87,8 +88,8 @@ def is_for_python3(code: str) -> bool:
 
 def needs_python3(tree: ast.Module) -> bool:
     """Whether it has syntax that Python 2 lacked."""
-    for node in ast.walk(tree):
-        if type(node) in _ONLY_PYTHON3:
+    for node in walk(tree):
+        if type(node) in _ONLY_PYTHON3 or type(getattr(node, "op", None)) is ast.MatMult:
             return True
         if (type(node) is ast.arg and node.annotation) or (type(node) is ast.arguments and node.kwonlyargs):
             return True

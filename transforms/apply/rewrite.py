@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 import libcst as cst
@@ -45,7 +46,11 @@ class Rewrite:
             transformer.check_complete()
         transformer.close()
         self._made, self._written = transformer.made, transformer.written
-        self.names_used = names_used(excerpts.spliced(text.code, self._new))  # By its own code, helpers apart.
+
+    @cached_property
+    def names_used(self) -> set[str]:
+        """By its own code, helpers apart."""
+        return names_used(excerpts.spliced(self._text.code, self._new))
 
     def code_of(self, node: ast.AST) -> str | None:
         """What a node became, if it has an edit or is carried over by one."""
@@ -68,9 +73,11 @@ class Rewrite:
         definitions, needs = self._definitions([helper for helper in self.helpers if helper not in imported])
         if imported:
             needs |= self._import_of(imported, home)
-        used = self.names_used | names_used(comments.code_of(*(line for each in definitions for line in each.lines)))
+        by_helpers = names_used(comments.code_of(*(line for each in definitions for line in each.lines)))
         planner = ImportPlanner(self._facts)
-        planner.drop_and_move(self._edits, lambda name: name in used or is_exported(name))
+        planner.drop_and_move(
+            self._edits, lambda name: name in by_helpers or name in self.names_used or is_exported(name)
+        )
         for need in sorted(needs, key=str, reverse=True):
             planner.add(need, needs[need])
         to_imports = list(planner.changes())

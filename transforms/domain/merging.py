@@ -47,7 +47,6 @@ MOST_REFERENTS = 12
 
 # This is the interpreter's inner loop: see the same in `values`.
 _NOTHING, _UNKNOWN, _MIXED, _NONE, _NUMBER, _BOXED, _TEXT, _TENSOR, _ARRAY, _SEQUENCE, _MAPPING, _OBJECT = Sort
-_new = Value.__new__
 
 
 def either(a: bool | None, b: bool | None) -> bool | None:
@@ -66,7 +65,8 @@ def agreed(a: T, b: T) -> T | None:
 def join_all(values: Iterable[Value]) -> Value:
     result = NOTHING
     for value in values:
-        result = join(result, value)
+        if value is not result:
+            result = join(result, value)
     return result
 
 
@@ -87,33 +87,27 @@ def join(a: Value, b: Value) -> Value:
         return _join_sorts(a, b)
     if a == b:
         return a
-    refs, cells = _union(a.refs, b.refs), _union(a.cells, b.cells)
-    items, element = _join_contents(a, b)
-    evidence = min(a.evidence, b.evidence)
+    refs = a.refs if a.refs == b.refs else _union(a.refs, b.refs)
+    cells = a.cells if a.cells == b.cells else _union(a.cells, b.cells)
+    evidence = a.evidence if a.evidence is b.evidence else min(a.evidence, b.evidence)
     if len(refs) + len(cells) > MOST_REFERENTS:
-        evidence = min(evidence, POSSIBLE)
-    return _new(
-        Value,
-        a.sort,
-        evidence=evidence,
-        shape=_join_shapes(a.shape, b.shape),
-        dtype=_join_dtypes(a, b),
-        device=agreed(a.device, b.device),
-        variable=agreed(a.variable, b.variable),
-        history=either(a.history, b.history),
-        tags=_join_tags(a, b),
-        volatile=_join_volatility(a.volatile, b.volatile),
-        const=agreed(a.const, b.const),
-        items=items,
-        element=element,
-        cases=agreed(a.cases, b.cases),
-        refs=refs[:MOST_REFERENTS],
-        cells=cells[:MOST_REFERENTS],
-        keys=agreed(a.keys, b.keys),
-        fields=agreed(a.fields, b.fields),
-        bounds=agreed(a.bounds, b.bounds),
-        gap=a.gap or b.gap,
-    )
+        evidence, refs, cells = min(evidence, POSSIBLE), refs[:MOST_REFERENTS], cells[:MOST_REFERENTS]
+    # Most fields agree, and are spared a call. They are in the order of `Value`, since keywords take twice as long.
+    shape = a.shape if a.shape == b.shape else _join_shapes(a.shape, b.shape)
+    dtype = a.dtype if a.dtype == b.dtype else _join_dtypes(a, b)
+    device = a.device if a.device == b.device else None
+    variable = a.variable if a.variable is b.variable else None
+    history = a.history if a.history is b.history else either(a.history, b.history)
+    tags = _join_tags(a, b)
+    volatile = a.volatile if a.volatile is b.volatile else _join_volatility(a.volatile, b.volatile)
+    const = a.const if a.const == b.const else None
+    items, element = _join_contents(a, b)
+    cases = a.cases if a.cases == b.cases else None
+    keys = a.keys if a.keys == b.keys else None
+    fields = a.fields if a.fields == b.fields else None
+    bounds = a.bounds if a.bounds == b.bounds else None
+    facts = a.sort, evidence, shape, dtype, device, variable, history, tags, volatile, const
+    return tuple.__new__(Value, (*facts, items, element, cases, refs, cells, keys, fields, bounds, a.gap or b.gap))
 
 
 def _union(a: tuple[T, ...], b: tuple[T, ...]) -> tuple[T, ...]:
@@ -182,8 +176,6 @@ def _gives_no_tensor(value: Value) -> bool:
 
 
 def _join_shapes(a: Shape | None, b: Shape | None) -> Shape | None:
-    if a == b:
-        return a
     if a is None or b is None or len(a) != len(b):
         return None
     return tuple(map(agreed, a, b))
@@ -191,7 +183,7 @@ def _join_shapes(a: Shape | None, b: Shape | None) -> Shape | None:
 
 def _join_dtypes(a: Value, b: Value) -> str | None:
     """The 0 that a running total starts from takes the type of what is added to it."""
-    if a.dtype == b.dtype or b.integer == 0:
+    if b.integer == 0:
         return a.dtype
     if a.integer == 0:
         return b.dtype
@@ -200,7 +192,7 @@ def _join_dtypes(a: Value, b: Value) -> str | None:
 
 def _join_tags(a: Value, b: Value) -> int:
     tags = (a.tags | b.tags) & ~FOREIGN | a.tags & b.tags
-    if a.sort is _TENSOR and a.rank != b.rank:
+    if a.sort is _TENSOR and a.shape != b.shape and a.rank != b.rank:
         tags |= (a.suspicions | b.suspicions) & OF_RANK
     if a.sort is _ARRAY and a.dtype != b.dtype and (a.dtype in INTEGERS or b.dtype in INTEGERS):
         return tags | MAYBE_INTEGER  # For the tensor that may be made of it.

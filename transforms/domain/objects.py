@@ -38,6 +38,8 @@ class Slot:
 
     def write(self, value: Value, stale: dict[Frame, None]) -> None:
         """If this adds anything, the readers are added to `stale`."""
+        if value is self.value:
+            return
         widened = join(self.value, value)
         if widened is not self.value and widened != self.value:
             self.value = widened
@@ -116,6 +118,7 @@ class Function:
     owner: Class | None = None  # The class in whose body it stands.
     binding: Binding = Binding.INSTANCE
     defaults: dict[str, Value] = field(default_factory=dict)
+    positional: list[str] = field(default_factory=list)  # The names of the parameters that can be given by position.
 
     @property
     def name(self) -> str:

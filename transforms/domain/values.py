@@ -308,6 +308,8 @@ SOME_TENSOR = Value(Sort.TENSOR, INFERRED)
 
 # Calling the class with keywords takes twice as long as calling this, and most expressions make a value.
 _new = Value.__new__
+# And a tuple is made in a third of that time.
+_BEFORE_REFS, _AFTER_REFS = Value(_OBJECT)[: _POSITIONS["refs"]], Value(_OBJECT)[_POSITIONS["refs"] + 1 :]
 
 
 def literal(const: bool | int | float | str) -> Value:
@@ -329,7 +331,7 @@ def boolean(const: bool | None = None, tags: int = 0) -> Value:
 
 
 def thing(referent: object) -> Value:
-    return _new(Value, _OBJECT, refs=(referent,))
+    return tuple.__new__(Value, (*_BEFORE_REFS, (referent,), *_AFTER_REFS))
 
 
 def tuple_of(items: Iterable[Value]) -> Value:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from torch_migrate.transforms.domain.merging import join_all
 from torch_migrate.transforms.domain.objects import Class, Frame, Instance, Made
-from torch_migrate.transforms.domain.values import UNKNOWN, Cell, Sort, Value, known
+from torch_migrate.transforms.domain.values import UNKNOWN, Cell, Value, known
 from torch_migrate.transforms.facts.tree import SCOPES, Tree
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.project.modules import Module
@@ -77,7 +77,8 @@ class Beliefs(Tree):
 
     def made(self, node: ast.AST) -> list[Made]:
         """The objects of outside classes (layers, optimizers, loaders) that it may be."""
-        return [ref for ref in self[node].refs if isinstance(ref, Made)]
+        refs = self[node].refs
+        return [ref for ref in refs if isinstance(ref, Made)] if refs else []
 
     def classes(self, node: ast.AST) -> list[Class]:
         """The classes of the project that it may be an instance of."""
@@ -90,7 +91,7 @@ class Beliefs(Tree):
     def is_a(self, node: ast.AST, *prefixes: str) -> bool:
         """It is an instance of an outside class whose name starts so, or of a subclass of one."""
         value = self[node]
-        if value.sort is not Sort.OBJECT or not value.refs:
+        if not value.refs or not value.is_object or isinstance(value.refs[0], str):
             return False
         return all(_is_instance(ref, prefixes) for ref in value.refs)
 

@@ -18,8 +18,8 @@ from torch_migrate.transforms.domain.classes import STATE_DICT
 from torch_migrate.transforms.domain.objects import Instance
 from torch_migrate.transforms.domain.values import NUMPY, Sort
 from torch_migrate.transforms.facts import Facts, operations, syntax
-from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Parsed
+from torch_migrate.transforms.nodes import walk
 from torch_migrate.transforms.stored import OUTDATED_RULE as OUTDATED_RULE  # Rules take these two from here.
 from torch_migrate.transforms.stored import Stored as Stored
 

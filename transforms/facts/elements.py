@@ -37,8 +37,11 @@ def first(node: ast.Subscript, facts: Facts) -> Reading | None:
     """None for any other indexing, and where `[0]` plainly means today what it meant then."""
     if not syntax.is_constant(node.slice, 0, -1) or not syntax.is_read(node):
         return None
-    if guards.version_guard(node, ".item", facts):
-        return None
+    reading = _read(node, facts)
+    return None if reading is None or guards.version_guard(node, ".item", facts) else reading
+
+
+def _read(node: ast.Subscript, facts: Facts) -> Reading | None:
     tensor, is_through_data = _unwrap(node.value, facts)
     if reading := _of_scalar(node, tensor, facts):
         return reading

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from torch_migrate.transforms.domain.traits import Trait
 from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 
+_TAKE_INDICES = operations.having(Trait.TAKES_INDICES)
+_FUNCTIONS = {"torch.nn.functional.embedding", *(f"torch.{name}" for name in _TAKE_INDICES)}
+
 
 class Lookup(NamedTuple):
     indices: ast.expr
@@ -19,17 +22,18 @@ class Lookup(NamedTuple):
 def lookup(call: ast.Call, facts: Facts) -> Lookup | None:
     """What this call indexes, and with what."""
     name, method = facts.callee(call), syntax.method_name(call)
-    takes_indices = operations.having(Trait.TAKES_INDICES)
-    if facts.made(call.func) and facts.is_a(call.func, "torch.nn.Embedding"):
+    if name and name not in _FUNCTIONS and method != "apply":  # Every call is asked about, and most end here.
+        return None
+    if not name and facts.made(call.func) and facts.is_a(call.func, "torch.nn.Embedding"):
         indices = syntax.argument(call, 0, "input")
         return Lookup(indices, call.func, is_layer=True) if indices else None
     is_old_embedding = method == "apply" and is_backend_embedding(syntax.receiver(call), facts)
     if name == "torch.nn.functional.embedding" or is_old_embedding:
         indices, table = syntax.argument(call, 0, "input"), syntax.argument(call, 1, "weight", "embedding_matrix")
         return Lookup(indices, table) if indices and table else None
-    if name.startswith("torch.") and name.removeprefix("torch.") in takes_indices:
+    if name in _FUNCTIONS:
         indices, table = syntax.argument(call, 2, "index"), syntax.argument(call, 0, "input")
-    elif not name and method in takes_indices and facts[syntax.receiver(call)].is_tensor:
+    elif not name and method in _TAKE_INDICES and facts[syntax.receiver(call)].is_tensor:
         indices, table = syntax.argument(call, 1, "index"), syntax.receiver(call)
     else:
         return None

@@ -43,6 +43,6 @@ def _outside_name(ref: object) -> str:
 def is_one_of(call: ast.Call, facts: Facts, losses: frozenset[str]) -> bool:
     """It computes one of these losses. Making the loss's module does not count."""
     refs = facts[call.func].refs
-    if not refs or not called(call, facts) <= losses:
+    if not refs or _outside_name(refs[0]) not in losses or not called(call, facts) <= losses:  # The first is quick.
         return False
     return not any(isinstance(ref, str) and ".functional." not in ref for ref in refs)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import SourceError
+from torch_migrate.transforms.nodes import walk
 from torch_migrate.transforms.project.modules import Module, Project
 
 _BY_NAME = ("patch", "object", "setattr", "spy")  # `object` is that of `patch.object`.
@@ -59,7 +59,7 @@ def _patches_of(name: str, module: Module) -> Iterator[Patch]:
 
 
 def _may_patch(name: str, text: str) -> bool:
-    """Only to spare most files the parsing: the name is assigned to, or ends a string soon after a call that patches."""
+    """Only to spare most files the parsing: the name is assigned to, or ends a string in a call that may patch."""
     if name not in text:
         return False
     if re.search(rf"\.{name}(?<!\bself\.{name})\s*=(?!=)", text):

@@ -111,16 +111,12 @@ class ProjectFacts:
 
     def files_that_may_save(self) -> Iterator[tuple[str, Parsed]]:
         """Each file nearby that may call `torch.save`, this one first."""
-        modules = sorted(self._module.project.files.values(), key=lambda other: other is not self._module)
-        return _parsed(
-            other for other in modules if self._is_near(other) and "save(" in other.raw and other.mentions_torch
-        )
+        modules = sorted(self._near, key=lambda other: other is not self._module)
+        return _parsed(other for other in modules if "save(" in other.raw and other.mentions_torch)
 
     def files_near_with(self, name: str) -> Iterator[tuple[str, Parsed]]:
         """Each file nearby that may hold this name."""
-        return _parsed(
-            other for other in self._module.project.files.values() if self._is_near(other) and name in other.raw
-        )
+        return _parsed(other for other in self._near if name in other.raw)
 
     def files_that_may_call(self, name: str, home: str) -> Iterator[tuple[str, Parsed]]:
         """For a function of the file at `home`."""
@@ -132,17 +128,23 @@ class ProjectFacts:
             return _parsed([project.files[home]])
         return _parsed(other for other in others if other.reaches({project.files[home]}))
 
-    def _is_near(self, other: Module) -> bool:
-        """It is in a folder above or below this module's, or is joined to it by imports.
+    @cached_property
+    def _near(self) -> list[Module]:
+        """The files in a folder above or below this module's, and those that are joined to it by imports.
 
         A file that is analysed alone is joined to too many: it looks only beside itself and into those that it imports.
         """
+        module, files = self._module, self._module.project.files.values()
         if not self.sees_callers():
-            return other.folder == self._module.folder or other in self._module.imports
-        here, there = posixpath.join(self._module.folder, ""), posixpath.join(other.folder, "")
-        if here.startswith(there) or there.startswith(here):
-            return True
-        return other in self._module.project.group(self._module.path)
+            return [other for other in files if other.folder == module.folder or other in module.imports]
+        joined = set(module.project.group(module.path))
+        return [other for other in files if other in joined or _are_nested(module.folder, other.folder)]
+
+
+def _are_nested(one: str, other: str) -> bool:
+    """One of these folders is, or holds, the other."""
+    outer, inner = sorted((one, other))
+    return not outer or f"{inner}/".startswith(f"{outer}/")
 
 
 def _defines_class(module: Module, name: str) -> bool:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import TypeVar
 
-from torch_migrate.transforms.facts.tree import walk
+from torch_migrate.transforms.nodes import walk
 
 Import = ast.Import | ast.ImportFrom
 Node = TypeVar("Node", bound=ast.AST)

@@ -7,36 +7,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from torch_migrate.transforms.model import CELL_BREAK, FOREIGN_CELL, MAGIC
+from torch_migrate.transforms.nodes import in_order
 
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-
-# Fields that hold no node, or only one that is shared by the whole tree, such as `ast.Load()`.
-_LEAVES = frozenset({"ctx", "op", "ops", "type_comment", "type_ignores", "id", "attr", "arg", "name", "kind"})
-
-
-class _Fields(dict[type[ast.AST], tuple[str, ...]]):
-    """The other fields of each type of node."""
-
-    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
-        self[kind] = tuple(name for name in kind._fields if name not in _LEAVES)
-        return self[kind]
-
-
-_FIELDS = _Fields({ast.Constant: ()})
-
-
-def walk(root: ast.AST) -> list[ast.AST]:
-    """As `ast.walk` but for contexts and operators, in a third of the time."""
-    nodes = [root]
-    for node in nodes:  # It grows while it is walked.
-        for field in _FIELDS[type(node)]:
-            held = getattr(node, field, None)
-            if isinstance(held, ast.AST):
-                nodes.append(held)
-            elif held and type(held) is list:
-                nodes += [child for child in held if isinstance(child, ast.AST)]
-    return nodes
 
 
 def is_cell_break(node: ast.AST) -> bool:
@@ -63,23 +37,7 @@ class Tree:
 
     def __init__(self, tree: ast.Module) -> None:
         self.tree = tree
-        self.nodes: list[ast.AST] = []
-        self.parents: dict[ast.AST, ast.AST] = {}
-        nodes, parents = self.nodes, self.parents
-        waiting: list[ast.AST] = [tree]
-        while waiting:
-            node = waiting.pop()
-            nodes.append(node)
-            for field in _FIELDS[type(node)][::-1]:
-                held = getattr(node, field)
-                if isinstance(held, ast.AST):
-                    parents[held] = node
-                    waiting.append(held)
-                elif held and type(held) is list:
-                    for child in held[::-1]:
-                        if isinstance(child, ast.AST):
-                            parents[child] = node
-                            waiting.append(child)
+        self.nodes, self.parents = in_order(tree)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """From its parent outwards."""
@@ -121,6 +79,12 @@ class Tree:
             if type(node) is ast.Name:
                 found.setdefault(node.id, []).append(node)
         return found
+
+    @cached_property
+    def parameters_and_functions(self) -> set[str]:
+        """Their names, in any scope."""
+        parameters = {node.arg for node in self.nodes if type(node) is ast.arg}
+        return parameters | {node.name for node in self.nodes if type(node) is ast.FunctionDef}
 
     @cached_property
     def aliases(self) -> list[ast.alias]:

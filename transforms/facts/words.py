@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from torch_migrate.transforms.facts import syntax
-from torch_migrate.transforms.facts.tree import walk
 from torch_migrate.transforms.model import Parsed, SourceError
+from torch_migrate.transforms.nodes import walk
 from torch_migrate.transforms.project.modules import Module
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

@@ -7,9 +7,9 @@ import ast
 from torch_migrate.transforms.domain.objects import Binding, Bound, Call, Class, Function, FunctionNode, Instance
 from torch_migrate.transforms.domain.values import Value, thing
 from torch_migrate.transforms.interpret.attributes import SETTER
-from torch_migrate.transforms.interpret.functions import positional_names
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
+from torch_migrate.transforms.nodes import children
 
 _BINDINGS = {"staticmethod": Binding.STATIC, "classmethod": Binding.CLASS, "property": Binding.PROPERTY}
 
@@ -20,7 +20,8 @@ def define(machine: Machine, node: FunctionNode) -> Function:
         function = machine.frame.functions[node] = Function(node, scope=machine.frame, owner=machine.defining)
         machine.program.functions.setdefault(node, function)
     parameters = node.args
-    for name, default in zip(reversed(positional_names(parameters)), reversed(parameters.defaults), strict=False):
+    function.positional = [parameter.arg for parameter in parameters.posonlyargs + parameters.args]
+    for name, default in zip(reversed(function.positional), reversed(parameters.defaults), strict=False):
         function.defaults[name] = machine.evaluate(default)
     for parameter, keyword_default in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True):
         if keyword_default:
@@ -31,9 +32,10 @@ def define(machine: Machine, node: FunctionNode) -> Function:
 
 def function_statement(machine: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     value = thing(define(machine, node))
-    parameters = (child for child in ast.iter_child_nodes(node.args) if isinstance(child, ast.arg))
-    for annotation in (node.returns, *(parameter.annotation for parameter in parameters)):
-        resolve_annotation(machine, annotation)
+    resolve_annotation(machine, node.returns)
+    for parameter in children(node.args):
+        if type(parameter) is ast.arg and parameter.annotation:
+            resolve_annotation(machine, parameter.annotation)
     for decorator in reversed(node.decorator_list):
         value = _decorated(machine, machine.evaluate(decorator), value)
         if isinstance(decorator, ast.Name) and decorator.id in _BINDINGS:
@@ -57,10 +59,10 @@ def _decorated(machine: Machine, decorator: Value, defined: Value) -> Value:
 
 def resolve_annotation(machine: Machine, node: ast.AST | None) -> None:
     """Only its names are evaluated, so that the rules see those that are gone."""
-    if isinstance(node, ast.Name | ast.Attribute):
+    if isinstance(node, (ast.Name, ast.Attribute)):
         machine.evaluate(node)
-    elif isinstance(node, ast.Subscript | ast.Tuple | ast.List | ast.BinOp):
-        for part in ast.iter_child_nodes(node):
+    elif isinstance(node, (ast.Subscript, ast.Tuple, ast.List, ast.BinOp)):
+        for part in children(node):
             resolve_annotation(machine, part)
 
 

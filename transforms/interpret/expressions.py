@@ -40,13 +40,14 @@ from torch_migrate.transforms.interpret import (
 from torch_migrate.transforms.interpret.assignments import assign
 from torch_migrate.transforms.interpret.machine import Machine
 from torch_migrate.transforms.models import registry
+from torch_migrate.transforms.nodes import children
 
 _GIVE_PLAIN_BOOL = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 
 
 def evaluate_parts(machine: Machine, node: ast.AST) -> Value:
     """For a kind of node that has no handler: the expressions in it still get their values."""
-    for child in ast.iter_child_nodes(node):
+    for child in children(node):
         if isinstance(child, ast.expr):
             machine.evaluate(child)
     return UNKNOWN

@@ -51,17 +51,13 @@ def invoke(machine: Machine, function: Function, call: Call, hidden: int = 0) ->
     return volatility.leaving(result, inherited, _written(function, call, hidden), is_shared)
 
 
-def positional_names(parameters: ast.arguments) -> list[str]:
-    return [parameter.arg for parameter in parameters.posonlyargs + parameters.args]
-
-
 def accepts(callee: object, call: Call) -> bool:
     """False if it is a function of the project that these arguments cannot fit."""
     if isinstance(callee, Bound):
         return accepts(callee.target, callee.completed(call))
     if not isinstance(callee, Function):
         return True
-    positional = positional_names(callee.node.args)
+    positional = callee.positional
     if len(call.args) > len(positional):
         return callee.node.args.vararg is not None
     return call.starred or all(
@@ -72,7 +68,7 @@ def accepts(callee: object, call: Call) -> bool:
 def bind(function: Function, call: Call) -> dict[str, Value]:
     """The value of each parameter."""
     parameters = function.node.args
-    positional = positional_names(parameters)
+    positional = function.positional
     bound = dict(zip(positional, call.args, strict=False))
     for name in positional[len(call.args) :]:
         bound[name] = _by_keyword(function, call, name)
@@ -104,7 +100,7 @@ def _written(function: Function, call: Call, hidden: int) -> dict[str, ast.expr]
     node = call.node
     if node is None or call.starred or any(isinstance(arg, ast.Starred) for arg in node.args):
         return {}
-    written = dict(zip(positional_names(function.node.args)[hidden:], node.args, strict=False))
+    written = dict(zip(function.positional[hidden:], node.args, strict=False))
     return written | {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
 
 

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from torch_migrate.transforms.nodes import children, walk
+
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -43,12 +45,18 @@ Scope = defaultdict[str, list[Binding]]
 
 
 class Bindings:
-    """`find` gives those of the project's module with a dotted name and a level, or None if that is not one."""
+    """`find` gives those of the project's module with a dotted name and a level, or None if that is not one.
 
-    def __init__(self, text: str, tree: ast.Module, find: Callable[[str, int], Bindings | None]) -> None:
+    `is_own` says whether an absolute name is that of such a module, without parsing it.
+    """
+
+    def __init__(
+        self, text: str, tree: ast.Module, find: Callable[[str, int], Bindings | None], is_own: Callable[[str], bool]
+    ) -> None:
         self.text = text
         self.tree = tree
         self._find = find
+        self._is_own = is_own
         self._parents: dict[ast.AST, ast.AST] = {}
         self._scopes: dict[ast.AST, Scope] = {}
         self._on_line: dict[int, list[ast.AST]] = {}
@@ -77,7 +85,7 @@ class Bindings:
         """Those outside functions and classes that load something from beyond the project."""
         bound = (binding for bindings in self.globals.values() for binding in bindings)
         imports = (binding for binding in bound if isinstance(binding, Imported))
-        return [found for found in imports if not found.level and not self._find(found.module, 0)]
+        return [found for found in imports if not found.level and not self._is_own(found.module)]
 
     def of(self, name: ast.Name) -> list[Binding]:
         """All that the name is given in the scope to which it belongs."""
@@ -93,8 +101,8 @@ class Bindings:
 
     def enter(self, value: ast.expr) -> ast.expr:
         """Make the names in a value that `of` gave known, so that they can be looked up in turn."""
-        for node in ast.walk(value):
-            self._parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
+        for node in walk(value):
+            self._parents.update(dict.fromkeys(children(node), node))
         return value
 
     def dotted(self, node: ast.expr) -> str:
@@ -161,7 +169,7 @@ class Bindings:
     def _descend(self, line: int) -> list[ast.AST]:
         found: list[ast.AST] = [self.tree]
         for node in found:
-            for child in ast.iter_child_nodes(node):
+            for child in children(node):
                 if _reaches(child, line):
                     self._parents[child] = node
                     found.append(child)
@@ -194,8 +202,8 @@ class Bindings:
 
 def _reaches(node: ast.AST, line: int) -> bool:
     last = getattr(node, "end_lineno", None)
-    if last is None:  # A list of parameters, say. Operators have no place either, and hold nothing.
-        return bool(node._fields)
+    if last is None:  # A list of parameters, say.
+        return True
     if last < line:
         return False
     decorators = getattr(node, "decorator_list", None)

@@ -128,10 +128,13 @@ class Module:
             module = self.project.find(self, dotted, level)
             if module is None:
                 return None
-            return module.bindings or Bindings("", ast.Module([], []), find)
+            return module.bindings or Bindings("", ast.Module([], []), find, is_own)
+
+        def is_own(dotted: str) -> bool:
+            return self.project.find(self, dotted) is not None
 
         try:
-            return Bindings(self.parsed.text, self.parsed.tree, find) if self.source else None
+            return Bindings(self.parsed.text, self.parsed.tree, find, is_own) if self.source else None
         except SourceError:
             return None
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+from torch_migrate.transforms.nodes import children, walk
 from torch_migrate.transforms.project import loading
 from torch_migrate.transforms.project.strings import GAP, Strings, last_name
 
@@ -21,7 +22,7 @@ class Paths(Strings):
     def __init__(self, path: str, text: str, tree: ast.Module, others: Iterable[str]) -> None:
         super().__init__(text, loading.given_names(path))
         self._tree = tree
-        self._texts = [text, *others]
+        self._texts = [each for each in (text, *others) if "add_argument" in each]
         self._following: list[ast.Name] = []
         self._followed: dict[ast.Name, list[str]] = {}
 
@@ -54,7 +55,7 @@ class Paths(Strings):
         if latest := self._latest_source(name):
             return [latest]
         for scope in (node for node in self._ancestors(name) if isinstance(node, ast.FunctionDef | ast.Module)):
-            inside = (node for node in ast.walk(scope) if node is not scope and self._scope(node) is scope)
+            inside = (node for node in self._binders if self._scope(node) is scope)
             found: list[ast.expr | None] = [value for node in inside if (value := _given_by(node, name.id))]
             if isinstance(scope, ast.FunctionDef):
                 found += self._passed(scope, name.id)
@@ -64,15 +65,15 @@ class Paths(Strings):
 
     def _latest_source(self, name: ast.Name) -> ast.expr | None:
         """What it was last given on the way here, if that is the same on every way."""
+        binders = (node for node in self._binders if _given_by(node, name.id))
+        binding = {outer for node in binders for outer in (node, *self._ancestors(node))}
         for statement in (node for node in self._ancestors(name) if isinstance(node, ast.stmt)):
             if isinstance(statement, ast.FunctionDef):
                 return None
             outer = self._parents[statement]
             block = next(each for _, each in ast.iter_fields(outer) if isinstance(each, list) and statement in each)
             for earlier in reversed(block[: block.index(statement)]):
-                if not isinstance(earlier, ast.FunctionDef) and any(
-                    _given_by(node, name.id) for node in ast.walk(earlier)
-                ):
+                if earlier in binding and not isinstance(earlier, ast.FunctionDef):
                     return _given_by(earlier, name.id) if isinstance(earlier, ast.Assign) else None
             if given := _given_by(outer, name.id):
                 return given
@@ -91,40 +92,47 @@ class Paths(Strings):
 
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in ast.walk(self._tree) for child in ast.iter_child_nodes(node)}
+        return {child: node for node in walk(self._tree) for child in children(node)}
+
+    @cached_property
+    def _binders(self) -> list[ast.stmt]:
+        return [node for node in self._parents if isinstance(node, (ast.Assign, ast.For, ast.With))]
 
     def _ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self._parents:
             node = self._parents[node]
             yield node
 
-    def _scope(self, node: ast.AST) -> ast.AST | None:
-        """Of a statement. Anything else binds no variable here, and has none."""
-        if not isinstance(node, ast.stmt):
-            return None
+    def _scope(self, node: ast.stmt) -> ast.AST:
         return next(outer for outer in self._ancestors(node) if isinstance(outer, ast.FunctionDef | ast.Module))
 
     def _defaults(self, option: str) -> list[str]:
         """From the first file that declares it."""
         spellings = (option, option.replace("_", "-"))
         for text in self._texts:
-            if "add_argument" not in text or not any(spelling in text for spelling in spellings):
-                continue
-            strings = Strings(text, {})
-            found = (node for node in strings.nodes_near("add_argument") if isinstance(node, ast.Call))
-            calls = [call for call in found if _declares(call, option)]
-            defaults = [keyword.value for call in calls for keyword in call.keywords if keyword.arg == "default"]
-            if calls:
-                return [value for default in defaults for value in strings.values(default) if value.strip(GAP)]
+            if any(spelling in text for spelling in spellings) and option in _defaults_in(text):
+                return _defaults_in(text)[option]
         return []
 
 
-def _declares(node: ast.Call, option: str) -> bool:
-    if last_name(node.func) != "add_argument":
-        return False
-    names = [*node.args, *(keyword.value for keyword in node.keywords if keyword.arg == "dest")]
+@lru_cache(maxsize=16)  # All the scripts of a project ask about the same few files.
+def _defaults_in(text: str) -> dict[str, list[str]]:
+    """For each option that it declares."""
+    strings = Strings(text, {})
+    found: dict[str, list[str]] = {}
+    for call in strings.nodes_near("add_argument"):
+        if isinstance(call, ast.Call) and last_name(call.func) == "add_argument":
+            defaults = [keyword.value for keyword in call.keywords if keyword.arg == "default"]
+            values = [value for default in defaults for value in strings.values(default) if value.strip(GAP)]
+            for option in _declared_by(call):
+                found.setdefault(option, []).extend(values)
+    return found
+
+
+def _declared_by(call: ast.Call) -> set[str]:
+    names = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg == "dest")]
     texts = (name.value for name in names if isinstance(name, ast.Constant) and isinstance(name.value, str))
-    return any(text.lstrip("-").replace("-", "_") == option for text in texts)
+    return {text.lstrip("-").replace("-", "_") for text in texts}
 
 
 def _given_by(node: ast.AST, name: str) -> ast.expr | None:

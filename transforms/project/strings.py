@@ -12,8 +12,10 @@ import posixpath
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from torch_migrate.transforms import lexing
+from torch_migrate.transforms.nodes import walk
 
 GAP = "\0"  # Stands in a string for a part that is not known.
 
@@ -41,16 +43,20 @@ class Strings:
     """`given` holds the values of names such as `__file__`."""
 
     def __init__(self, text: str, given: Mapping[str, str]) -> None:
-        self._lines = list(lexing.logical_lines(text))
+        self._text = text
         self._given = given
         self._known: dict[str, list[str]] = {}
         self._depth = 0
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return list(lexing.logical_lines(self._text))
 
     def nodes_near(self, word: str) -> Iterator[ast.AST]:
         """The nodes of each statement that holds this word. Of a compound statement, only those of its header."""
         for line in self._lines:
             if word in line and len(line) <= _LONGEST and (statement := _parse_alone(line)):
-                yield from ast.walk(statement)
+                yield from walk(statement)
 
     def values(self, node: ast.expr) -> list[str]:
         """Each string that it may be; for a list, each that it may hold."""

@@ -46,12 +46,14 @@ def allow_objects(given: Given, facts: Facts) -> Report | None:
     if facts.function_name(node) == "__setstate__" and _is_buffer(given.get(0, "f"), facts):
         message = "`torch.load` refuses pickled objects now; these are part of a pickle, which is trusted already"
         return safe(node, message, Arguments(node, add=["weights_only=False"]))
+    loaded = facts.project.loaded(given.get(0, "f"))
+    readable = [each for each in loaded.files if not each.fault]
+    if not readable and _is_only_weights(node, facts):  # Most loads end here, and the project's saves are not read.
+        return None
     file = checkpoints.file_of(given.get(0, "f"), facts)
     saves = checkpoints.saves_near(facts)
     same_file = [save for save in saves if _is_same_file(save.file, file)]
     possible = same_file or [save for save in saves if not (file.name and save.file.name)]
-    loaded = facts.project.loaded(given.get(0, "f"))
-    readable = [each for each in loaded.files if not each.fault]
     with_objects = [each for each in readable if not each.is_plain]
     if with_objects and not given.is_partial:
         return _as_files_show(node, with_objects, any(save.pickled for save in possible), facts)
@@ -92,10 +94,10 @@ def _as_files_show(node: ast.Call, files: list[Stored], is_saved_anew: bool, fac
 
 def _as_code_shows(node: ast.Call, possible: list[Save], is_same_file: bool, facts: Facts) -> Report | None:
     """`possible` are the saves that may write its file."""
+    if _is_only_weights(node, facts):
+        return None
     reads = flow.aliases(node, facts)
     is_model = any(_is_used_as_object(read, facts) for read in reads)
-    if not is_model and any(_is_state_dict(read, facts) for read in reads):
-        return None
     reads += _in_callees(list(reads), facts)
     keys, objects = _keys_read(reads, facts), _keys_of_objects(reads, facts)
     is_model = is_model or (not keys and any(_is_used_as_object(use, facts) for use in _later_uses(node, facts)))
@@ -132,6 +134,13 @@ def _is_buffer(file: ast.expr | None, facts: Facts) -> bool:
         if item.optional_vars and syntax.same(item.optional_vars, file):
             sources.append(item.context_expr)
     return bool(sources) and all(facts.callee(source).startswith(("io.BytesIO", "tempfile.")) for source in sources)
+
+
+def _is_only_weights(load: ast.Call, facts: Facts) -> bool:
+    reads = flow.aliases(load, facts)
+    if not any(_is_state_dict(read, facts) for read in reads):
+        return False
+    return not any(_is_used_as_object(read, facts) for read in reads)
 
 
 def _is_state_dict(use: ast.AST, facts: Facts) -> bool:

@@ -67,17 +67,7 @@ def _is_free(facts: Facts) -> bool:
     """Nothing in the file is called `device`, apart from attributes and keywords."""
     if not all(isinstance(use, ast.Attribute | ast.keyword) for use in facts.words.uses_in_file("device")):
         return False
-    return not _is_parameter_or_function("device", facts)
-
-
-def _is_parameter_or_function(name: str, facts: Facts) -> bool:
-    """Anywhere in the file."""
-    for node in facts.nodes:
-        if (isinstance(node, ast.arg) and node.arg == name) or (
-            isinstance(node, ast.FunctionDef) and node.name == name
-        ):
-            return True
-    return False
+    return "device" not in facts.parameters_and_functions
 
 
 def _top_level(node: ast.AST, facts: Facts) -> ast.stmt:
@@ -102,7 +92,7 @@ def _sole_setting(index: ast.expr, facts: Facts) -> ast.stmt | None:
         variable = index.value
         if not all(map(syntax.is_read, syntax.find(ast.Attribute, *facts.words.uses_in_file(index.attr)))):
             return None
-    if not isinstance(variable, ast.Name) or _is_parameter_or_function(variable.id, facts):
+    if not isinstance(variable, ast.Name) or variable.id in facts.parameters_and_functions:
         return None
     targets = [mention for mention in facts.mentions[variable.id] if not syntax.is_read(mention)]
     if len(targets) != 1:
