@@ -1,6 +1,38 @@
-"""`python -m torch_migrate`."""
+"""Where the program starts, as `torch-migrate` and as `python -m torch_migrate`.
 
-from torch_migrate.cli import main
+It imports nothing until it is ready for Ctrl-C, so it has its own copy of two of the endings in `cli`.
+"""
+
+import gc
+import sys
+
+_MIGRATING = (["fix"], ["diff"], ["check"])
+
+
+def main() -> None:
+    try:
+        _run()
+    except KeyboardInterrupt:
+        print("error: interrupted", file=sys.stderr)
+        sys.exit(130)
+    except MemoryError:
+        print("error: out of memory", file=sys.stderr)
+        sys.exit(2)
+
+
+def _run() -> None:
+    from torch_migrate import cli
+    from torch_migrate.collecting import rare_collections
+
+    if sys.argv[1:2] not in _MIGRATING:
+        cli.main(prog_name="torch-migrate")
+        return
+    with rare_collections():
+        try:
+            cli.main(prog_name="torch-migrate")
+        finally:
+            gc.freeze()  # Spares the last collections, when the process ends anyway.
+
 
 if __name__ == "__main__":
-    main(prog_name="torch-migrate")
+    main()

@@ -99,8 +99,8 @@ def draft(
     groups = migrate(project.targets, unwritable, advance)
     # A file that failed stays as it is, and may need what the edits to the rest of its group took away.
     failed = {path for path in project.targets if results[path].error}
-    shaken = [group for group in groups if failed.intersection(group) and any(results[p].changed for p in group)]
-    migrate([path for group in shaken for path in group if path not in failed], {*failed, *unwritable}, lambda: None)
+    shaken = [path for group in groups if failed.intersection(group) for path in group if results[path].changed]
+    migrate(shaken, {*failed, *unwritable}, lambda: None)
     rewritten = [path for path in project.targets if not results[path].error and path not in unwritable]
     shared, together = sharing.share_helpers(dataclasses.replace(project, targets=rewritten), results)
     conclude(shared, results, jobs, reviewer, place_in_output=write, say=say)

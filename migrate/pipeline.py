@@ -74,6 +74,8 @@ def migrate_file(
 
     try:
         return limits.with_deep_stack(work)
+    except MemoryError:  # It is no fault of this file, and the next would meet it too.
+        raise
     except Exception as error:
         return FileResult(source.location, source.root, error=_remark(error, source))
 
@@ -161,8 +163,6 @@ class Locator:
 def _remark(error: Exception, source: SourceFile) -> Remark:
     if isinstance(error, RecursionError):
         error = limits.too_deep()
-    if isinstance(error, MemoryError):
-        return Remark("out of memory")
     if not isinstance(error, SourceError):
         if os.environ.get("TORCH_MIGRATE_DEBUG"):
             raise error

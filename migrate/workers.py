@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_DEATHS = 4  # In one group. More mean that the fault is in what its files share.
+_OUT_OF_MEMORY = 12  # A worker's exit status.
 
 
 @dataclass
@@ -48,7 +49,10 @@ def run(
     died: Callable[[str, str], T],
     count: int,
 ) -> Iterator[T]:
-    """Yield one result for each path: from `work`, which yields them in order, or else `died(path, how)`."""
+    """Yield one result for each path: from `work`, which yields them in order, or else `died(path, how)`.
+
+    A MemoryError in a worker is raised here.
+    """
     from multiprocessing.connection import wait
 
     queue = deque(_Job(deque(group)) for group in groups)
@@ -69,7 +73,10 @@ def run(
                 except (EOFError, OSError):
                     del busy[connection]
                     connection.close()
-                    how = _describe(os.waitpid(processes.pop(connection), 0)[1])
+                    status = os.waitpid(processes.pop(connection), 0)[1]
+                    if os.waitstatus_to_exitcode(status) == _OUT_OF_MEMORY:
+                        raise MemoryError from None
+                    how = _describe(status)
                     yield from (died(path, how) for path in _give_up(job))
                     queue.extendleft([job] if job.paths else [])
                     continue
@@ -111,6 +118,8 @@ def _start(work: Callable[[Sequence[str]], Iterator[T]], processes: dict[Connect
         for pipe in (ours, *processes):  # So that the parent's death is an end of file.
             pipe.close()
         with_deep_stack(lambda: _serve(work, theirs))  # Or each file would pay for a stack of its own.
+    except MemoryError:
+        os._exit(_OUT_OF_MEMORY)
     except Exception:
         if os.environ.get("TORCH_MIGRATE_DEBUG"):
             sys.excepthook(*sys.exc_info())

@@ -96,6 +96,8 @@ def _found(facts: Facts) -> Iterator[tuple[Rule, Report, Release | None]]:
                     for report in [found] if isinstance(found, Report) else found:
                         if not (rule.unless and rule.unless(facts)):
                             yield rule, report, release
+            except MemoryError:
+                raise
             except Exception as error:
                 message = f"the rule {rule.name} failed ({type(error).__name__}: {error}); --ignore it to go on"
                 raise SourceError(message, getattr(node, "lineno", None)) from error

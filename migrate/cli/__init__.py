@@ -49,6 +49,12 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except KeyboardInterrupt:  # click would end with 1, which means that there is work left.
+            _fail("interrupted", INTERRUPTED)
+
     def invoke(self, ctx: click.Context) -> Any:
         """No traceback of ours reaches a user. That of a script under `legacy-run` is the script's own."""
         for stream in (sys.stdout, sys.stderr):
@@ -67,12 +73,16 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             _fail("interrupted", INTERRUPTED)
         except Exception as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):  # An import that it cuts short may raise another.
+                _fail("interrupted", INTERRUPTED)
             if ctx.invoked_subcommand == "legacy-run" or os.environ.get("TORCH_MIGRATE_DEBUG"):
                 raise
             _fail(_describe(error), ERROR)
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory: try `--jobs 1`, or a part of the project at a time"
     from torch_migrate.config import ConfigError
 
     if isinstance(error, ConfigError):

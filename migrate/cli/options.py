@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from torch_migrate.cli.running import CannotVerify, Run, max_runs_option, run_options
-from torch_migrate.collecting import rare_collections
 
 if TYPE_CHECKING:
     from torch_migrate.observe.api import RunReport
@@ -107,30 +104,25 @@ class Request:
             raise click.UsageError("--run needs files on disk, and not standard input.")
         if from_stdin and self.pins:
             raise click.UsageError("--pins needs files on disk, and not standard input.")
-        atexit.unregister(gc.freeze)
-        atexit.register(gc.freeze)  # Spares the last collection, when the process ends anyway.
-        with rare_collections():
-            from torch_migrate import api
-            from torch_migrate.report import terminal
-            from torch_migrate.report.progress import progress_bar
-            from torch_migrate.report.style import Console
-            from torch_migrate.sources.limits import MAX_NOTEBOOK_BYTES
+        from torch_migrate import api
+        from torch_migrate.report import terminal
+        from torch_migrate.report.progress import progress_bar
+        from torch_migrate.report.style import Console
+        from torch_migrate.sources.limits import MAX_NOTEBOOK_BYTES
 
-            options = self.options()
-            shared: dict[str, Any] = {"exclude": self.exclude, "reviewer": reviewer}
-            if from_stdin:
-                self.stdin = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
-                path = self.stdin_filename
-                report = api.Report(
-                    [api.migrate_content(self.stdin, options, path=path, place_in_output=write, **shared)]
-                )
-            elif self.running.command is not None:
-                self.observed = self._observe(self.running.command, write)
-                report = self.observed.report
-            else:
-                with progress_bar(sys.stderr) as bar:
-                    shared |= {"jobs": self.jobs, "pins": self.pins}
-                    report = api.migrate_paths(self.paths, options, write, progress=bar, say=bar.say, **shared)
+        options = self.options()
+        shared: dict[str, Any] = {"exclude": self.exclude, "reviewer": reviewer}
+        if from_stdin:
+            self.stdin = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
+            path = self.stdin_filename
+            report = api.Report([api.migrate_content(self.stdin, options, path=path, place_in_output=write, **shared)])
+        elif self.running.command is not None:
+            self.observed = self._observe(self.running.command, write)
+            report = self.observed.report
+        else:
+            with progress_bar(sys.stderr) as bar:
+                shared |= {"jobs": self.jobs, "pins": self.pins}
+                report = api.migrate_paths(self.paths, options, write, progress=bar, say=bar.say, **shared)
         terminal.problems(Console(sys.stderr), report)
         return report
 

@@ -87,11 +87,14 @@ def _fix(request: Request, verify: bool) -> int:
     from torch_migrate.report import terminal
     from torch_migrate.report.style import Console
 
-    report = _run(request, True, verify)
-    if request.stdin is not None:  # An editor replaces its buffer with the output, so a failure gives the input back.
-        after = report.files[0].after
-        sys.stdout.buffer.write(request.stdin if after is None else after)
-        sys.stdout.buffer.flush()
+    after = None
+    try:
+        report = _run(request, True, verify)
+        after = None if request.stdin is None else report.files[0].after
+    finally:
+        if request.stdin is not None:  # An editor replaces its buffer with the output: a failure gives the input back.
+            sys.stdout.buffer.write(request.stdin if after is None else after)
+            sys.stdout.buffer.flush()
     console = Console(sys.stdout if request.stdin is None else sys.stderr)
     terminal.summary(console, report, done=True, verbose=request.verbose, verified=verify)
     request.conclude(console)

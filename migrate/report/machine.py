@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import textwrap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from torch_migrate.report.style import where
@@ -13,6 +14,10 @@ from torch_migrate.results import FileResult, Located, LocatedOrigin, Place, Rep
 from torch_migrate.sources.document import Remark
 from torch_migrate.transforms.model import Kind
 
+if TYPE_CHECKING:
+    from torch_migrate.transforms.ruleset.rule import Rule
+
+_LONGEST_DESCRIPTION = 1024  # Characters. It is GitHub's limit.
 _SARIF_LEVELS = {Kind.SAFE: "warning", Kind.ASSUMED: "warning", Kind.MANUAL: "error", Kind.NOTE: "note"}
 _GITHUB_LEVELS = _SARIF_LEVELS | {Kind.NOTE: "notice"}
 
@@ -70,14 +75,7 @@ def as_sarif(report: Report) -> str:
     driver = {
         "name": "torch-migrate",
         "version": version("torch-migrate"),
-        "rules": [
-            {
-                "id": name,
-                "shortDescription": {"text": rules[name].summary},
-                "help": {"text": rules[name].explanation, "markdown": rules[name].explanation},
-            }
-            for name in used
-        ],
+        "rules": [_described(rules[name]) for name in used],
     }
     results = [
         {
@@ -95,7 +93,7 @@ def as_sarif(report: Report) -> str:
         {
             "level": level,
             "message": {"text": _in_cell(remark.cell, remark.line) + remark.message},
-            "locations": [_location(file.path, {"startLine": remark.line} if remark.line and not remark.cell else {})],
+            "locations": [_location(file.path, _at_line(None if remark.cell else remark.line))],
         }
         for file, level, remark in _remarks(report)
     ]
@@ -109,13 +107,26 @@ def as_sarif(report: Report) -> str:
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
+def _described(rule: Rule) -> dict[str, Any]:
+    """GitHub's upload requires all three texts."""
+    explanation = rule.explanation or rule.summary
+    return {
+        "id": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": textwrap.shorten(f"{rule.summary} {rule.explanation}", _LONGEST_DESCRIPTION)},
+        "help": {"text": explanation, "markdown": explanation},
+    }
+
+
 def as_github(report: Report) -> str:
     lines = []
     for file, located in report.findings():
-        region = _region(located.place)
-        properties = {"file": file.name, "line": region["startLine"], "endLine": region.get("endLine")}
-        if region["startLine"] == region.get("endLine"):  # GitHub refuses columns on a range of lines.
-            properties |= {"col": region["startColumn"], "endColumn": region["endColumn"]}
+        place = located.place
+        properties: dict[str, Any] = {"file": file.name, "line": place.file_line if place.cell else place.line}
+        if not place.cell:
+            properties["endLine"] = place.end_line
+        if not place.cell and place.line == place.end_line:  # GitHub refuses columns on a range of lines.
+            properties |= {"col": place.column + 1, "endColumn": place.end_column + 1}
         properties["title"] = f"torch-migrate ({located.finding.rule})"
         lines.append(_command(_GITHUB_LEVELS[_weight(located)], properties, _sentence(located)))
     for file, level, remark in _remarks(report):
@@ -132,7 +143,7 @@ def _weight(located: Located) -> Kind:
 def _related(origin: LocatedOrigin | None) -> dict[str, Any]:
     if origin is None or origin.path is None:
         return {}
-    location = _location(origin.path, {"startLine": origin.file_line} if origin.file_line else {})
+    location = _location(origin.path, _at_line(origin.file_line))
     return {"relatedLocations": [{**location, "message": {"text": _in_cell(origin.cell, origin.line) + origin.cause}}]}
 
 
@@ -158,11 +169,16 @@ def _sentence(located: Located) -> str:
 
 
 def _region(place: Place) -> dict[str, int]:
-    """These formats know only files, so in a notebook it is the line of the JSON."""
+    """SARIF knows only files, so in a notebook it is the start of the line of the JSON."""
     if place.cell:
-        return {"startLine": place.file_line}
+        return _at_line(place.file_line)
     columns = {"startColumn": place.column + 1, "endColumn": place.end_column + 1}
     return {"startLine": place.line, "endLine": place.end_line, **columns}
+
+
+def _at_line(line: int | None) -> dict[str, int]:
+    """Its first character. GitHub's upload requires both ends of a region."""
+    return {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2} if line else {}
 
 
 def _location(path: Path, region: dict[str, int]) -> dict[str, Any]:

@@ -17,6 +17,9 @@ T = TypeVar("T")
 MAX_CODE_BYTES = 10 * 2**20
 MAX_NOTEBOOK_BYTES = 256 * 2**20
 MAX_DEPTH = 10_000
+# Of a project's Python files: some three million lines. All are read, even for one of them; and old code that is joined
+# by imports takes about 65 bytes of memory for each, so more would not fit a laptop.
+MAX_PROJECT_BYTES = 128 * 2**20
 
 _FRAMES = 10 * MAX_DEPTH
 _STACK_BYTES = 255 * 2**20  # Windows refuses 256 MiB. Only the pages that are touched cost memory.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 from collections.abc import Iterable, Sequence
@@ -13,7 +14,7 @@ from torch_migrate.checkpoints.catalog import Catalog
 from torch_migrate.patterns import Matcher, matcher
 from torch_migrate.sources import discovery, limits, linked, nesting, pins, shebangs
 from torch_migrate.sources.document import Remark
-from torch_migrate.sources.files import SourceFile
+from torch_migrate.sources.files import SourceFile, is_notebook
 from torch_migrate.sources.history import History
 from torch_migrate.sources.syntax import PYTHON2_RULE
 from torch_migrate.transforms.model import Options, Pin
@@ -113,6 +114,7 @@ def load_project(
     project.links, project.outside = reached.targets, frozenset(reached.code)
     for path in sorted(tree.code | project.outside):
         project.add(path)
+    _check_size(project)
 
     chosen: set[str] = set()
     for path in wanted:
@@ -138,6 +140,21 @@ def load_project(
     project.errors.update({path: Remark(why) for path, why in tree.unreadable.items() if path in chosen})
     project.staged = sorted(tree.staged)
     return project
+
+
+def _check_size(project: Project) -> None:
+    """Before any file is read. A notebook's size says little of its code, and a file past its own limit is not read."""
+    total = 0
+    for source in project.sources.values():
+        with contextlib.suppress(OSError):
+            size = 0 if is_notebook(source.path) else os.path.getsize(source.location)
+            total += size if size <= limits.MAX_CODE_BYTES else 0
+    if total > limits.MAX_PROJECT_BYTES:
+        raise config.ConfigError(
+            f"{project.root} has {total / 2**20:,.0f} MiB of Python, and the limit for a project is"
+            f" {limits.MAX_PROJECT_BYTES // 2**20} MiB: make a folder a project of its own, with a pyproject.toml that"
+            " has a [tool.torch-migrate] table, or list what is not yours in .gitignore"
+        )
 
 
 def _named_file(project: Project, tree: discovery.Tree, path: str) -> str | None:

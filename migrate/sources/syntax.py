@@ -19,6 +19,7 @@ PYTHON2_RULE = "python2"
 # Ends a temporary copy of Python 2 code whose syntax is converted, and which must still run with Python 2's meaning.
 ALREADY_CONVERTED = "\n# torch-migrate: Python 2, in the syntax of Python 3\n"
 
+_TREE_BYTES = 200  # More than the parser needs for one character of ordinary code.
 _ASYNC_AS_NAME = re.compile(r"\basync\b(?![\s\\]+(?:def|for|with)\b)")
 _ASYNC_AS_STRING = re.compile(r"""(['"])(?:--)?async\1""")
 
@@ -144,7 +145,10 @@ def _parse(text: str) -> ast.Module:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Old code is full of "\d".
             tree = ast.parse(text)
-    except (RecursionError, MemoryError):
+    except RecursionError:
+        raise limits.too_deep() from None
+    except MemoryError:  # The parser raises it when its own stack is full, too.
+        bytes(_TREE_BYTES * len(text) + 2**24)  # This raises it again only if memory is short.
         raise limits.too_deep() from None
     except ValueError as error:
         raise SourceError(f"cannot parse: {error}") from None

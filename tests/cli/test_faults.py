@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import os
 import signal
 import subprocess
@@ -92,6 +93,74 @@ def test_ctrl_c_while_migrating_writes_nothing(monkeypatch):
     sabotage_b(monkeypatch, interrupt)
     result = run("fix", ".")
     assert (result.exit_code, result.stderr, snapshot(".")) == (130, "error: interrupted\n", before)
+
+
+FAILING_IMPORT = """
+import runpy, sys
+name, error = sys.argv.pop(1), eval(sys.argv.pop(1))
+class Finder:
+    def find_spec(self, wanted, path, target=None):
+        if wanted == name:
+            raise error
+sys.meta_path.insert(0, Finder())
+runpy.run_module("torch_migrate", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("module", ["click", "torch_migrate.cli.rewrite", "torch_migrate.api", "libcst"])
+@pytest.mark.parametrize(
+    ("error", "status", "line"), [("KeyboardInterrupt", 130, "error: interrupted"), ("MemoryError", 2, "error: out of")]
+)
+def test_an_end_during_start_up_takes_one_line(module, error, status, line):
+    before = snapshot(".")
+    done = subprocess.run([sys.executable, "-c", FAILING_IMPORT, module, error, "fix", "."], capture_output=True)
+    (said,) = done.stderr.decode().splitlines()
+    assert (done.returncode, said[: len(line)], snapshot(".")) == (status, line, before)
+
+
+def exhaust_memory(*args):
+    raise MemoryError
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_running_out_of_memory_ends_the_run_with_one_line(jobs, monkeypatch):
+    before = snapshot(".")
+    sabotage_b(monkeypatch, exhaust_memory)
+    monkeypatch.setattr(workers, "can_fork", lambda: True)
+    result = run("fix", "--jobs", jobs, ".")
+    (line,) = result.stderr.splitlines()
+    assert (result.exit_code, snapshot(".")) == (2, before) and line.startswith("error: out of memory")
+
+
+def test_an_editor_gets_its_buffer_back_when_the_run_fails(monkeypatch):
+    sabotage_b(monkeypatch, exhaust_memory)
+    result = run("fix", "-", "--stdin-filename", "b.py", stdin=LEGACY)
+    assert (result.exit_code, result.stdout) == (2, LEGACY)
+
+
+def test_too_large_a_project_is_refused_unread_and_a_folder_can_be_made_its_own():
+    write(".", {"setup.cfg": "", "part/net.py": LEGACY})
+    for number in range(limits.MAX_PROJECT_BYTES // limits.MAX_CODE_BYTES + 1):
+        with open(f"generated{number}.py", "wb") as file:
+            file.truncate(limits.MAX_CODE_BYTES)
+    result = run("fix", "part")
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 2 and "the limit for a project is 128 MiB" in line
+    write(".", {"part/pyproject.toml": "[tool.torch-migrate]\n"})
+    assert run("fix", "part").exit_code == 0 and ".item()" in Path("part/net.py").read_text()
+
+
+@pytest.mark.parametrize("thresholds", [(700, 10, 10), (0, 10, 10)])
+def test_the_api_collects_rarely_and_leaves_the_collector_as_it_was(thresholds):
+    usual, during = gc.get_threshold(), []
+    gc.set_threshold(*thresholds)
+    try:
+        api.migrate_paths(["."], jobs=1, progress=lambda *_: during.append(gc.get_threshold()[0]))
+        assert gc.get_threshold() == thresholds
+    finally:
+        gc.set_threshold(*usual)
+    assert during and all(threshold == 0 or threshold > 100_000 for threshold in during)
 
 
 KILLED_AT_RENAME = """

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from support.commands import LEGACY, notebook, run, write
+from torch_migrate import api
 from torch_migrate.report import progress
 from torch_migrate.report.style import Console
 
@@ -67,6 +68,19 @@ def test_sarif_is_valid_against_the_oasis_schema(tmp_path):
     assert sarif["invocations"][0]["executionSuccessful"] is False
 
 
+def test_sarif_has_what_githubs_upload_requires():
+    write(".", {"unsure.py": LEGACY + "import pickle\nhalf = pickle.load(source).sum() / 2\n"})
+    (sarif,) = json.loads(run("check", "--format", "sarif", ".").stdout)["runs"]
+    for rule in sarif["tool"]["driver"]["rules"]:
+        assert rule["help"]["text"]
+        assert all(0 < len(rule[key]["text"]) <= 1024 for key in ("shortDescription", "fullDescription"))
+    related = [place for result in sarif["results"] for place in result.get("relatedLocations", ())]
+    assert related
+    for place in [result["locations"][0] for result in sarif["results"]] + related:
+        region = place["physicalLocation"]["region"]
+        assert (1, 1) <= (region["startLine"], region["startColumn"]) <= (region["endLine"], region["endColumn"])
+
+
 def test_github():
     lines = run("check", "--format", "github", ".").stdout.splitlines()
     assert all(line.startswith(("::warning ", "::error ", "::notice ")) for line in lines)
@@ -102,3 +116,13 @@ def test_the_progress_bar_is_for_long_runs_on_a_terminal(stream, delay, drawn, m
         assert output.getvalue().endswith("\n")
     else:
         assert output.getvalue() == ""
+
+
+def test_the_bar_says_how_far_the_analysis_and_the_rehearsal_are(monkeypatch):
+    monkeypatch.setattr(progress, "_DELAY", 0)
+    monkeypatch.setattr(progress, "_PAUSE", -1)
+    output = Terminal()
+    with progress.progress_bar(output) as bar:
+        api.migrate_paths(["legacy.py"], progress=bar, say=bar.say)
+    assert "0/1  analysing: 1 of 1 functions" in output.getvalue()
+    assert "1/1  trying a second run, 1 of 1 files" in output.getvalue()

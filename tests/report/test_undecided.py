@@ -103,7 +103,8 @@ def test_an_origin_in_another_file_is_placed_in_it_as_it_is_now(written):
     line = Path("data.py").read_text().splitlines().index("spots = load()") + 1
     assert (line == 8) is not written
     assert origin == {"cause": "a load", "path": "data.py", "cell": None, "line": line}
-    assert related["physicalLocation"] == {"artifactLocation": {"uri": "data.py"}, "region": {"startLine": line}}
+    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
+    assert related["physicalLocation"] == {"artifactLocation": {"uri": "data.py"}, "region": region}
     assert f"a load, at data.py:{line}" in github
 
 

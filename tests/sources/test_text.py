@@ -34,6 +34,7 @@ FORMS = {
     "latin-1 declared, with cr": lambda text: (b"#!python\n" + commented(text, "é", "latin-1")).replace(b"\n", b"\r"),
     "utf-8 undeclared, under ascii": lambda text: b"# coding: ascii\n" + commented(text, "输入", "utf-8", False),
     "emacs": lambda text: b"# -*- coding: latin-1-unix -*-\n" + commented(text, "é", "latin-1", False),
+    "python's own alias": lambda text: b"# coding: iso-latin-1\n" + commented(text, "é", "latin-1", False),
     "bom and another coding line": lambda text: ("# coding: gbk\n" + text + "# 输入\n").encode("utf-8-sig"),
     "the letters that stand in for bytes": lambda text: text.replace("the input", "\U00010669").encode(),
     "tabs": lambda text: text.replace("    ", "\t").encode(),

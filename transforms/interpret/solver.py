@@ -147,7 +147,7 @@ class Analysis(Program):
         if not self.may_run(frame):
             return
         if self._watch:
-            self._watch(len(self._called), len(self.functions))
+            self._watch(min(len(self._function_frames), len(self.functions)), len(self.functions))
         frame.start_run()
         self._depth += 1
         effects = frame.trains, frame.builds, frame.consumes
