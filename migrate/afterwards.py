@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from torch_migrate.pipeline import Locator, migrator_for
+from torch_migrate.pipeline import Locator, migrate_file, migrator_for
 from torch_migrate.results import FileResult, Located, Place
 from torch_migrate.sources import files
 from torch_migrate.sources.align import Positions
@@ -14,7 +15,7 @@ from torch_migrate.sources.document import Document
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.project import Project
 from torch_migrate.transforms import marks
-from torch_migrate.transforms.model import Finding
+from torch_migrate.transforms.model import Finding, Key, SourceError
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
@@ -38,6 +39,7 @@ class Afterwards:
         self.project = dataclasses.replace(before, sources=dict(before.sources), observed={})
         self._place_in_output = place_in_output
         self._migrator = migrator
+        self._latest: tuple[list[object], Migrator] | None = None
         for path, result in results.items():
             if result.after is not None:
                 self.project.sources[path] = self._source(path, result.after)
@@ -47,6 +49,20 @@ class Afterwards:
         if self._migrator is None:
             self._migrator = migrator_for(self.before, self.before.targets)
         return self._migrator
+
+    def migrator_after(self, project: Project | None = None) -> Migrator:
+        """For the project after the run, or for a result of `with_comments`.
+
+        The last one is kept, since the witnesses, the rehearsal and the trial mostly ask about the same texts.
+        """
+        project = project or self.project
+        contents: list[object] = [project.sources[path].content for path in self.results]
+        if self._latest is None or self._latest[0] != contents:
+            self._latest = contents, migrator_for(project, project.targets)
+            if self._migrator:
+                scope = self._migrator.scope
+                self._latest[1].scope = None if scope is None else {*scope, *project.targets}
+        return self._latest[1]
 
     def with_comments(self, comments: Mapping[str, Iterable[str]]) -> Project:
         """The project as it would be with these comments at the top of some of its files."""
@@ -84,6 +100,16 @@ class Afterwards:
         is_decoded = isinstance(self.before.sources[path].content, str)
         content = data.decode("utf-8", "surrogatepass") if is_decoded else data
         return dataclasses.replace(self.before, sources={}).add(path, content)
+
+
+def migrate_again(migrator: Migrator, project: Project, path: str, only: Collection[Key] | None = None) -> FileResult:
+    """After a trial, which shares the file's source, and may have read that as another Python."""
+    from torch_migrate.transforms.project import dialects
+
+    source = project.sources[path]
+    with suppress(SourceError):
+        source.parse(dialects.why_python2(migrator.project.files[path]))
+    return migrate_file(migrator, source, project.options, only=only)
 
 
 def _moved(findings: list[Located], old: Document, new: Document) -> list[Located]:

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING
 
-from torch_migrate import origins, partial, rehearsal, sharing
+from torch_migrate import origins, refusal, rehearsal, sharing, steps, waiting
 from torch_migrate.afterwards import Afterwards
 from torch_migrate.pipeline import Reviewer, migrator_for
 from torch_migrate.results import FileResult
@@ -35,6 +35,8 @@ class Draft:
         from torch_migrate.requirements.update import Update
 
         project, results = self.project, self.results
+        if refusal.is_refused(results.values()):
+            return
         new_pins = limits.with_deep_stack(lambda: Update(project, results, self.unwritable, write).run())
         if any(result.changed and result.summary for result in results.values()):
             self.groups = [list(results)]  # New pins must not be written without the code that they are for.
@@ -84,11 +86,16 @@ def draft(
     root = project.root
     unwritable = {path: why for path in project.targets if write and (why := writing.why_unwritable(root / path))}
     results = {path: FileResult(root / path, root, error=error) for path, error in project.errors.items()}
+    left = waiting.files(project, project.targets)
+    migrator = None
 
     def migrate(paths: list[str], staying: Collection[str], advance: Callable[[], None]) -> list[list[str]]:
+        nonlocal migrator
         if not paths:
             return []
         migrator = migrator_for(project, set(project.targets).difference(staying))
+        if left:  # Each file is to get the very edits that a run on the whole project would give it.
+            migrator.scope = left.union(project.targets)
         groups = migrator.groups(paths)
         with contextlib.closing(Schedule(project, migrator, jobs, reviewer, write, say).run(groups)) as stream:
             for result in stream:
@@ -103,7 +110,7 @@ def draft(
     migrate(shaken, {*failed, *unwritable}, lambda: None)
     rewritten = [path for path in project.targets if not results[path].error and path not in unwritable]
     shared, together = sharing.share_helpers(dataclasses.replace(project, targets=rewritten), results)
-    conclude(shared, results, jobs, reviewer, place_in_output=write, say=say)
+    conclude(shared, results, jobs, reviewer, write, migrator if left else None, say)
     return Draft(dataclasses.replace(project, sources=shared.sources), results, _joined(groups, together), unwritable)
 
 
@@ -125,20 +132,12 @@ def conclude(
     migrator: Migrator | None = None,
     say: Say | None = None,
 ) -> None:
-    """Add to the results of the project's targets the marks and notes that later runs call for.
+    """Add to the results of the project's targets the marks and notes that later runs call for, or refuse the run.
 
-    `migrator` is the one that gave these results, if it worked in this process.
+    `migrator` is the one that gave these results, if it is at hand.
     """
     afterwards = Afterwards(project, {path: results[path] for path in project.targets}, place_in_output, migrator)
-
-    def adds_witnesses() -> bool:
-        return limits.with_deep_stack(lambda: partial.add_witnesses(afterwards))
-
-    adds_witnesses()
-    # Either kind of mark can call for the other. A witness is added only if fewer files are then exposed, so this ends.
-    while rehearsal.make_final(afterwards, _rehearser(jobs, reviewer, say)) and adds_witnesses():
-        pass
-    limits.with_deep_stack(lambda: partial.add_notes(afterwards))
+    steps.conclude(afterwards, results, _rehearser(jobs, reviewer, say))
 
 
 def _rehearser(jobs: int | None, reviewer: Reviewer | None, say: Say | None = None) -> rehearsal.Run:

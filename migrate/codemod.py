@@ -23,7 +23,7 @@ import libcst as cst
 from libcst.codemod import CodemodCommand, CodemodContext, SkipFile, gather_files
 from libcst.tool import _find_and_load_config
 
-from torch_migrate import api, batch, config
+from torch_migrate import api, batch, config, refusal
 from torch_migrate.pipeline import migrator_for
 from torch_migrate.report.diff import file_diff
 from torch_migrate.results import FileResult, shown
@@ -203,6 +203,10 @@ def _migrated(project: Project) -> dict[Path, FileResult | str]:
 def _obstacle(group: Iterable[FileResult]) -> str | None:
     """Why the runner could not make all the group's changes, and nothing else."""
     files = list(group)
+    if refusal.is_refused(files):
+        return (
+            f"{shown(files[0].path)} must be migrated with files that libcst is not given, so it is left: {_USE_FIX}."
+        )
     if not any(file.changed for file in files):
         return None
     for file in (file for file in files if not file.error):

@@ -6,31 +6,25 @@ import os
 from typing import TYPE_CHECKING
 
 from torch_migrate.afterwards import Afterwards
-from torch_migrate.pipeline import migrator_for
 from torch_migrate.transforms import marks
-from torch_migrate.transforms.model import Finding, Kind, Options
+from torch_migrate.transforms.model import UNDECIDED, Finding, Kind, Options
+from torch_migrate.transforms.project import focus
 from torch_migrate.transforms.project.idioms import WITNESS
+from torch_migrate.waiting import RULE
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
 
-_RULE = "partial-migration"
-
 
 def add_notes(afterwards: Afterwards) -> None:
-    """Say what later runs will no longer be able to tell."""
-    options, changed = afterwards.before.options, _changed_in_part(afterwards)
-    if not changed or _RULE in options.ignore:
+    """Say where later runs, with the other rules, will no longer be able to tell a file's age."""
+    options = afterwards.before.options
+    if not _has_some_rules(options) or RULE in options.ignore:
         return
-    migrator = afterwards.migrator_before()
-    later = migrator_for(afterwards.project, ())
-    for path in changed:
-        if _has_some_rules(options) and not later.era(path).legacy:
-            advice = "after these edits the file no longer looks like 0.3 code: give later runs `--from 0.3`"
-        else:
-            advice = _advice_on_waiting_files(migrator, path)
-        if advice:
-            afterwards.add_findings(path, [Finding(_RULE, Kind.NOTE, *marks.TOP_OF_FILE, advice)])
+    advice = "after these edits the file no longer looks like 0.3 code: give later runs `--from 0.3`"
+    for path in _changed_in_part(afterwards):
+        if not afterwards.migrator_after().era(path).legacy:
+            afterwards.add_findings(path, [Finding(RULE, Kind.NOTE, *marks.TOP_OF_FILE, advice)])
 
 
 def _has_some_rules(options: Options) -> bool:
@@ -43,17 +37,6 @@ def _changed_in_part(afterwards: Afterwards) -> list[str]:
     if not _has_some_rules(project.options) and len(project.targets) == len(project.sources):
         return []
     return sorted(path for path, file in afterwards.results.items() if file.changed and file.era and file.era.legacy)
-
-
-def _advice_on_waiting_files(migrator: Migrator, path: str) -> str:
-    project = migrator.project
-    waiting = [other.path for other in project.group(path) if not project.is_target(other.path) and other.era.legacy]
-    if not waiting:
-        return ""
-    files = waiting[0]
-    if len(waiting) > 1:
-        files += f" and {len(waiting) - 1} more"
-    return f"{files} may need to know which values here were Variables: migrate them in the same run"
 
 
 def add_witnesses(afterwards: Afterwards) -> bool:
@@ -71,11 +54,11 @@ def add_witnesses(afterwards: Afterwards) -> bool:
     old = [file.path for file in left if (file.mentions_torch or file.path in joined) and file.era.legacy]
 
     def exposed_with(witnesses: list[str], paths: list[str]) -> list[str]:
-        later = migrator_for(afterwards.with_comments(dict.fromkeys(witnesses, (WITNESS,))), ())
+        later = afterwards.migrator_after(afterwards.with_comments(dict.fromkeys(witnesses, (WITNESS,))))
         return [path for path in paths if not later.era(path).legacy]
 
     witnesses: list[str] = []
-    exposed = exposed_with([], old) if old else []
+    exposed = _in_need_of_their_age(afterwards, exposed_with([], old)) if old else []
     for candidate in dict.fromkeys(_nearest(migrator, path, changed) for path in exposed):
         still = exposed_with([*witnesses, candidate], exposed)
         if still != exposed:
@@ -87,6 +70,25 @@ def add_witnesses(afterwards: Afterwards) -> bool:
     for path in witnesses:
         afterwards.add_comments(path, {WITNESS: reason})
     return bool(witnesses)
+
+
+def _in_need_of_their_age(afterwards: Afterwards, paths: list[str]) -> list[str]:
+    """Those of these files that would get other edits, or lose a finding. One that is migrated already does not."""
+    from torch_migrate.transforms.survey import Survey
+
+    migrator = afterwards.migrator_before()
+    before, after = (
+        Survey(each, afterwards.before.sources, strict=True) for each in (migrator, afterwards.migrator_after())
+    )
+
+    def is_in_need(path: str) -> bool:
+        is_analysed = migrator.scope is None or path in migrator.scope
+        if not is_analysed and focus.is_large(migrator.project.group(path)):
+            return True  # It would take long to tell, and a witness does no harm.
+        old, new = before.tasks(path), after.tasks(path)
+        return bool(old - new) or any(task.key[0] != UNDECIDED for task in new - old)
+
+    return [path for path in paths if not afterwards.before.is_excluded(path) and is_in_need(path)]
 
 
 def _nearest(migrator: Migrator, path: str, others: list[str]) -> str:

@@ -14,7 +14,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from torch_migrate.afterwards import Afterwards
-from torch_migrate.pipeline import Reviewer, migrator_for
+from torch_migrate.pipeline import Reviewer
 from torch_migrate.results import FileResult
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.limits import with_deep_stack
@@ -69,7 +69,7 @@ class _Rehearsal:
     def adds_marks(self) -> bool:
         """Rehearse once more, and mark the files that change."""
         project = with_deep_stack(self._project)
-        migrator = migrator_for(project, project.targets)
+        migrator = self._afterwards.migrator_after(project)
         groups = with_deep_stack(partial(self._unsettled_groups, migrator))
         remarked = set()
         for result in self._run(project, migrator, groups):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from torch_migrate import workers
+from torch_migrate import waiting, workers
 from torch_migrate.pipeline import Reviewer, migrate_file
 from torch_migrate.results import FileResult
 from torch_migrate.sources import limits
@@ -117,9 +118,16 @@ class Schedule:
         yield from self._migrate(part)
         self._free(part)
 
+    @cached_property
+    def _waiting(self) -> set[str]:
+        return waiting.files(self.project, self.project.targets)
+
     def _free(self, part: Sequence[str]) -> None:
+        group = self.migrator.project.group(part[0])
+        if any(module.path in self._waiting for module in group) and not self.migrator.lone(part):
+            return  # The trial of this step needs the analysis.
         self.migrator.forget(part[0])
-        for module in self.migrator.project.group(part[0]):
+        for module in group:
             if source := self.project.sources.get(module.path):
                 source.release()
 

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from torch_migrate.transforms.interpret.incremental import LiveAnalysis
+from torch_migrate.transforms.interpret.incremental import LiveAnalysis, forget_cached
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.migrator import Migrator, faults_as_source_errors
 from torch_migrate.transforms.model import Options, Pin, Source
+from torch_migrate.transforms.project.focus import focus_on
 from torch_migrate.transforms.project.modules import Module
 
 
 class LiveMigrator(Migrator):
-    """It always analyses whole groups, so its targets can change without a new analysis."""
+    """Every file is in its scope, so its targets can change without a new analysis."""
 
     def __init__(self, sources: Iterable[Source], pins: Sequence[Pin], options: Options) -> None:
         super().__init__(sources, pins, options)
         self.interrupted: Callable[[], bool] = bool  # While this is true, a new analysis raises Interrupted.
         self.is_draft = False
-
-    def aim(self, targets: Collection[str], *, replan: bool = True) -> None:
-        """Say which files are being rewritten. Without `replan` that only decides which imports others still need."""
-        self.project.targets = targets
-        if replan:
-            self._plans.clear()
 
     def update(self, source: Source) -> None:
         """Replace one of the files, and revise the facts as a draft: see `incremental`. Raises SourceError.
@@ -34,13 +29,19 @@ class LiveMigrator(Migrator):
         with faults_as_source_errors():
             source.parse()
             analysis = self._analysis(module)
-            assert isinstance(analysis, LiveAnalysis)
             self.is_draft = True
             self._plans.clear()
-            analysis.revise(module, source)
+            if isinstance(analysis, LiveAnalysis):
+                analysis.revise(module, source)
+            else:  # It is analysed by itself, which is quickly done again.
+                del self._analyses[module]
+                forget_cached(module)
+                module.source = source
 
     def _analysis(self, module: Module) -> Analysis:
-        if module not in self._analyses:
+        if module not in self._analyses and not self._stands_alone(module):
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
-            self._analyses.update(dict.fromkeys(group, LiveAnalysis(group, self.interrupted)))
-        return self._analyses[module]
+            together = [member for member in group if not self._stands_alone(member)]
+            analysis = LiveAnalysis(group, focus_on(group, together), self.interrupted)
+            self._analyses.update(dict.fromkeys(together, analysis))
+        return super()._analysis(module)

@@ -53,6 +53,8 @@ class Migrator:
         observed: Mapping[str, Observations] | None = None,
     ) -> None:
         self.project = Project(sources, pins, options, targets)
+        # The files whose code is all run. Of the others, a large group runs only what can reach these.
+        self.scope = targets
         self._analyses: dict[Module, Analysis] = {}
         self._plans: dict[Module, Plan] = {}
         self._observed = observed or {}
@@ -78,6 +80,20 @@ class Migrator:
                 self._analysis(self.project.files[path])
         finally:
             self._watch = None
+
+    def aim(self, targets: Collection[str]) -> None:
+        """Say anew which files are being rewritten. The analyses stay, so `scope` must hold these."""
+        self.project.targets = targets
+        self._plans.clear()
+
+    @contextmanager
+    def aimed(self, targets: Collection[str]) -> Iterator[None]:
+        """The same for a while, and without any effect on the plans that are made already."""
+        usual, self.project.targets = self.project.targets, targets
+        try:
+            yield
+        finally:
+            self.project.targets = usual
 
     def load_rules(self) -> None:
         """Before a fork, so that not every process has to."""
@@ -148,7 +164,7 @@ class Migrator:
         if module not in self._analyses:
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
             together = [member for member in group if not self._stands_alone(member)]
-            targets = [member for member in together if member is module or self.project.is_target(member.path)]
+            targets = [member for member in together if member is module or self._is_in_scope(member)]
             focus = focus_on(group, targets)
             analysis = unaided = Analysis(group, focus, watch=self._watch)
             if any(member.path in self._observed for member in group):
@@ -160,6 +176,9 @@ class Migrator:
     def _stands_alone(self, module: Module) -> bool:
         """What a run showed of a file is worth following through the others."""
         return module.path not in self._observed and stands_alone(module)
+
+    def _is_in_scope(self, module: Module) -> bool:
+        return self.scope is None or (module.writer or module).path in self.scope
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
         """Another file gets this name from `module`, and will still use it after this run."""

@@ -23,6 +23,7 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
 
     Exit status: 0 clean (notes do not count, but for undecided places with --strict), 1 findings, 2 error.
     """
+    from torch_migrate import waiting
     from torch_migrate.report import terminal
     from torch_migrate.report.style import Console
     from torch_migrate.transforms import marks
@@ -36,7 +37,8 @@ def check(form: str, show_facts: str | None, **given: Any) -> None:
             raise click.UsageError("--show-facts shows what is known without a run.")
         sys.exit(_show_facts(show_facts, request))
     # Marks come only with edits, which are findings already. So rehearsing a second run could not change the status.
-    request.ignore += (marks.RULE,)
+    # Nor is anything written that could erase evidence.
+    request.ignore += (marks.RULE, waiting.RULE)
     report = request.run()
     if form == "text":
         terminal.findings(Console(sys.stdout), report, verbose=request.verbose)

@@ -88,13 +88,13 @@ def _rewrites(rule: Rule, text: str) -> bool:
 
 
 def _search(frames: list[tracebacks.Frame], names: set[str]) -> Search:
-    from torch_migrate import api
+    from torch_migrate import api, waiting
     from torch_migrate.results import shown
 
     lines = {(os.path.realpath(os.path.expanduser(frame.path)), frame.line) for frame in frames}
     paths = sorted({path for path, _ in lines if os.path.isfile(path)})
     try:
-        report = api.migrate_paths(paths)
+        report = api.migrate_paths(paths, api.Options(ignore=frozenset({waiting.RULE})))
     except api.ConfigError:
         return Search()
     if not report.files:

@@ -102,6 +102,7 @@ def _fix(request: Request, verify: bool) -> int:
 
 
 def _diff(request: Request, patch: bool, verify: bool) -> int:
+    from torch_migrate.refusal import is_refused
     from torch_migrate.report import terminal
     from torch_migrate.report.diff import file_diff
     from torch_migrate.report.style import Console, wants_colour
@@ -116,4 +117,4 @@ def _diff(request: Request, patch: bool, verify: bool) -> int:
         console.line("Notebooks are shown by cell; for `git apply`, use --patch.")
     terminal.summary(console, report, done=False, verbose=request.verbose, verified=verify)
     request.conclude(console)
-    return ERROR if report.errors else int(bool(report.changed))
+    return ERROR if report.errors else int(bool(report.changed) or is_refused(report.files))

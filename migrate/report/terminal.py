@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from torch_migrate.refusal import is_refused
 from torch_migrate.report import undecided
 from torch_migrate.report.style import Console, count, printable, where, width
 from torch_migrate.results import FileResult, Located, Place, Report
@@ -68,7 +69,8 @@ def summary(console: Console, report: Report, *, done: bool, verbose: bool, veri
     if verbose:
         _listing(console, "Safe:", [entry for entry in applied if entry[1].finding.kind is Kind.SAFE])
     _listing(console, "Assumed, so worth a look:", assumed)
-    _listing(console, "Edits not made:", [entry for entry in left if entry[1].finding.kind is not Kind.MANUAL])
+    if verbose or not is_refused(report.files):  # Or the reason would be lost among them.
+        _listing(console, "Edits not made:", [entry for entry in left if entry[1].finding.kind is not Kind.MANUAL])
     if manual := [entry for entry in left if entry[1].finding.kind is Kind.MANUAL]:
         console.line(console.paint("Left for you:", bold=True))
         for file, located in manual:

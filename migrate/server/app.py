@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from torch_migrate.results import FileResult, Located
-from torch_migrate.server import translate
+from torch_migrate.server import steps, translate
 from torch_migrate.server.session import Buffer, Session, collect_garbage, describe
 from torch_migrate.server.worker import Worker
 from torch_migrate.sources.files import is_notebook
@@ -20,7 +21,8 @@ from torch_migrate.transforms.model import Options
 
 T = TypeVar("T")
 
-FIX_ALL = "source.fixAll.torch-migrate"
+FIX_SAFE = "source.fixAll"
+MIGRATE = "source.fixAll.torch-migrate"  # It was released under this kind, though a plain fix-all must not get it.
 APPLY = "torch-migrate.apply"
 _WATCHED = ("**/*.{py,ipynb}", "**/{pyproject.toml,setup.cfg,Pipfile,*requirements*.txt,environment*.yml}")
 
@@ -62,8 +64,9 @@ class Server(LanguageServer):
     async def edit_for(self, request: dict[str, Any]) -> types.WorkspaceEdit | None:
         """The edit behind a code action. If there is none, or it does more than was asked, the user is told."""
         keys = None if request["key"] is None else [tuple(request["key"])]
+        fix = partial(self.session.fix, request["uri"], request["version"], keys, safe_only=request.get("safe", False))
         try:
-            rewrites, step = await self.work(lambda: self.session.fix(request["uri"], request["version"], keys))
+            rewrites, step = await self.work(fix)
         except Exception as error:
             self._say(types.MessageType.Error, f"nothing was changed: {describe(error)}")
             return None
@@ -96,6 +99,7 @@ class Server(LanguageServer):
 
     def _rest(self) -> None:
         self.session.settle(self.worker.is_wanted)
+        self.session.prepare(self.worker.is_wanted)
         if not self.worker.is_wanted():
             collect_garbage()
 
@@ -167,8 +171,9 @@ async def _actions(ls: Server, params: types.CodeActionParams) -> list[types.Com
     actions: list[types.Command | types.CodeAction] = []
 
     def offer(title: str, kind: str, key: object, diagnostics: list[types.Diagnostic] | None) -> None:
-        if any(f"{kind}.".startswith(f"{getattr(only, 'value', only)}.") for only in params.context.only or [kind]):
-            request = {"uri": published.buffer.uri, "version": published.buffer.version, "key": key}
+        if _is_wanted(kind, params.context):
+            buffer = published.buffer
+            request = {"uri": buffer.uri, "version": buffer.version, "key": key, "safe": kind == FIX_SAFE}
             command = types.Command(title, APPLY, arguments=[request])
             action = types.CodeAction(title, kind, diagnostics, command=None if resolves else command, data=request)
             actions.append(action if has_kinds else command)
@@ -177,9 +182,22 @@ async def _actions(ls: Server, params: types.CodeActionParams) -> list[types.Com
     for located, diagnostic in fixable:
         if translate.overlaps(diagnostic.range, params.range):
             offer(translate.title(located), "quickfix", list(located.finding.key), [diagnostic])
+    if any(steps.is_safe_alone(located.finding) for located, _ in fixable):
+        offer("Make the safe edits that need no others", FIX_SAFE, None, None)
     if fixable:
-        offer("Migrate this file", FIX_ALL, None, None)
+        offer("Migrate this file", MIGRATE, None, None)
     return actions
+
+
+def _is_wanted(kind: str, context: types.CodeActionContext) -> bool:
+    """A kind takes in those below it. But the migration is only for a menu, or for a request that names it."""
+    asked = {getattr(only, "value", only) for only in context.only or ()}
+    is_automatic = context.trigger_kind == types.CodeActionTriggerKind.Automatic
+    if kind == FIX_SAFE:
+        return FIX_SAFE in asked or ("source" in asked and is_automatic)
+    if kind == MIGRATE and "source" in asked and not is_automatic:
+        return True
+    return not asked or kind in asked
 
 
 def _can_fix(located: Located) -> bool:
@@ -207,7 +225,7 @@ def create(options: Options) -> Server:
     server.feature(types.TEXT_DOCUMENT_DID_CLOSE)(_closed)
     server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(_changed_on_disk)
     server.feature(types.TEXT_DOCUMENT_HOVER)(_hover)
-    kinds = types.CodeActionOptions([types.CodeActionKind.QuickFix, FIX_ALL], resolve_provider=True)
+    kinds = types.CodeActionOptions([types.CodeActionKind.QuickFix, FIX_SAFE, MIGRATE], resolve_provider=True)
     server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(_actions)
     server.feature(types.CODE_ACTION_RESOLVE)(_resolve)
     server.command(APPLY)(_apply)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from torch_migrate import origins
 from torch_migrate.pipeline import migrate_file
 from torch_migrate.results import FileResult
+from torch_migrate.server.outlook import Outlook
 from torch_migrate.sources import syntax
 from torch_migrate.sources.files import SourceFile, is_notebook
 from torch_migrate.sources.project import Project, load_project
@@ -26,6 +27,7 @@ class Folder:
         self.buffers: dict[str, str] = {}
         self.errors: dict[str, SourceError] = {}  # Buffers that do not parse. Their last good text is the context.
         self.targets: set[str] = set()  # What `fix` would rewrite: every file that is not excluded.
+        self.outlook = Outlook(self.project, self.migrator, self.targets)  # As of the last `refresh`.
         self._options = options
         self._on_disk = on_disk
         self._parsed: dict[str, SourceFile] = {}  # The last text of each buffer that parsed.
@@ -73,6 +75,8 @@ class Folder:
         finally:
             migrator.interrupted = bool
         self.project, self.migrator = project, migrator
+        if (migrator, self.targets) != (self.outlook.exact.migrator, self.outlook.exact.everything):
+            self.outlook = Outlook(project, migrator, self.targets)
 
     def findings(self, path: str) -> FileResult:
         """What `fix` on this file alone would find."""
@@ -96,13 +100,6 @@ class Folder:
             return self.project.sources[path].document().has_stray_bytes
         except SourceError:
             return False
-
-    def trial(self, contents: Iterable[tuple[str, bytes | str]]) -> LiveMigrator:
-        """The project as it would be with these files changed."""
-        sources = self.project.sources | {path: self._source(path, content) for path, content in contents}
-        migrator = LiveMigrator(sources.values(), self.project.pins, self.project.options)
-        migrator.aim(self.targets)
-        return migrator
 
     def _source(self, path: str, content: bytes | str) -> SourceFile:
         return Project(self.root, self.project.options, history=self.project.history).add(path, content)

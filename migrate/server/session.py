@@ -88,8 +88,21 @@ class Session:
                 if owner is folder:
                     self._publish(buffer, results[path])
 
-    def fix(self, uri: str, version: int, keys: Collection[Key] | None) -> tuple[list[Rewrite], steps.Step]:
-        """Edits always come from a full analysis. Raises SourceError and ConfigError."""
+    def prepare(self, interrupted: Callable[[], bool]) -> None:
+        """With time to spare, do the part of a fix's trial that is the same for every fix."""
+        for folder in self._folders.values():
+            if folder not in self._unsettled and not folder.migrator.is_draft:
+                with _without_collection():
+                    paths = folder.outlook.project.sources.keys() & folder.targets & folder.buffers.keys()
+                    folder.outlook.prepare(sorted(paths), interrupted)
+
+    def fix(
+        self, uri: str, version: int, keys: Collection[Key] | None, *, safe_only: bool = False
+    ) -> tuple[list[Rewrite], steps.Step]:
+        """Edits always come from a full analysis. Raises SourceError and ConfigError.
+
+        With `safe_only` it is `steps.safe_step`, which takes no keys.
+        """
         if uri not in self._open or self._open[uri][0].version != version:
             raise SourceError("the file has changed since this fix was offered")
         _, folder, path = self._open[uri]
@@ -98,7 +111,9 @@ class Session:
             folder.refresh()
             if path in folder.errors:
                 raise folder.errors[path]
-            step = steps.step(folder, path, keys) if path in folder.targets else steps.Step()
+            step = steps.Step()
+            if path in folder.targets:
+                step = steps.safe_step(folder, path) if safe_only else steps.step(folder, path, keys)
         if keys and not step.changes:
             raise SourceError("a closer look shows that there is nothing to fix here")
         buffers = {name: buffer for buffer, owner, name in self._open.values() if owner is folder}

@@ -1,30 +1,21 @@
-"""Makes a part of a migration safe to apply alone.
+"""Makes a part of a migration safe to apply alone: see `transforms.trial` for why it may not be.
 
-An edit can erase the evidence for another. Once `Variable(x, volatile=True)` is `x`, nothing shows where `no_grad`
-belongs; once a file says `.item()`, it no longer looks like 0.3 code. So a step is first tried in memory, and every
-edit of the whole migration that could not be found afterwards is made with it.
+A fix that the user chose grows, by every edit of the whole migration that could not be found afterwards. One that the
+editor makes by itself shrinks, until it needs no other.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
-from torch_migrate import rehearsal
-from torch_migrate.afterwards import Afterwards
-from torch_migrate.pipeline import migrate_file
-from torch_migrate.results import FileResult
+from torch_migrate.server.attempt import Attempt, Choice, Harm, is_in
 from torch_migrate.server.folder import Folder
-from torch_migrate.sources.align import Positions
-from torch_migrate.sources.project import Project
-from torch_migrate.transforms.live import LiveMigrator
 from torch_migrate.transforms.model import Finding, Key, Kind, SourceError
 
 MOST_TRIALS = 4  # After these, the whole project is migrated at once.
-
-Choice = dict[str, set[Key] | None]  # For each file, the findings to fix. None is all of them.
+MOST_SAFE_TRIALS = 8  # A save waits for them. After these, the edits that were not tried are left.
 
 
 @dataclass
@@ -36,126 +27,90 @@ class Step:
 
 def step(folder: Folder, path: str, keys: Collection[Key] | None) -> Step:
     """Fix these findings of a file, or all of them. The folder must be fresh. Raises SourceError."""
-    return _Search(folder, path, keys).run()
+    choice: Choice = {path: None if keys is None else set(keys)}
+    for trials in range(1, MOST_TRIALS + 2):
+        attempt = _attempt(folder, choice, path)
+        harms = attempt.harms(frees_imports=True)
+        wider = _widened(folder, choice, attempt, harms)
+        if wider == choice or trials > MOST_TRIALS:
+            break
+        choice = wider if trials < MOST_TRIALS else _everything(folder)
+    result = Step(_changes(attempt))
+    for other in result.changes:
+        if other == path and (keys is None or choice[path] == set(keys)):
+            continue
+        made = {each.key for each in folder.outlook.expected(other) if each.applied and is_in(each.key, choice[other])}
+        if other != path or (made := made.difference(keys or ())):
+            result.added[other] = len(made) or 1
+    for other, harm in harms.items():
+        result.hidden += ((other, each) for each in harm.lost if not (each.applied and folder.is_editable(other)))
+    return result
 
 
-class _Search:
-    def __init__(self, folder: Folder, path: str, keys: Collection[Key] | None) -> None:
-        self.folder = folder
-        self.path = path
-        self.asked = keys
-        self.choice: Choice = {path: None if keys is None else set(keys)}
-        self._expected: dict[str, list[Finding]] = {}
-        self._rehearsed: LiveMigrator | None = None  # The project after the latest step, if that was rehearsed.
-        folder.migrator.aim(folder.targets)
-
-    def run(self) -> Step:
-        for _ in range(MOST_TRIALS):
-            result = self._apply()
-            if not result.changes or not self._widen(result):
-                return result
-        self.choice = dict.fromkeys(filter(self.folder.is_editable, sorted(self.folder.targets)))
-        result = self._apply()
-        self._widen(result)
-        return result
-
-    def _expect(self, path: str) -> list[Finding]:
-        """The file's findings when the whole project is migrated at once."""
-        if path not in self._expected:
-            self._expected[path] = _findings(self.folder.migrator, path)
-        return self._expected[path]
-
-    def _apply(self) -> Step:
-        folder, result = self.folder, Step()
-        for path in self.choice:
-            self._expect(path)  # Plans are made while every file counts as a target.
-        folder.migrator.aim({path for path, keys in self.choice.items() if keys is None}, replan=False)
-        files = {
-            path: migrate_file(folder.migrator, folder.project.sources[path], folder.project.options, only=keys)
-            for path, keys in self.choice.items()
-        }
-        folder.migrator.aim(folder.targets, replan=False)
-        self._make_final(files)
-        for path, keys in self.choice.items():
-            file = files[path]
-            if file.error and path == self.path:
-                raise SourceError(file.error.message, file.error.line)
-            if file.before is not None and file.after is not None:
-                result.changes[path] = file.before, file.after
-                made = {finding.key for finding in self._expect(path) if finding.applied and _is_in(finding, keys)}
-                if path != self.path or (self.asked is not None and (made := made.difference(self.asked))):
-                    result.added[path] = len(made) or 1
-        return result
-
-    def _make_final(self, files: dict[str, FileResult]) -> None:
-        """A file that is migrated whole gets the marks that keep the same action from changing it again."""
-        whole = [path for path, keys in self.choice.items() if keys is None and not files[path].error]
-
-        def run(later: Project, _: object, groups: list[list[str]]) -> list[FileResult]:
-            migrator = self._rehearsed = LiveMigrator(later.sources.values(), later.pins, later.options)
-            paths = [path for group in groups for path in group]
-            migrator.aim(self.folder.targets)
-            for path in paths:  # As in `_apply`, plans are made while every file counts as a target.
-                with suppress(SourceError):
-                    migrator.plan(path)
-            migrator.aim(whole, replan=False)
-            return [migrate_file(migrator, later.sources[path], later.options) for path in paths]
-
-        self._rehearsed = None
-        if whole:
-            project = replace(self.folder.project, targets=whole)
-            rehearsal.make_final(Afterwards(project, files, place_in_output=False), run)
-
-    def _widen(self, result: Step) -> bool:
-        """Choose whatever else `result` calls for. False if there is nothing."""
-        trial = self._rehearsed or self.folder.trial((path, after) for path, (_, after) in result.changes.items())
-        trial.aim(self.folder.targets, replan=False)
-        before = {path: keys and set(keys) for path, keys in self.choice.items()}
-        for path in self._affected(trial, result.changes):
-            keys = self.choice.get(path, set())
-            left = [finding for finding in self._expect(path) if not (finding.applied and _is_in(finding, keys))]
-            found = _findings(trial, path)
-            lost = list(self._lost(path, left, found, trial))
-            fixable = {finding.key for finding in lost if finding.applied and self.folder.is_editable(path)}
-            result.hidden += ((path, finding) for finding in lost if finding.key not in fixable)
-            misread = any(applied for _, applied, _ in Counter(map(_gist, found)) - Counter(map(_gist, left)))
-            if fixable and keys is not None:
-                self.choice[path] = keys | fixable
-            elif misread and keys is not None and self.folder.is_editable(path):
-                self.choice[path] = None  # Half migrated, it would be changed where it must not be.
-            elif misread and trial.era(path).legacy:
-                # It will pass for old code for as long as the files around it do.
-                self.choice.update(dict.fromkeys(filter(self.folder.is_editable, sorted(self.folder.targets))))
-        return self.choice != before
-
-    def _affected(self, trial: LiveMigrator, changed: Iterable[str]) -> list[str]:
-        now = self.folder.migrator
-        near = {module.path for path in changed for module in now.project.group(path)}
-        redated = {path for path in self.folder.targets if now.era(path).release != trial.era(path).release}
-        return sorted(self.folder.targets & near | redated)
-
-    def _lost(self, path: str, left: list[Finding], found: list[Finding], trial: LiveMigrator) -> Iterator[Finding]:
-        missing = Counter(map(_gist, left)) - Counter(map(_gist, found))
-        if not missing:
-            return
-        old, new = (m.project.files[path].parsed.text.split("\n") for m in (self.folder.migrator, trial))
-        lines, places = Positions(old, new), {(_gist(finding), finding.line) for finding in found}
-        for gist in missing:
-            alike = [finding for finding in left if _gist(finding) == gist]
-            yield from [f for f in alike if (gist, lines.line(f.line - 1) + 1) not in places] or alike
+def safe_step(folder: Folder, path: str) -> Step:
+    """Those of a file's safe edits that leave every other finding as it is. As for `step`."""
+    findings = [located.finding for located in folder.findings(path).findings]
+    safe = [finding.key for finding in findings if is_safe_alone(finding)]
+    if len(safe) == sum(finding.fixable for finding in findings):
+        whole = _attempt(folder, {path: None}, path)  # Unlike the same edits by their keys, this may add a mark.
+        if not whole.harms(frees_imports=False):
+            return Step(_changes(whole))
+    result, taken, untried = Step(), set[Key](), deque([safe])
+    for _ in range(MOST_SAFE_TRIALS):
+        if not untried:
+            break
+        keys = untried.popleft()
+        attempt = _attempt(folder, {path: taken.union(keys)}, path)
+        if attempt.harms(frees_imports=False):
+            untried += _parts(keys)
+        else:
+            result, taken = Step(_changes(attempt)), taken.union(keys)
+    return result
 
 
-def _findings(migrator: LiveMigrator, path: str) -> list[Finding]:
-    try:
-        return [finding for finding in migrator.migrate(path).findings if finding.kind is not Kind.NOTE]
-    except SourceError:
-        return []  # `fix` would leave it alone too.
+def is_safe_alone(finding: Finding) -> bool:
+    return finding.applied and finding.kind is Kind.SAFE and "needs another file" not in finding.message
 
 
-def _is_in(finding: Finding, keys: Collection[Key] | None) -> bool:
-    return keys is None or finding.key in keys
+def _parts(keys: list[Key]) -> list[list[Key]]:
+    """One for each rule, or else two halves."""
+    by_rule: dict[str, list[Key]] = {}
+    for key in keys:
+        by_rule.setdefault(key[0], []).append(key)
+    if len(by_rule) > 1:
+        return list(by_rule.values())
+    middle = len(keys) // 2
+    return [keys[:middle], keys[middle:]] if middle else []
 
 
-def _gist(finding: Finding) -> tuple[str, bool, str]:
-    """What stays the same when the code around a finding moves. An edit's help is the code that it writes."""
-    return finding.rule, finding.applied, finding.help if finding.applied else ""
+def _attempt(folder: Folder, choice: Choice, path: str) -> Attempt:
+    attempt = Attempt(folder.outlook, choice)
+    if error := attempt.files[path].error:
+        raise SourceError(error.message, error.line)
+    return attempt
+
+
+def _changes(attempt: Attempt) -> dict[str, tuple[bytes, bytes]]:
+    files = attempt.files.items()
+    return {
+        path: (file.before, file.after) for path, file in files if file.before is not None and file.after is not None
+    }
+
+
+def _widened(folder: Folder, choice: Choice, attempt: Attempt, harms: dict[str, Harm]) -> Choice:
+    """With whatever else these harms call for."""
+    wider = dict(choice)
+    for path, harm in harms.items():
+        keys = wider.get(path, set())
+        fixable = {finding.key for finding in harm.lost if finding.applied and folder.is_editable(path)}
+        if fixable and keys is not None:
+            wider[path] = keys | fixable
+        elif harm.is_misread and keys is not None and folder.is_editable(path):
+            wider[path] = None  # Half migrated, it would be changed where it must not be.
+        elif harm.is_misread and attempt.leaves_old(path):
+            wider |= _everything(folder)  # It will pass for old code for as long as the files around it do.
+    return wider
+
+
+def _everything(folder: Folder) -> Choice:
+    return dict.fromkeys(filter(folder.is_editable, sorted(folder.targets)))

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from torch_migrate import api, config
+from torch_migrate import api, config, waiting
 from torch_migrate.sources.discovery import find_root
 from torch_migrate.sources.files import is_notebook
 from torch_migrate.sources.syntax import PYTHON2_RULE
@@ -56,6 +56,7 @@ def era(program: Program, settings: Settings) -> Era:
 def _report(program: Program, options: Options) -> api.Report:
     named = [program.folder] if program.whole else [program.folder / path for path in program.code]
     runs_a_notebook = any(is_notebook(path.name) for path in program.code)
+    options = replace(options, ignore=options.ignore | {waiting.RULE})  # Only a copy is changed.
     return api.migrate_paths(named, options, exclude=[] if runs_a_notebook else ["*.ipynb"])
 
 
@@ -77,7 +78,8 @@ def migrated(program: Program, results: Collection[api.FileResult]) -> Program:
 
 def only(rules: Iterable[str], options: Options) -> Options:
     """For the edits of these rules alone. No file can be edited without converting its Python 2."""
-    return replace(options, select=frozenset({*rules, PYTHON2_RULE}), ignore=options.ignore | {marks.RULE})
+    ignore = options.ignore | {marks.RULE, waiting.RULE}
+    return replace(options, select=frozenset({*rules, PYTHON2_RULE}), ignore=ignore)
 
 
 def stack_rules() -> list[str]:

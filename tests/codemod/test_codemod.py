@@ -124,6 +124,16 @@ def test_a_file_that_the_runner_leaves_keeps_what_it_imports(others, arguments):
     assert snapshot(".") == before | {"hub.py": HUB.replace("Variable(torch.ones(1))", "torch.ones(1)").encode()}
 
 
+def test_a_file_that_must_go_with_one_that_the_runner_leaves_is_refused():
+    summer = "from wrapper import wrap\ntotals = [wrap(3).sum()]\n"
+    wrapper = "import torch\ndef wrap(n):\n    return torch.autograd.Variable(torch.ones(n))\n"
+    write(".", {"wrapper.py": wrapper, "summer.ipynb": notebook(summer), "alone.py": LEGACY})
+    write(".", {"requirements.txt": "torch==0.3.1\n"})
+    assert "wrapper.py must be migrated with files that libcst is not given" in codemod(".").stderr
+    assert Path("wrapper.py").read_text() == wrapper
+    assert ".item()" in Path("alone.py").read_text()
+
+
 def test_a_file_keeps_its_bytes():
     Path("a.py").write_bytes(f"# coding: latin-1\n# é\n{LEGACY}".replace("\n", "\r\n").encode("latin-1"))
     Path("b.py").write_bytes(b"try:\n    x\nexcept OSError :\n    y\n")

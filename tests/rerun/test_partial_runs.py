@@ -16,8 +16,7 @@ def test_an_unpinned_project_keeps_its_age_from_one_file_to_the_next(tmp_path):
     for root in (whole, steps):
         write(root, {"pyproject.toml": "", **files})
     api.migrate_paths([whole], write=True)
-    first = api.migrate_paths([steps / "main.py"], write=True)
-    assert "model.py" in messages(first, "partial-migration")[0]
+    assert not api.migrate_paths([steps / "main.py"], write=True).work_left
     api.migrate_paths([steps / "model.py"], write=True)
     assert snapshot(steps)["model.py"] == snapshot(whole)["model.py"] != files["model.py"].encode()
 

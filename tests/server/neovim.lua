@@ -24,7 +24,7 @@ local ok, failure = pcall(function()
   seen.hover = client:request_sync("textDocument/hover", place, 30000).result.contents.value
   choose("quickfix")
   seen.line = vim.api.nvim_get_current_line()
-  choose("source.fixAll")
+  choose("source.fixAll.torch-migrate")
   wait_for("a clean file", function() return #vim.diagnostic.get(0) == 0 end)
   vim.cmd.write()
   io.stdout:write(vim.json.encode(seen))

@@ -13,6 +13,7 @@ from torch_migrate.api import migrate_paths
 from torch_migrate.server import steps, translate
 from torch_migrate.server.folder import Folder
 from torch_migrate.transforms.model import Options
+from torch_migrate.transforms.project import focus
 
 TORCH = "import torch\nimport torch.nn as nn\nimport torch.nn.functional as F\n"
 OLD = TORCH + "from torch.autograd import Function, Variable\n"
@@ -165,3 +166,30 @@ def test_a_finding_that_a_step_hides_is_named(tmp_path):
     write(tmp_path, {"main.py": OLD + "x = Variable(torch.ones(1))\n", **PINS["no pin"]})
     write(tmp_path, {"look.ipynb": notebook(DATED_BY_ANOTHER_FILE["net.py"])})
     assert "no longer reported, though nothing fixed them: look.ipynb" in translate.remarks(take(tmp_path, "main.py"))
+
+
+@pytest.mark.parametrize("pin", PINS)
+@pytest.mark.parametrize("name", PROJECTS)
+def test_safe_edits_on_save_leave_the_rest_possible(name, pin, tmp_path):
+    files = PROJECTS[name] | PINS[pin]
+    once, root = tmp_path / "once", tmp_path / "steps"
+    write(once, files)
+    write(root, files)
+    for path in PROJECTS[name]:
+        changes = steps.safe_step(opened(root, path), path).changes
+        assert changes.keys() <= {path}
+        write(root, {name: after for name, (_, after) in changes.items()})
+    migrate_paths([once], write=True)
+    migrate_paths([root], write=True)
+    assert without_imports(root) == without_imports(once)
+
+
+@pytest.mark.parametrize(("use", "changed"), [("[wrap(3).sum()]", {"util.py", "main.py"}), ("wrap(3)", {"util.py"})])
+def test_a_quick_fix_in_a_group_that_is_analysed_in_part(use, changed, tmp_path):
+    filler = "import main\n" + "# Nothing here can reach the wrapper.\n" * (focus.WORTH_SPARING // 30)
+    main = f"from util import wrap\ndef f():\n    x = {use}\n"
+    write(tmp_path, WRAPPED_ELSEWHERE | PINS["pinned"] | {"main.py": main, "filler.py": filler})
+    folder = opened(tmp_path, "util.py")
+    assert folder.outlook.focused("util.py")
+    key = folder.outlook.expected("util.py")[-1].key
+    assert steps.step(folder, "util.py", [key]).changes.keys() == changed

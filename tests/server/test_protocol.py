@@ -79,7 +79,7 @@ async def test_positions_count_utf16_and_edits_keep_the_form(editor, ending):
     found = await editor.open("main.py", text)
     assert editor.encoding == "utf-16"
     assert "Variable(torch.ones(2)).sum().data[0]" in [editor.covered("main.py", each) for each in found]
-    (action,) = await editor.actions("main.py", only=["source.fixAll"])
+    (action,) = await editor.actions("main.py", only=["source.fixAll.torch-migrate"])
     await editor.choose(action)
     assert editor.text("main.py") == migrate_source(text, path=editor.root / "main.py").text != text
     assert await editor.published("main.py") == []
@@ -152,3 +152,38 @@ async def test_a_client_without_capabilities_gets_commands(tmp_path):
         assert set(codes(await editor.open("main.py", LEGACY))) == {"variable"}
         await editor.choose((await editor.actions("main.py"))[-1])
         assert "x = torch.ones(n)  # the input" in editor.text("main.py")
+
+
+ASSUMED = "def f(loss):\n    return loss.data[0]\n"
+
+
+async def test_a_plain_fix_all_makes_only_safe_edits(editor):
+    text = HEAD + "import numpy as np\nx = np.float(1)\n" + ASSUMED
+    await editor.open("main.py", text)
+    (action,) = await editor.actions("main.py", only=["source.fixAll"])
+    assert action.kind == "source.fixAll"
+    await editor.choose(action)
+    assert "x = float(1)" in editor.text("main.py") and ASSUMED in editor.text("main.py")
+    assert await editor.actions("main.py", only=["source.fixAll"]) == []
+    (action,) = await editor.actions("main.py", only=["source.fixAll.torch-migrate"])
+    await editor.choose(action)
+    assert "loss.item()" in editor.text("main.py")
+
+
+async def test_a_plain_fix_all_leaves_what_another_file_needs(editor):
+    summer = "from wrapper import wrap\ntotals = [wrap(3).sum()]\n"
+    write(editor.root, {"summer.py": summer})
+    wrapper = "def wrap(n):\n    return Variable(torch.ones(n))\n"
+    await editor.open("wrapper.py", HEAD + "import numpy as np\nx = np.float(1)\n" + wrapper)
+    (action,) = await editor.actions("wrapper.py", only=["source.fixAll"])
+    await editor.choose(action)
+    assert "x = float(1)" in editor.text("wrapper.py") and wrapper in editor.text("wrapper.py")
+    assert editor.text("summer.py") == summer and editor.messages == []
+
+
+async def test_all_source_actions_on_save_are_safe_too(editor):
+    await editor.open("main.py", LEGACY)
+    automatic = types.CodeActionTriggerKind.Automatic
+    on_save = await editor.actions("main.py", only=["source"], trigger=automatic)
+    in_menu = await editor.actions("main.py", only=["source"])
+    assert [action.kind for action in on_save + in_menu] == ["source.fixAll", "source.fixAll.torch-migrate"]

@@ -112,8 +112,8 @@ class Editor:
     async def hover(self, name, position):
         return await self.client.text_document_hover_async(types.HoverParams(self._document(name), position))
 
-    async def actions(self, name, span=EVERYWHERE, only=None):
-        params = types.CodeActionParams(self._document(name), span, types.CodeActionContext([], only))
+    async def actions(self, name, span=EVERYWHERE, only=None, trigger=None):
+        params = types.CodeActionParams(self._document(name), span, types.CodeActionContext([], only, trigger))
         return list(await self.client.text_document_code_action_async(params))
 
     async def edit_of(self, action):

@@ -27,6 +27,7 @@ class ProjectFacts:
         self._analysis = analysis
         self._module = module
         self.awaited: set[str] = set()  # The files that a rule wanted rewritten with this one, and that are not.
+        self.is_rough = False  # What code outside the analysis's focus could do is supposed, and not looked into.
 
     def is_rewritten(self, path: str) -> bool:
         """The file is migrated in this run, not just read as context."""
@@ -70,7 +71,7 @@ class ProjectFacts:
 
     def types_tensors_by_data(self) -> bool:
         """Somewhere it makes a Variable that is long or float, as a NumPy array happens to be."""
-        if not self._analysis.by_name[TYPED_BY_DATA].value.is_nothing:
+        if self.is_rough or not self._analysis.by_name[TYPED_BY_DATA].value.is_nothing:
             return True
         return not self._analysis.unfocused.by_name[TYPED_BY_DATA].value.is_nothing
 

@@ -19,6 +19,7 @@ from torch_migrate.transforms.interpret import graft
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.model import Parsed, Source
 from torch_migrate.transforms.project import dialects
+from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -29,10 +30,10 @@ class Interrupted(BaseException):
 class LiveAnalysis(Analysis):
     """An analysis that can be given up while it is solved, and revised afterwards."""
 
-    def __init__(self, modules: Iterable[Module], interrupted: Callable[[], bool]) -> None:
+    def __init__(self, modules: Iterable[Module], focus: Focus | None, interrupted: Callable[[], bool]) -> None:
         self._interrupted: Callable[[], bool] | None = interrupted
         self._edited: Module | None = None
-        super().__init__(modules)
+        super().__init__(modules, focus)
         self._interrupted = None  # A revision that was given up would leave the facts half changed.
 
     def may_run(self, frame: Frame) -> bool:
@@ -48,8 +49,8 @@ class LiveAnalysis(Analysis):
         new, old = source.parse(dialects.why_python2(module)), module.parsed
         was_legacy, old_bindings = module.era.legacy, _bindings(old.tree)
         changed = graft.graft(old, new)
-        _forget_cached(module)
-        _forget_cached(self)
+        forget_cached(module)
+        forget_cached(self)
         module.source, module.parsed = source, Parsed(new.text, old.tree, new.python2)
         self._edited = module
 
@@ -91,7 +92,7 @@ class LiveAnalysis(Analysis):
                     in_use.append(callee)
 
 
-def _forget_cached(owner: object) -> None:
+def forget_cached(owner: object) -> None:
     for name in list(vars(owner)):
         if isinstance(getattr(type(owner), name, None), cached_property):
             delattr(owner, name)

@@ -31,6 +31,11 @@ def focus_on(group: Collection[Module], targets: Collection[Module]) -> Focus | 
     return focus if size - _size(focus.modules) >= least_spared else None
 
 
+def is_large(group: Iterable[Module]) -> bool:
+    """It may be analysed in part."""
+    return _size(group) >= WORTH_SPARING
+
+
 def _size(modules: Iterable[Module]) -> int:
     return sum(len(module.raw) for module in modules)
 
