@@ -10,43 +10,22 @@ TorchFix only reports, as `check` does. `diff` also rehearses a second run.
 import argparse
 import os
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from clones import CORPUS, ROOT, export
+from timing import TOOL, Cost, measure
 
 sys.path.insert(0, str(ROOT / "tests"))
 
 from support.fastai_wheel import fastai_source
 
-TOOL = [sys.executable, "-m", "torch_migrate"]
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
-
-def measure(command: list, folder: Path, runs: int, stdin: Path = Path(os.devnull)) -> tuple[float, float]:
-    """Seconds, and the MiB of its largest process."""
-    seconds, peak = [], 0
-    for _ in range(runs):
-        with stdin.open("rb") as source:
-            start = time.perf_counter()
-            quiet = subprocess.DEVNULL
-            process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdin=source, stdout=quiet, stderr=quiet)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds.append(time.perf_counter() - start)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1):
-            sys.exit(f"{command} failed with status {process.returncode}")
-        peak = max(peak, usage.ru_maxrss)
-    return statistics.median(seconds), peak / 1024
-
-
-def compare(title: str, ours: tuple[float, float], theirs: tuple[float, float]) -> None:
-    print(f"{title}: torch-migrate {ours[0]:.2f} s, {ours[1]:.0f} MiB; TorchFix {theirs[0]:.2f} s, {theirs[1]:.0f} MiB")
-    print(f"  {theirs[0] / ours[0]:.1f} times as fast", flush=True)
+def compare(title: str, ours: Cost, theirs: Cost) -> None:
+    costs = [f"{cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB" for cost in (ours, theirs)]
+    print(f"{title}: torch-migrate {costs[0]}; TorchFix {costs[1]}")
+    print(f"  {theirs.seconds / ours.seconds:.1f} times as fast", flush=True)
 
 
 def main() -> None:
@@ -75,8 +54,8 @@ def main() -> None:
 
         for copy in range(10):
             shutil.copytree(corpus, tenfold / f"copy{copy}")
-        seconds, memory = measure([*TOOL, "diff", "."], tenfold, 1)
-        print(f"ten times the code: {seconds:.1f} s, {memory:.0f} MiB, {seconds / ours[0]:.1f} times the time")
+        seconds, _, memory = measure([*TOOL, "diff", "."], tenfold, 1)
+        print(f"ten times the code: {seconds:.1f} s, {memory:.0f} MiB, {seconds / ours.seconds:.1f} times the time")
 
 
 if __name__ == "__main__":
