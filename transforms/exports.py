@@ -23,6 +23,7 @@ _EVALUATORS = re.compile(r"(?:eval|exec)(?<![\w.]....)\(|timeit\(|magic\(")
 def is_needed_elsewhere(module: Module, analysis: Analysis, names_afterwards: NamesAfterwards, name: str) -> bool:
     if name in module.hidden_words or _is_evaluated(module.raw, name):
         return True
+    analysis = analysis.with_all_top_levels()
     for version in module.project.versions_of(module):
         if _is_imported(version, analysis, names_afterwards, name):
             return True

@@ -10,6 +10,7 @@ from support.commands import snapshot, write
 from torch_migrate import api, schedule, workers
 from torch_migrate.pipeline import migrator_for
 from torch_migrate.sources.project import find_projects
+from torch_migrate.transforms.interpret import lone
 from torch_migrate.transforms.project import circle
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
@@ -91,6 +92,14 @@ def test_an_import_that_another_lone_file_takes_is_kept(every_group_is_large):
     assert "x = torch.ones(1)" in Path("lib/old.py").read_text()
 
 
+def test_an_import_is_kept_beyond_the_stars_that_a_lone_file_follows(every_group_is_large, monkeypatch):
+    monkeypatch.setattr(lone, "_MOST_FOLLOWED", 0)
+    exporter = CURRENT + "import lib.hub\nfrom torch.autograd import Variable\nx = Variable(torch.ones(1))\n"
+    main = "from lib.front import *\nprint(Variable.__name__)\n"
+    write(".", {"lib/old.py": exporter, "lib/front.py": "from lib.old import *\n", "main.py": main})
+    assert printed_after_fix("main.py") == "Variable\n"
+
+
 def test_a_lone_function_is_not_judged_by_the_callers_in_its_own_file(every_group_is_large):
     flip = "import torch\nimport lib.hub\n\n\ndef flip(x):\n    return 1 - x\n\n\ndef unused():\n"
     flip += "    return flip(torch.ones(2) > 0)\n"
@@ -103,6 +112,13 @@ def test_a_method_of_another_file_is_not_taken_for_numpys(every_group_is_large):
     assert outcome()["lib/user.py"][0]
     write(".", {"lib/page.py": "import lib.hub\n\n\nclass Page:\n    def tostring(self):\n        return ''\n"})
     assert outcome()["lib/user.py"] == (None, [])
+
+
+def test_a_class_method_of_another_file_is_not_taken_for_a_tensors(every_group_is_large):
+    rigid = "import lib.hub\n\n\nclass Rigid:\n    @staticmethod\n    def cat(parts, dim):\n        return len(parts)\n"
+    main = "import torch\nfrom lib.rigid import Rigid\nprint(Rigid.cat([1, 2], dim=0))\n"
+    write(".", {"lib/rigid.py": rigid, "main.py": main})
+    assert printed_after_fix("main.py") == "2\n"
 
 
 def test_an_autograd_function_whose_callers_are_out_of_sight_keeps_its_instances(every_group_is_large):

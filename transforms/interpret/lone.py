@@ -17,6 +17,10 @@ from torch_migrate.transforms.interpret.solver import Analysis, guessed_argument
 from torch_migrate.transforms.project.circle import PLAINLY_CURRENT
 from torch_migrate.transforms.project.modules import Module
 
+# Characters. The front of a library may star-import all of it. A name that only the files beyond these pass on is
+# unknown, and is left as it is.
+_MOST_FOLLOWED = 200_000
+
 _IMPORT = re.compile(r"^(?:from|import) +(?P<package>\w+)[^(\n]*(?:\([^)]*\))?", re.MULTILINE)
 _OUTSIDE_NAMES: WeakKeyDictionary[Module, set[str]] = WeakKeyDictionary()  # Most files take from the same few.
 
@@ -25,7 +29,40 @@ def stands_alone(module: Module) -> bool:
     return module.circle.is_large_and_current and module.era.release >= PLAINLY_CURRENT
 
 
-class LoneAnalysis(Analysis):
+class _Narrow(Analysis):
+    """Runs the top levels of the `followed` files, and of what those star-import. To them, any other file is empty."""
+
+    def __init__(self, modules: list[Module], followed: set[Module]) -> None:
+        self._followed = followed
+        self._blank_frames: dict[Module, Frame] = {}
+        super().__init__(modules)
+
+    def module_frame(self, module: Module) -> Frame:
+        if module in self._followed:
+            return super().module_frame(module)
+        if module not in self._blank_frames:
+            self._blank_frames[module] = Frame(module, ast.Module([], []))
+        return self._blank_frames[module]
+
+    def add_star(self, module: Module, star: Star) -> None:
+        if isinstance(star, Module) and self._has_room():
+            self._followed.add(star)
+        super().add_star(module, star)
+
+    def _has_room(self) -> bool:
+        return True
+
+
+class _TopLevels(_Narrow):
+    """It runs that of a file when it is first asked about."""
+
+    def module_frame(self, module: Module) -> Frame:
+        if not self._depth:  # It is no import that asks.
+            self._followed.add(module)
+        return super().module_frame(module)
+
+
+class LoneAnalysis(_Narrow):
     """Of other files, it runs only the top levels through which the module may get a library's names.
 
     Any function may have callers that are out of sight, so each has one frame, with unknown arguments.
@@ -35,23 +72,14 @@ class LoneAnalysis(Analysis):
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._followed = {module, *_lenders(module)}
-        self._blank_frames: dict[Module, Frame] = {}
         self._only_frames: dict[Function, Frame] = {}
-        super().__init__([module])
+        super().__init__([module], {module, *_lenders(module)})
 
-    def module_frame(self, module: Module) -> Frame:
-        """To the code that is run, a file that is not followed is empty. A question about it is answered in full."""
-        if module in self._followed or not self._depth:
-            return super().module_frame(module)
-        if module not in self._blank_frames:
-            self._blank_frames[module] = Frame(module, ast.Module([], []))
-        return self._blank_frames[module]
+    def with_all_top_levels(self) -> Analysis:
+        return _TopLevels([], set())
 
-    def add_star(self, module: Module, star: Star) -> None:
-        if isinstance(star, Module):
-            self._followed.add(star)
-        super().add_star(module, star)
+    def _has_room(self) -> bool:
+        return sum(len(module.raw) for module in self._followed if module is not self._module) < _MOST_FOLLOWED
 
     def frame_for(self, function: Function, arguments: dict[str, Value]) -> Frame:
         if function not in self._only_frames:

@@ -217,6 +217,10 @@ class Analysis(Program):
         """A frame for a function that nothing in the project is seen to call."""
         return self.frame_for(function, guessed_arguments(function))
 
+    def with_all_top_levels(self) -> Analysis:
+        """One that can tell what any file of the group imports."""
+        return self
+
     def has_run(self, function: Function) -> bool:
         return function in self._function_frames
 

@@ -97,6 +97,8 @@ def method(node: ast.Call, facts: Facts) -> Report | None:
     distinctive = name != "cat" and facts.mentions_torch
     if not operations.is_tensor_method(node, facts, distinctive=distinctive):
         return None
+    if name == "cat" and facts.project.defines_method(name) and not facts[syntax.receiver(node)].is_proved:
+        return None  # Only its `dim=` suggests a tensor.
     return manual(node, f"`.{name}()` is gone", METHODS[name])
 
 
