@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch_migrate.checkpoints.nodes import Global, Object
+from torch_migrate.transforms.project.strings import last_name
 
 HOOK_TABLES = """_backward_hooks _backward_pre_hooks _forward_hooks _forward_hooks_with_kwargs
 _forward_hooks_always_called _forward_pre_hooks _forward_pre_hooks_with_kwargs _state_dict_hooks _state_dict_pre_hooks
@@ -90,10 +91,4 @@ def _bases(source: str) -> list[str] | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     assert isinstance(definition, ast.ClassDef)
-    return [_last_name(base) for base in definition.bases]
-
-
-def _last_name(base: ast.expr) -> str:
-    if isinstance(base, ast.Attribute):
-        return base.attr
-    return base.id if isinstance(base, ast.Name) else "?"
+    return [last_name(base) or "?" for base in definition.bases]

@@ -6,7 +6,7 @@ import posixpath
 import re
 from typing import TYPE_CHECKING
 
-from torch_migrate.transforms.model import AFTER_LEGACY, LEGACY, MODERN, TODAY, Pin, Release, SourceError
+from torch_migrate.transforms.model import AFTER_LEGACY, LEGACY, MODERN, TODAY, Pin, Release, SourceError, spelled
 
 if TYPE_CHECKING:
     from packaging.specifiers import Specifier, SpecifierSet
@@ -55,7 +55,7 @@ def record_of(pin: Pin | None) -> str:
     """The comment that reads as this pin, or as none."""
     if pin is None:
         return f"{RECORD} of an unstated release"
-    first, last = "{}.{}".format(*pin.release), "{}.{}".format(*pin.latest)
+    first, last = spelled(pin.release), spelled(pin.latest)
     if pin.latest == TODAY:
         return f"{RECORD}>={first}"
     if first == last:

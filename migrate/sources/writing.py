@@ -77,12 +77,14 @@ class _Commit:
 
     def _is_clear(self, group: Group, obstacle: _Obstacle | None) -> bool:
         """If there is an obstacle, the whole group fails."""
-        if obstacle is None:
-            return True
+        if obstacle:
+            self._fail(group, obstacle)
+        return obstacle is None
+
+    def _fail(self, group: Group, obstacle: _Obstacle) -> None:
         self._failures |= {change.path: f"not written, as it goes with {obstacle.path}" for change in group}
         self._failures[obstacle.path] = obstacle.reason
         self._to_discard += group
-        return False
 
     def _stage(self, group: Group) -> _Obstacle | None:
         for change in group:
@@ -104,7 +106,7 @@ class _Commit:
     def _install(self, group: Group) -> None:
         for position, change in enumerate(group):
             if reason := staging.install(self._root, change.path, staging.digest(change.before)):
-                self._is_clear(group, _Obstacle(change.path, reason))
+                self._fail(group, _Obstacle(change.path, reason))
                 self._to_put_back += group[:position]
                 return
 

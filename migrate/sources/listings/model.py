@@ -37,7 +37,6 @@ class Entry:
     item: Span | None = None  # What goes if it is removed, with its quotes, marker and hashes. None if it cannot be.
     marker: str = ""
     url: str = ""
-    is_main: bool = True  # It is installed without asking for an extra.
     ends_at_comma: bool = False  # It stands without quotes in YAML's brackets.
 
     @property

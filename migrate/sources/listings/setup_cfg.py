@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 
 from torch_migrate.sources.listings import specs
@@ -34,7 +33,7 @@ def read(text: str) -> Listing:
 def _read_list(listing: Listing, lines: list[Span], is_main: bool) -> None:
     text = listing.text
     entries = [entry for line in lines if (entry := specs.pip_entry(text, line, line))]
-    listing.entries += [dataclasses.replace(entry, is_main=is_main) for entry in entries]
+    listing.entries += entries
     if is_main and entries:
         last = lines[-1]
         indent = text[line_start(text, last.start) : last.start]

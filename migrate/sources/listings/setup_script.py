@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import dataclasses
 import itertools
 import re
 from collections.abc import Iterator
@@ -36,9 +35,9 @@ class _Script:
     def listing(self) -> Listing:
         listing = Listing(self._text)
         main = self._parts_of(_MAIN)
-        others = [part for keyword in _OTHERS for part in self._parts_of(keyword) if part not in main]
+        others = [part for keyword in _OTHERS for part in self._parts_of(keyword)]
         for part in dict.fromkeys([*main, *others]):
-            listing.entries += [dataclasses.replace(entry, is_main=part in main) for entry in self._entries(part)]
+            listing.entries += self._entries(part)
         for part in self._parts_of("python_requires"):
             if span := self._content(part):
                 listing.entries.append(specs.table_entry(self._text, "python", Span(span.start, span.start), span))

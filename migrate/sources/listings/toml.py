@@ -57,7 +57,7 @@ def _read_key(listing: Listing, part: re.Match[str], is_main: bool) -> None:
     if versions.start == item.end:
         listing.mentions.append(entry)
     else:
-        listing.entries.append(dataclasses.replace(entry, is_main=is_main))
+        listing.entries.append(entry)
 
 
 def _read_list(listing: Listing, array: Span, is_main: bool) -> None:
@@ -65,7 +65,7 @@ def _read_list(listing: Listing, array: Span, is_main: bool) -> None:
     items = [Span(*item.span("string")) for item in _ITEM.finditer(text, *array) if item["string"]]
     for item in items:
         if entry := specs.pip_entry(text, _unquoted(item), item):
-            listing.entries.append(dataclasses.replace(entry, is_main=is_main))
+            listing.entries.append(entry)
     if is_main:
         listing.slot = slot_in_brackets(text, array.start, items)
 
