@@ -58,9 +58,19 @@ async def measure(root, name):
         show("last edit, to the full analysis (0.4 s is wait)", idle)
         show("save, to the full analysis", saves)
         await editor.published(name)
+        after_analysis = []
+        for n in range(5):
+            await asyncio.sleep(0.05 + n / 8)
+            after_analysis.append(await timed(editor.change(name, f"{text}\nlimit = {n}\n")))
+            await editor.published(name)
+        show("edit just after the full analysis", after_analysis)
+        await editor.change(name, text)
+        await editor.save(name)
         actions = await editor.actions(name)
         show("list the code actions", [await timed(editor.actions(name)) for _ in range(10)])
-        show("edit of a quick fix", [await timed(editor.edit_of(action)) for action in actions[:-1][:5]])
+        show("edit of a quick fix", [await timed(editor.edit_of(action)) for action in actions[:-1]])
+        (safe,) = await editor.actions(name, only=["source.fixAll"])
+        show("edit of a plain fix-all", [await timed(editor.edit_of(safe)) for _ in range(3)])
         show("edit of 'Migrate this file'", [await timed(editor.edit_of(actions[-1])) for _ in range(3)])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,8 @@ from pygls.lsp.server import LanguageServer
 
 from torch_migrate.results import FileResult, Located
 from torch_migrate.server import steps, translate
-from torch_migrate.server.session import Buffer, Session, collect_garbage, describe
+from torch_migrate.server.garbage import Collector
+from torch_migrate.server.session import Buffer, Session, describe
 from torch_migrate.server.worker import Worker
 from torch_migrate.sources.files import is_notebook
 from torch_migrate.transforms.model import Options
@@ -24,6 +26,9 @@ T = TypeVar("T")
 FIX_SAFE = "source.fixAll"
 MIGRATE = "source.fixAll.torch-migrate"  # It was released under this kind, though a plain fix-all must not get it.
 APPLY = "torch-migrate.apply"
+_SHORT_PAUSE, _LONG_PAUSE = 0.4, 10.0  # Seconds.
+# Seconds for which a thread may keep Python to itself. A message needs several turns before the worker hears of it.
+_TURN = 0.001
 _WATCHED = ("**/*.{py,ipynb}", "**/{pyproject.toml,setup.cfg,Pipfile,*requirements*.txt,environment*.yml}")
 
 
@@ -40,7 +45,8 @@ class Server(LanguageServer):
         self.buffers: dict[str, Buffer] = {}
         self.published: dict[str, Published] = {}
         self.session = Session(options, self._publish_soon)
-        self.worker = Worker(self._rest)
+        self._collector = Collector()
+        self.worker = Worker([(_SHORT_PAUSE, self._rest), (_LONG_PAUSE, self._collector.collect)])
 
     def edited(self, buffer: Buffer) -> None:
         def unless_overtaken() -> None:
@@ -101,7 +107,7 @@ class Server(LanguageServer):
         self.session.settle(self.worker.is_wanted)
         self.session.prepare(self.worker.is_wanted)
         if not self.worker.is_wanted():
-            collect_garbage()
+            self._collector.collect_if_doubled()
 
     def _publish_soon(self, buffer: Buffer, result: FileResult) -> None:
         self._loop.call_soon_threadsafe(self._publish, buffer, result)
@@ -217,6 +223,7 @@ async def _apply(ls: Server, request: dict[str, Any]) -> None:
 
 
 def create(options: Options) -> Server:
+    sys.setswitchinterval(_TURN)
     server = Server(options)
     server.feature(types.INITIALIZED)(_initialized)
     server.feature(types.TEXT_DOCUMENT_DID_OPEN)(_opened)

@@ -74,6 +74,9 @@ class Folder:
                     continue  # `findings` gives it as the file's error.
         finally:
             migrator.interrupted = bool
+        if migrator is not self.migrator:
+            for path in self._parsed.keys() & self.migrator.project.files.keys():
+                self.migrator.forget(path)
         self.project, self.migrator = project, migrator
         if (migrator, self.targets) != (self.outlook.exact.migrator, self.outlook.exact.everything):
             self.outlook = Outlook(project, migrator, self.targets)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import os
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from torch_migrate.config import ConfigError
 from torch_migrate.results import FileResult
 from torch_migrate.server import steps
 from torch_migrate.server.folder import Folder
+from torch_migrate.server.garbage import without_collection
 from torch_migrate.sources.document import Remark
 from torch_migrate.sources.project import root_of
 from torch_migrate.sources.text import Text
@@ -75,7 +74,7 @@ class Session:
         self._unsettled.intersection_update(self._folders.values())
         for folder in list(self._unsettled):
             try:
-                with _without_collection():
+                with without_collection():
                     folder.refresh(interrupted)
                     results = {path: folder.findings(path) for path in folder.buffers}
             except Interrupted:
@@ -92,7 +91,7 @@ class Session:
         """With time to spare, do the part of a fix's trial that is the same for every fix."""
         for folder in self._folders.values():
             if folder not in self._unsettled and not folder.migrator.is_draft:
-                with _without_collection():
+                with without_collection():
                     paths = folder.outlook.project.sources.keys() & folder.targets & folder.buffers.keys()
                     folder.outlook.prepare(sorted(paths), interrupted)
 
@@ -107,7 +106,7 @@ class Session:
             raise SourceError("the file has changed since this fix was offered")
         _, folder, path = self._open[uri]
         self._unsettled.add(folder)
-        with _without_collection():
+        with without_collection():
             folder.refresh()
             if path in folder.errors:
                 raise folder.errors[path]
@@ -147,21 +146,3 @@ def describe(error: Exception) -> str:
 
 def _decoded(data: bytes, encoding: str) -> str:
     return data.decode(encoding, "surrogatepass")
-
-
-def collect_garbage() -> None:
-    """Free the analyses that were replaced, and keep the collector from walking the live ones during a keystroke."""
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """An analysis makes very many objects, and all of them stay alive."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -13,15 +13,15 @@ from torch_migrate.sources import limits
 
 T = TypeVar("T")
 
-IDLE_SECONDS = 0.4
+Chore = tuple[float, Callable[[], None]]  # The seconds without a job after which it is done, and the work.
 
 
 class Worker:
-    """Runs jobs in order. `when_idle` runs once after each burst of them, and should give way when `is_wanted`."""
+    """Runs jobs in order. After each burst of them come the chores, which should give way when `is_wanted`."""
 
-    def __init__(self, when_idle: Callable[[], None]) -> None:
+    def __init__(self, chores: Sequence[Chore]) -> None:
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
-        self._when_idle = when_idle
+        self._chores = chores
         threading.Thread(target=limits.with_deep_stack, args=(self._serve,), daemon=True).start()
 
     def submit(self, job: Callable[[], T]) -> Future[T]:
@@ -33,13 +33,13 @@ class Worker:
         return not self._jobs.empty()
 
     def _serve(self) -> None:
-        patience: float | None = None
+        chores: list[Chore] = []
         while True:
             try:
-                job, future = self._jobs.get(timeout=patience)
-                patience = IDLE_SECONDS
+                job, future = self._jobs.get(timeout=chores[0][0] if chores else None)
+                chores = list(self._chores)
             except queue.Empty:
-                job, future, patience = self._when_idle, Future(), None
+                job, future = chores.pop(0)[1], Future()
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(job())
