@@ -109,7 +109,7 @@ def draft(
     shaken = [path for group in groups if failed.intersection(group) for path in group if results[path].changed]
     migrate(shaken, {*failed, *unwritable}, lambda: None)
     rewritten = [path for path in project.targets if not results[path].error and path not in unwritable]
-    shared, together = sharing.share_helpers(dataclasses.replace(project, targets=rewritten), results)
+    shared, together = sharing.share_helpers(dataclasses.replace(project, targets=rewritten), results, migrator)
     conclude(shared, results, jobs, reviewer, write, migrator if left else None, say)
     return Draft(dataclasses.replace(project, sources=shared.sources), results, _joined(groups, together), unwritable)
 

@@ -120,7 +120,7 @@ class _Search:
         project = replace(self._project, sources=sources, targets=named, observed={})
         migrator.aim(named)
         results = {path: migrate_again(migrator, project, path) for path in named}
-        project, _ = sharing.share_helpers(project, results)
+        project, _ = sharing.share_helpers(project, results, migrator)
         attempt = Afterwards(project, results, False, migrator)
         _mark(attempt, _rehearse_here)
         return attempt

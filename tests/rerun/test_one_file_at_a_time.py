@@ -137,6 +137,18 @@ def test_a_refused_folder_makes_no_module_of_helpers_and_keeps_its_pins():
     assert "lib/_compat.py" in snapshot(".")
 
 
+@pytest.mark.parametrize("order", ["abc", "cba"])
+def test_the_first_file_makes_the_module_of_helpers_for_them_all(order):
+    divider = OLD + "def half(x):\n    return x / 2\nhalf(torch.ones(2).long()), half(torch.ones(2))\n"
+    leaf = OLD + "def leaf(x, **flags):\n    return Variable(x, **flags)\n"
+    package = {"lib/__init__.py": "from . import a, b, c\n", "lib/a.py": divider, "lib/b.py": divider, "lib/c.py": leaf}
+    for root in ("once", "steps"):
+        write(root, PIN | package)
+    run("fix", "once")
+    assert not any(advice(run("fix", f"steps/lib/{name}.py").output) for name in order)
+    assert "lib/_compat.py" in snapshot("once") and snapshot("steps") == snapshot("once")
+
+
 def test_an_edit_that_needs_another_file_names_it():
     maker = OLD + "def batch():\n    return Variable(torch.ones(2, 3), volatile=True)\n"
     user = "import torch\nfrom maker import batch\nout = torch.nn.Linear(3, 1)(batch())\n"
