@@ -6,7 +6,7 @@ import pytest
 
 from support.rule_fixtures import CHANGED, migrate, migrator
 from torch_migrate.transforms.facts import flow
-from torch_migrate.transforms.facts.words import words_of
+from torch_migrate.transforms.facts.words import Words, words_of
 
 PROSE = (
     "safe_globals, p.grad, param_groups, retain_graph, x.backward(), x.cuda(), CUDA_VISIBLE_DEVICES, load_state_dict,"
@@ -50,7 +50,7 @@ def test_files_that_lack_a_name_are_not_parsed_for_it():
     project = migrator(
         {"main.py": "import other\n", "other.py": "x = 1\n", "far.py": "import other\n"}, targets=["main.py"]
     )
-    assert not project.plan("main.py").facts.words.in_group("grad")
+    assert not Words(project.project.files["main.py"]).in_group("grad")
     assert "parsed" not in vars(project.project.files["far.py"])
 
 
