@@ -21,7 +21,7 @@ REPOSITORIES = {".git/HEAD": "", "third/.git": "gitdir: ../.git/modules/third\n"
 
 
 @pytest.mark.parametrize("markers", [REPOSITORIES, {"setup.cfg": "", "third/setup.py": ""}])
-@pytest.mark.parametrize("order", [["third", "."], [".", "third"], ["third/lib/core.py", "main.py", "."]])
+@pytest.mark.parametrize("order", [["third", "."], [".", "third"], ["third/lib/core.py", "."]])
 def test_any_order_gives_a_program_that_runs(markers, order):
     write(".", FILES | markers)
     for path in order:
@@ -30,20 +30,21 @@ def test_any_order_gives_a_program_that_runs(markers, order):
     assert printed("main.py") == "2.0 [1.0]\n"
 
 
-def test_a_submodule_is_migrated_as_a_plain_folder_would_be():
-    """Here the second step can no longer see that `V` gave a Variable."""
-    outcomes = []
-    for name, markers in {"nested": REPOSITORIES, "plain": {".git/HEAD": ""}}.items():
-        write(name, FILES | markers | {"main.py": MAIN + "print(V(torch.ones(2)).sum().data[0])\n"})
-        statuses = [run("fix", path).exit_code for path in (f"{name}/third", name)]
-        outcomes.append((statuses, text(f"{name}/main.py"), text(f"{name}/third/lib/core.py")))
-    assert outcomes[0] == outcomes[1]
+@pytest.mark.parametrize("markers", [REPOSITORIES, {".git/HEAD": ""}])
+def test_a_submodule_waits_for_the_code_that_needs_its_old_text(markers):
+    """Afterwards, nothing would show that `V` gave a Variable."""
+    write(".", FILES | markers | {"main.py": MAIN + "print(V(torch.ones(2)).sum().data[0])\n"})
+    result = run("fix", "third")
+    assert (result.exit_code, text("third/lib/core.py")) == (1, CORE)
+    assert "torch-migrate fix main.py third/" in result.stdout
+    fix({})
+    assert printed("main.py") == "2.0 [1.0]\n2.0\n"
 
 
 def test_from_inside_the_submodule(monkeypatch):
     write(".", FILES | REPOSITORIES)
     monkeypatch.chdir("third")
-    assert "main.py" in fix({})
+    fix({})
     assert KEPT in text("lib/core.py") and text("../main.py") == MAIN
 
 
