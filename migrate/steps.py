@@ -2,24 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-from torch_migrate import partial, refusal, rehearsal, sharing, waiting
-from torch_migrate.afterwards import Afterwards, migrate_again
-from torch_migrate.pipeline import migrator_for
+from torch_migrate import partial, refusal, rehearsal, waiting
+from torch_migrate.afterwards import Afterwards
 from torch_migrate.results import FileResult
-from torch_migrate.sources import limits, writing
-from torch_migrate.sources.project import Project
-from torch_migrate.transforms.model import SourceError
-
-if TYPE_CHECKING:
-    from torch_migrate.transforms.migrator import Migrator
-    from torch_migrate.transforms.trial import Difference
-
-MOST_TRIALS = 6  # Each adds files. After these, the advice is to migrate the whole project.
+from torch_migrate.sources import limits
 
 
 def conclude(afterwards: Afterwards, results: dict[str, FileResult], run: rehearsal.Run) -> None:
@@ -30,7 +16,9 @@ def conclude(afterwards: Afterwards, results: dict[str, FileResult], run: rehear
     left = waiting.files(afterwards.before, results)
     _mark(afterwards, run)
     if left and afterwards.results:
-        causes, needed = limits.with_deep_stack(lambda: _Search(afterwards, left).run())
+        from torch_migrate.together import Search
+
+        causes, needed = limits.with_deep_stack(Search(afterwards, left, _mark).run)
         if needed:
             limits.with_deep_stack(lambda: refusal.refuse(afterwards, results, causes, needed))
             return
@@ -45,86 +33,3 @@ def _mark(afterwards: Afterwards, run: rehearsal.Run) -> None:
     # Either kind of mark can call for the other. A witness is added only if fewer files are then exposed, so this ends.
     while rehearsal.make_final(afterwards, run) and adds_witnesses():
         pass
-
-
-class _Search:
-    """For the files that must go with a run's own. It needs a deep stack."""
-
-    def __init__(self, afterwards: Afterwards, left: set[str]) -> None:
-        from torch_migrate.transforms.survey import Survey
-
-        self._actual = afterwards
-        self._project = afterwards.before
-        self._left = left
-        self._everything = left.union(afterwards.results)
-        self._before = Survey(afterwards.migrator_before(), self._everything)
-
-    def run(self) -> tuple[dict[str, Difference], set[str]]:
-        """What the run would do to other files, and all the files that must therefore go with it."""
-        causes = self._differences(self._actual, self._actual.migrator_after())
-        if (causes and not self._is_exact()) or self._project.observed:
-            self._before = type(self._before)(self._exact(self._project), self._everything)
-            causes = self._differences(self._actual, self._exact(self._actual.project))
-        needed, more = set[str](), causes
-        for _ in range(MOST_TRIALS):
-            if not more:
-                return causes, needed
-            needed.update(more)
-            attempt = self._attempt(needed)
-            more = self._differences(attempt, attempt.migrator_after())
-        return causes, self._left if more else needed
-
-    def _is_exact(self) -> bool:
-        return self._left.issubset(self._before.migrator.scope or ())
-
-    def _exact(self, project: Project) -> Migrator:
-        """It knows nothing of a watched run, which has seen only the old text."""
-        migrator = migrator_for(replace(project, observed={}), project.targets)
-        migrator.scope = self._everything
-        return migrator
-
-    def _differences(self, afterwards: Afterwards, later: Migrator) -> dict[str, Difference]:
-        from torch_migrate.transforms.survey import Survey
-        from torch_migrate.transforms.trial import Difference, Trial
-
-        left = self._left.difference(afterwards.results)
-        changed = [path for path, result in afterwards.results.items() if result.changed]
-        found = dict.fromkeys(sorted(self._awaited(afterwards.results, left)), Difference())
-        if changed:  # An unused import elsewhere is no reason to deny an editor its text.
-            is_on_disk = not waiting.is_on_a_buffer(afterwards.before)
-            after = Survey(later, self._everything)
-            found |= Trial(self._before, after, changed, left, frees_imports=is_on_disk).differences()
-        root = self._project.root
-        return {path: each for path, each in found.items() if not writing.why_unwritable(root / path)}
-
-    def _awaited(self, paths: Iterable[str], left: set[str]) -> set[str]:
-        """The files without which an edit to one of these cannot be made."""
-        migrator = self._before.migrator
-        files = migrator.project.files
-        found: set[str] = set()
-        for group in migrator.groups(path for path in paths if path in files):
-            members = migrator.project.group(group[0])
-            if left.isdisjoint(module.path for module in members):
-                continue
-            for module in members:
-                if migrator.project.is_target(module.path):
-                    with suppress(SourceError):
-                        found |= migrator.plan(module.path).facts.project.awaited
-        return left.intersection((files[path].writer or files[path]).path for path in found)
-
-    def _attempt(self, needed: set[str]) -> Afterwards:
-        """The run that the advice would be for."""
-        migrator = self._before.migrator
-        named = sorted(path for path in needed.union(self._actual.results) if path in migrator.project.files)
-        sources = {path: source for path, source in self._project.sources.items() if path in migrator.project.files}
-        project = replace(self._project, sources=sources, targets=named, observed={})
-        migrator.aim(named)
-        results = {path: migrate_again(migrator, project, path) for path in named}
-        project, _ = sharing.share_helpers(project, results, migrator)
-        attempt = Afterwards(project, results, False, migrator)
-        _mark(attempt, _rehearse_here)
-        return attempt
-
-
-def _rehearse_here(later: Project, migrator: Migrator, groups: list[list[str]]) -> list[FileResult]:
-    return [migrate_again(migrator, later, path) for group in groups for path in group]

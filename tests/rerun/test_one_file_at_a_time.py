@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import small_projects
 from support.commands import notebook, run, snapshot, write
 from torch_migrate import api
-from torch_migrate.transforms.project import focus
+from torch_migrate.transforms.project import circle, focus
 
 PIN = {"pyproject.toml": "", "requirements.txt": "torch==0.3.1\n"}
 OLD = "import torch\nfrom torch.autograd import Variable\n"
@@ -188,3 +188,19 @@ def test_standard_input_in_a_group_that_is_analysed_in_part(use, status):
     write(".", WRAPPED | {"summer.py": f"from wrapper import wrap\ndef f():\n    {use}\n", "filler.py": filler})
     result = run("fix", "-", "--stdin-filename", "wrapper.py", stdin=WRAPPER)
     assert (result.exit_code, result.stdout == WRAPPER) == (status, bool(status))
+
+
+def test_a_large_group_of_current_code_ends_where_one_run_does(monkeypatch):
+    monkeypatch.setattr(circle, "LARGE_GROUP", 0)
+    current = "import torch\nnorm = torch.linalg.norm\n"
+    files = {
+        "hub.py": current + "import numpy as np\nx = np.float(np.pi)\n",
+        "user.py": current + "from hub import *\ny = np.int(1)\n",
+    }
+    for root in ("once", "steps"):
+        write(root, {"pyproject.toml": "", **files})
+    run("fix", "once")
+    for name in files:
+        if command := advice(run("fix", f"steps/{name}").output):
+            run(*command)
+    assert snapshot("steps") == snapshot("once") and b"y = int(1)" in snapshot("once")["user.py"]

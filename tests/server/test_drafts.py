@@ -6,9 +6,11 @@ import pytest
 
 from support.commands import write
 from support.legacy_runs import FIXTURES
+from torch_migrate.server import steps
 from torch_migrate.server.folder import Folder
 from torch_migrate.transforms.interpret.incremental import Interrupted
 from torch_migrate.transforms.model import Options
+from torch_migrate.transforms.project import circle
 
 LIBRARY = "import torch\n\n\ndef report(value):\n    return 0\n"
 CALLER = """import torch
@@ -72,3 +74,17 @@ def test_an_interrupted_analysis_leaves_the_facts_that_were_held(tmp_path):
     with pytest.raises(Interrupted):
         folder.refresh(lambda: True)
     assert draft(folder, "library.py", LIBRARY.replace("0", "value.sum().data[0]")).findings
+
+
+def test_a_file_that_is_analysed_by_itself_has_drafts_and_fixes(tmp_path, monkeypatch):
+    monkeypatch.setattr(circle, "LARGE_GROUP", 0)
+    text = "import numpy as np\nimport torch\nimport other\nnorm = torch.linalg.norm\n"
+    write(tmp_path, {"main.py": text, "other.py": "import torch\nsolve = torch.linalg.solve\n"})
+    folder = Folder(tmp_path, Options())
+    folder.buffers["main.py"] = text
+    folder.refresh()
+    assert folder.migrator.lone(["main.py"])
+    (found,) = draft(folder, "main.py", text + "x = np.float(1)\n").findings
+    folder.refresh()
+    changes = steps.step(folder, "main.py", [found.finding.key]).changes
+    assert list(changes) == ["main.py"] and changes["main.py"][1].endswith(b"x = float(1)\n")
