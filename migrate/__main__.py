@@ -4,6 +4,7 @@ It imports nothing until it is ready for Ctrl-C, so it has its own copy of two o
 """
 
 import gc
+import os
 import sys
 
 _MIGRATING = (["fix"], ["diff"], ["check"])
@@ -15,7 +16,9 @@ def main() -> None:
     except KeyboardInterrupt:
         print("error: interrupted", file=sys.stderr)
         sys.exit(130)
-    except MemoryError:
+    except (MemoryError, SystemError):  # Python 3.11 raises the second when it has no memory for a call.
+        if sys.argv[1:2] == ["legacy-run"] or os.environ.get("TORCH_MIGRATE_DEBUG"):
+            raise
         print("error: out of memory", file=sys.stderr)
         sys.exit(2)
 

@@ -15,7 +15,7 @@ from torch_migrate.sources.document import Document, Remark, Row, quotable
 from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.project import Project
 from torch_migrate.sources.text import unshield
-from torch_migrate.transforms.model import Finding, Key, Kind, Options, Outcome, SharedHelper, SourceError
+from torch_migrate.transforms.model import EXHAUSTION, Finding, Key, Kind, Options, Outcome, SharedHelper, SourceError
 
 if TYPE_CHECKING:
     from torch_migrate.transforms.migrator import Migrator
@@ -74,7 +74,7 @@ def migrate_file(
 
     try:
         return limits.with_deep_stack(work)
-    except MemoryError:  # It is no fault of this file, and the next would meet it too.
+    except EXHAUSTION:
         raise
     except Exception as error:
         return FileResult(source.location, source.root, error=_remark(error, source))

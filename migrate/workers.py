@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from torch_migrate.sources.limits import with_deep_stack
+from torch_migrate.transforms.model import EXHAUSTION
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -118,7 +119,7 @@ def _start(work: Callable[[Sequence[str]], Iterator[T]], processes: dict[Connect
         for pipe in (ours, *processes):  # So that the parent's death is an end of file.
             pipe.close()
         with_deep_stack(lambda: _serve(work, theirs))  # Or each file would pay for a stack of its own.
-    except MemoryError:
+    except EXHAUSTION:
         os._exit(_OUT_OF_MEMORY)
     except Exception:
         if os.environ.get("TORCH_MIGRATE_DEBUG"):

@@ -12,6 +12,7 @@ from functools import cache, partial
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.model import (
     AFTER_LEGACY,
+    EXHAUSTION,
     UNDECIDED,
     Era,
     Kind,
@@ -96,7 +97,7 @@ def _found(facts: Facts) -> Iterator[tuple[Rule, Report, Release | None]]:
                     for report in [found] if isinstance(found, Report) else found:
                         if not (rule.unless and rule.unless(facts)):
                             yield rule, report, release
-            except MemoryError:
+            except EXHAUSTION:
                 raise
             except Exception as error:
                 message = f"the rule {rule.name} failed ({type(error).__name__}: {error}); --ignore it to go on"

@@ -15,7 +15,7 @@ from torch_migrate.transforms.domain.values import Sort
 from torch_migrate.transforms.facts import Facts
 from torch_migrate.transforms.interpret.lone import LoneAnalysis, stands_alone
 from torch_migrate.transforms.interpret.solver import Analysis, Watch
-from torch_migrate.transforms.model import Era, Key, Options, Outcome, Pin, Source, SourceError
+from torch_migrate.transforms.model import EXHAUSTION, Era, Key, Options, Outcome, Pin, Source, SourceError
 from torch_migrate.transforms.observed import Observations
 from torch_migrate.transforms.plan import Plan
 from torch_migrate.transforms.project.focus import focus_on
@@ -29,7 +29,7 @@ def faults_as_source_errors() -> Iterator[None]:
     """So that whatever goes wrong with one file is that file's error, and the others go on."""
     try:
         yield
-    except (SourceError, MemoryError):
+    except (SourceError, *EXHAUSTION):
         raise
     except RecursionError as error:
         raise SourceError("it is nested too deeply to migrate") from error

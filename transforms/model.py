@@ -80,6 +80,11 @@ class Dialect(enum.Enum):
     EITHER = enum.auto()
 
 
+# These end the whole run, since the next file would meet them too. Python 3.11 raises a SystemError when it has no
+# memory for a call.
+EXHAUSTION = (MemoryError, SystemError)
+
+
 class SourceError(Exception):
     """A file cannot be read, parsed or migrated."""
 

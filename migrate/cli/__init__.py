@@ -24,6 +24,7 @@ _COMMANDS = {
     "explain": ("explain", "Describe the rules, or the cause of a traceback."),
     "server": ("server", "Serve an editor over the language server protocol."),
 }
+_NO_MEMORY_FOR_A_CALL = "error return without exception set"  # The SystemError of Python 3.11.
 
 
 class _Commands(click.Group):
@@ -81,7 +82,7 @@ class _Commands(click.Group):
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or str(error) == _NO_MEMORY_FOR_A_CALL:
         return "out of memory: try `--jobs 1`, or a part of the project at a time"
     from torch_migrate.config import ConfigError
 

@@ -79,8 +79,9 @@ def with_deep_stack(work: Callable[[], T]) -> T:
     try:
         thread = threading.Thread(target=run, name=_THREAD_NAME, daemon=True)
         try:
+            bytes(2 * _STACK_BYTES)  # If the stack alone fits, the thread dies unheard and `start` waits for ever.
             thread.start()
-        except RuntimeError:  # A limit on address space. Ordinary code needs no such stack.
+        except (MemoryError, RuntimeError):  # A limit on address space. Ordinary code needs no such stack.
             sys.setrecursionlimit(frames)
             return work()
         finally:

@@ -133,6 +133,19 @@ def test_running_out_of_memory_ends_the_run_with_one_line(jobs, monkeypatch):
     assert (result.exit_code, snapshot(".")) == (2, before) and line.startswith("error: out of memory")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_an_address_space_with_room_for_just_the_deep_stack_does_not_hang():
+    script = """
+import resource
+from torch_migrate.sources import limits
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+for spare in range(0, 64 * 1024, 4096):
+    resource.setrlimit(resource.RLIMIT_AS, (used + limits._STACK_BYTES + spare, resource.RLIM_INFINITY))
+    print(limits.with_deep_stack(lambda: 1), end="")
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).stdout == b"1" * 16
+
+
 def test_an_editor_gets_its_buffer_back_when_the_run_fails(monkeypatch):
     sabotage_b(monkeypatch, exhaust_memory)
     result = run("fix", "-", "--stdin-filename", "b.py", stdin=LEGACY)
