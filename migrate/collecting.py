@@ -6,7 +6,7 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-_RARELY = (500_000, 2, 2)
+_RARELY = (2_000_000, 2, 2)
 
 
 @contextlib.contextmanager

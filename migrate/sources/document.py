@@ -16,7 +16,7 @@ from torch_migrate.transforms.model import SourceError
 
 # These bear on other files, so a script with one is searched for magics at once. Any other is if it fails to parse.
 _SIGNS_OF_IPYTHON = (exported.SIGN, "%run ", " install ")
-_IPYTHON = re.compile(r"^[ \t]*(?:[\w., ]+=[ \t]*)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)", re.MULTILINE)
+_IPYTHON = re.compile(r"^[ \t]*(?:[\w.,][\w., ]*=[ \t]*)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)", re.MULTILINE)
 
 
 class Row(NamedTuple):

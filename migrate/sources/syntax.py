@@ -20,7 +20,7 @@ PYTHON2_RULE = "python2"
 ALREADY_CONVERTED = "\n# torch-migrate: Python 2, in the syntax of Python 3\n"
 
 _TREE_BYTES = 200  # More than the parser needs for one character of ordinary code.
-_ASYNC_AS_NAME = re.compile(r"\basync\b(?![\s\\]+(?:def|for|with)\b)")
+_ASYNC_AS_NAME = re.compile(r"async\b(?<!\wasync)(?![\s\\]+(?:def|for|with)\b)")
 _ASYNC_AS_STRING = re.compile(r"""(['"])(?:--)?async\1""")
 
 
@@ -170,7 +170,7 @@ def _describe(error: SyntaxError) -> str:
 
 def _rename_async(text: str) -> tuple[str, list[int]]:
     """Rename every use as a name, so that `def f(async): g(async=async)` stays consistent."""
-    if "async" not in text:
+    if not _ASYNC_AS_NAME.search(text):
         return text, []
     starts = [match.start() for match in _ASYNC_AS_NAME.finditer(code_only(text))]
     pieces = [text[a:b] for a, b in zip([0, *(s + len("async") for s in starts)], [*starts, len(text)], strict=True)]

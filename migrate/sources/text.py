@@ -19,6 +19,7 @@ _FALSE_BREAKS = "\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029"
 _SHIELD = {ord(character): 0x10FF00 + index for index, character in enumerate(_FALSE_BREAKS)}
 _UNSHIELD = {stand_in: code for code, stand_in in _SHIELD.items()}
 _PAGE_BREAK = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
+_RAW_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
 _RAW_PAGE_BREAK = re.compile(rb"[ \t\f]*\f")
 
 
@@ -140,7 +141,7 @@ def _plain(source: str) -> str:
 def _declared_encoding(body: bytes) -> str:
     """That of the coding line, or else UTF-8. Raises SourceError."""
     # `detect_encoding` refuses a line that is not UTF-8, such as an author's name above the coding line.
-    lines = (line.decode("ascii", "replace").encode() for line in body.splitlines(keepends=True))
+    lines = (line[0].decode("ascii", "replace").encode() for line in _RAW_LINE.finditer(body))
     try:
         name, _ = tokenize.detect_encoding(lines.__next__)
     except SyntaxError as error:

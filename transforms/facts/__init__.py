@@ -22,7 +22,6 @@ from torch_migrate.transforms.facts.run import Run
 from torch_migrate.transforms.facts.words import Words
 from torch_migrate.transforms.interpret.solver import Analysis
 from torch_migrate.transforms.observed import Observations
-from torch_migrate.transforms.project import idioms
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -63,6 +62,4 @@ class Facts(Beliefs):
 
 
 def _has_legacy_idiom(module: Module) -> bool:
-    if not idioms.may_be_old(module.raw):
-        return False
-    return bool(module.idioms.any_old or (module.era.legacy and module.idioms.faint))
+    return module.may_be_old and bool(module.idioms.any_old or (module.era.legacy and module.idioms.faint))

@@ -107,7 +107,8 @@ def _lenders(module: Module) -> set[Module]:
 def _outside_names(module: Module) -> set[str]:
     """The words of the imports from outside the project that stand at its margin."""
     if module not in _OUTSIDE_NAMES:
-        imports = _IMPORT.finditer(module.raw)
+        own = module.project.names_of(module)  # A package does not find itself.
+        imports = (found for found in _IMPORT.finditer(module.raw) if found["package"] not in own)
         outside = (found[0] for found in imports if not module.project.find(module, found["package"]))
         _OUTSIDE_NAMES[module] = set(re.findall(r"\w+", " ".join(outside)))
     return _OUTSIDE_NAMES[module]

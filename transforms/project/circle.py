@@ -34,6 +34,8 @@ class Member(Protocol):
     @property
     def mark(self) -> str: ...
     @property
+    def may_be_old(self) -> bool: ...
+    @property
     def idioms(self) -> Idioms: ...
     @property
     def dialect(self) -> Dialect: ...
@@ -92,7 +94,7 @@ class Circle:
     @cached_property
     def unused_import(self) -> Member | None:
         """A file that imports `Variable` and does not use it."""
-        suspects = (file for file in self._files if idioms.may_be_old(file.raw))
+        suspects = (file for file in self._files if file.may_be_old)
         return next((file for file in suspects if file.idioms.faint == idioms.UNUSED_IMPORT), None)
 
     @property
@@ -161,7 +163,7 @@ class Circle:
 
     @cached_property
     def _with_old_idioms(self) -> set[Member]:
-        return {file for file in self._files if idioms.may_be_old(file.raw) and not file.mark and file.idioms.any_old}
+        return {file for file in self._files if file.may_be_old and not file.mark and file.idioms.any_old}
 
     @cached_property
     def _has_dead_idioms(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from torch_migrate.transforms.model import AFTER_LEGACY, LEGACY, MODERN, TODAY, Era, Pin, Release, spelled
-from torch_migrate.transforms.project import idioms, timeline
+from torch_migrate.transforms.project import timeline
 from torch_migrate.transforms.project.circle import PLAINLY_CURRENT, Circle, Member
 
 # Code with no old habits is taken to be for a release that was the newest at most this long before its last commit.
@@ -41,7 +41,7 @@ def decide(file: Member, stated: Release | None, pin: Pin | None) -> Era:
 
 
 def _may_be_older(file: Member, pin: Pin | None) -> bool:
-    return idioms.may_be_old(file.raw) or (pin is not None and pin.latest < PLAINLY_CURRENT)
+    return file.may_be_old or (pin is not None and pin.latest < PLAINLY_CURRENT)
 
 
 def _by_dead_idiom(file: Member, pin: Pin | None) -> Era:

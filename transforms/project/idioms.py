@@ -66,7 +66,9 @@ def mark_of(text: str) -> str:
 def may_be_old(text: str) -> bool:
     if any(word in text for word in _OLD_WORDS):
         return True
-    return any(pattern.search(text) and pattern.search(lexing.code_only(text)) for pattern in _OLD_PATTERNS)
+    found = [pattern for pattern in _OLD_PATTERNS if pattern.search(text)]
+    code = lexing.code_only(text) if found else ""
+    return any(pattern.search(code) for pattern in found)
 
 
 def scan(text: str, parse: Callable[[], Bindings | None]) -> Idioms:

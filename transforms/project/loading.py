@@ -19,7 +19,10 @@ _IMPORT = re.compile(
 )
 _NOT_AN_ALIAS = re.compile(r"(?:^|,)[\s\\(]*([\w.]+)")
 _LOADERS = ("import_module", "__import__")
-_CHANGES_PATH = re.compile(r"\.path(?:\.(?:insert|append|extend)\b|\s*\+?=|\[)|import path\b|addsitedir")
+# Each starts with plain text, which is found many times faster than any of several alternatives.
+_CHANGES_PATH = list(
+    map(re.compile, (r"\.path(?:\.(?:insert|append|extend)\b|\s*\+?=|\[)", r"import path\b", "addsitedir"))
+)
 # Stands for the project's root in a path. It is deep, so that going up from it leaves the project.
 _ROOT = "/outside" * 8 + "/project"
 
@@ -76,7 +79,7 @@ def _absolute_names(call: ast.Call, strings: Strings) -> Iterator[str]:
 
 def search_path(path: str, text: str) -> SearchPath:
     found = SearchPath([], [])
-    if not _CHANGES_PATH.search(text):
+    if not any(pattern.search(text) for pattern in _CHANGES_PATH):
         return found
     strings = _strings(path, text)
     for node in (*strings.nodes_near("path"), *strings.nodes_near("addsitedir")):

@@ -112,6 +112,11 @@ class Module:
         return idioms.mark_of(self.raw)
 
     @cached_property
+    def may_be_old(self) -> bool:
+        """Its text has something that could be an old idiom."""
+        return idioms.may_be_old(self.raw)
+
+    @cached_property
     def idioms(self) -> Idioms:
         try:
             return idioms.scan(self.raw, lambda: self.bindings)

@@ -22,7 +22,7 @@ class Paths(Strings):
     def __init__(self, path: str, text: str, tree: ast.Module, others: Iterable[str]) -> None:
         super().__init__(text, loading.given_names(path))
         self._tree = tree
-        self._texts = [each for each in (text, *others) if "add_argument" in each]
+        self._all_texts = [text, *others]
         self._following: list[ast.Name] = []
         self._followed: dict[ast.Name, list[str]] = {}
 
@@ -89,6 +89,10 @@ class Paths(Strings):
             if isinstance(call, ast.Call) and last_name(call.func) == function.name:
                 yield from call.args[parameters.index(name) :][:1]
                 yield from (keyword.value for keyword in call.keywords if keyword.arg == name)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [text for text in self._all_texts if "add_argument" in text]
 
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
