@@ -8,6 +8,7 @@ that are worked out from those answers.
 from __future__ import annotations
 
 import ast
+from functools import cached_property
 
 from torch_migrate.transforms.domain import sightings
 from torch_migrate.transforms.domain.objects import Class
@@ -37,11 +38,15 @@ class Facts(Beliefs):
         self.floors_division = module.floors_division  # It is Python 2, where `/` on integers floored.
         self.effects = Effects(analysis, module, self)
         self.imports = Imports(analysis, module, self)
-        self.mentions_torch = self.imports.may_bring_torch()  # So an unknown value may well be a tensor.
         self.patches = Patches(module)
         self.project = ProjectFacts(analysis, module)
         self.run = Run(self, observations or Observations())
         self.words = Words(module)
+
+    @cached_property
+    def mentions_torch(self) -> bool:
+        """So an unknown value may well be a tensor."""
+        return self.imports.may_bring_torch()
 
     def inherited_constructor(self, call: ast.Call) -> str:
         """The outside class whose `__init__` gets its arguments, if it calls a subclass that has none; or ''."""

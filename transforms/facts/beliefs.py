@@ -19,7 +19,7 @@ class Beliefs(Tree):
         self._analysis = analysis
         self._values: dict[ast.AST, Value] = {}
         self._variants: dict[ast.AST, list[Value]] = {}  # Of the expressions that ran in several calls or cases.
-        frames = [frame for node in self.nodes if node in analysis.frames for frame in analysis.frames[node]]
+        frames = [frame for node in filter(analysis.frames.__contains__, self.nodes) for frame in analysis.frames[node]]
         for frame in frames:
             for values in (frame.values, *frame.later_cases.values()):
                 for node in values.keys() & self._values.keys():

@@ -10,6 +10,7 @@ from torch_migrate.transforms.facts import Facts, flow, operations, syntax
 
 _TAKE_INDICES = operations.having(Trait.TAKES_INDICES)
 _FUNCTIONS = {"torch.nn.functional.embedding", *(f"torch.{name}" for name in _TAKE_INDICES)}
+_METHODS = {"apply", *_TAKE_INDICES}
 
 
 class Lookup(NamedTuple):
@@ -22,7 +23,8 @@ class Lookup(NamedTuple):
 def lookup(call: ast.Call, facts: Facts) -> Lookup | None:
     """What this call indexes, and with what."""
     name, method = facts.callee(call), syntax.method_name(call)
-    if name and name not in _FUNCTIONS and method != "apply":  # Every call is asked about, and most end here.
+    is_suspect = name in _FUNCTIONS or method in _METHODS or (not name and facts[call.func].refs)
+    if not is_suspect:  # Every call is asked about, and most end here.
         return None
     if not name and facts.made(call.func) and facts.is_a(call.func, "torch.nn.Embedding"):
         indices = syntax.argument(call, 0, "input")
