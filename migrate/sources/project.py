@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 from collections.abc import Iterable, Sequence
@@ -14,7 +13,7 @@ from torch_migrate.checkpoints.catalog import Catalog
 from torch_migrate.patterns import Matcher, matcher
 from torch_migrate.sources import discovery, limits, linked, nesting, pins, shebangs
 from torch_migrate.sources.document import Remark
-from torch_migrate.sources.files import SourceFile, is_notebook
+from torch_migrate.sources.files import SourceFile
 from torch_migrate.sources.history import History
 from torch_migrate.sources.syntax import PYTHON2_RULE
 from torch_migrate.transforms.model import Options, Pin
@@ -111,10 +110,10 @@ def load_project(
     tree = discovery.Tree(root)
     tree.scan(wanted)
     reached = linked.follow(tree)
+    _check_size(root, [*tree.code, *reached.code])
     project.links, project.outside = reached.targets, frozenset(reached.code)
     for path in sorted(tree.code | project.outside):
         project.add(path)
-    _check_size(project)
 
     chosen: set[str] = set()
     for path in wanted:
@@ -142,16 +141,11 @@ def load_project(
     return project
 
 
-def _check_size(project: Project) -> None:
-    """Before any file is read. A notebook's size says little of its code, and a file past its own limit is not read."""
-    total = 0
-    for source in project.sources.values():
-        with contextlib.suppress(OSError):
-            size = 0 if is_notebook(source.path) else os.path.getsize(source.location)
-            total += size if size <= limits.MAX_CODE_BYTES else 0
+def _check_size(root: Path, paths: list[str]) -> None:
+    total = limits.size_of_project(root, paths)
     if total > limits.MAX_PROJECT_BYTES:
         raise config.ConfigError(
-            f"{project.root} has {total / 2**20:,.0f} MiB of Python, and the limit for a project is"
+            f"{root} has {total / 2**20:,.0f} MiB of Python, and the limit for a project is"
             f" {limits.MAX_PROJECT_BYTES // 2**20} MiB: make a folder a project of its own, with a pyproject.toml that"
             " has a [tool.torch-migrate] table, or list what is not yours in .gitignore"
         )

@@ -153,7 +153,7 @@ def test_an_editor_gets_its_buffer_back_when_the_run_fails(monkeypatch):
 
 
 def test_too_large_a_project_is_refused_unread_and_a_folder_can_be_made_its_own():
-    write(".", {"setup.cfg": "", "part/net.py": LEGACY})
+    write(".", {"setup.cfg": "", "part/net.py": LEGACY, "main.py": "import part.net\n"})
     for number in range(limits.MAX_PROJECT_BYTES // limits.MAX_CODE_BYTES + 1):
         with open(f"generated{number}.py", "wb") as file:
             file.truncate(limits.MAX_CODE_BYTES)
