@@ -81,7 +81,7 @@ class Search:
                 if migrator.project.is_target(module.path):
                     with suppress(SourceError):
                         found |= migrator.plan(module.path).facts.project.awaited
-        return left.intersection((files[path].writer or files[path]).path for path in found)
+        return left.intersection(files[path].file_path for path in found)
 
     def _attempt(self, needed: set[str]) -> Afterwards:
         """The run that the advice would be for."""

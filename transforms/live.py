@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from torch_migrate.transforms.interpret.incremental import LiveAnalysis, forget_cached
-from torch_migrate.transforms.interpret.solver import Analysis
+from torch_migrate.transforms.interpret.solver import Analysis, Watch
 from torch_migrate.transforms.migrator import Migrator, faults_as_source_errors
 from torch_migrate.transforms.model import Options, Pin, Source
 from torch_migrate.transforms.project.focus import focus_on
@@ -38,10 +38,10 @@ class LiveMigrator(Migrator):
                 forget_cached(module)
                 module.source = source
 
-    def _analysis(self, module: Module) -> Analysis:
+    def _analysis(self, module: Module, watch: Watch | None = None) -> Analysis:
         if module not in self._analyses and not self._stands_alone(module):
             group = sorted(self.project.group(module.path), key=lambda member: member.path)
             together = [member for member in group if not self._stands_alone(member)]
             analysis = LiveAnalysis(group, focus_on(group, together), self.interrupted)
             self._analyses.update(dict.fromkeys(together, analysis))
-        return super()._analysis(module)
+        return super()._analysis(module, watch)

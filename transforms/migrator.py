@@ -59,7 +59,6 @@ class Migrator:
         self._plans: dict[Module, Plan] = {}
         self._observed = observed or {}
         self._unaided: dict[Analysis, Analysis] = {}  # For one that a run aided, the same without that.
-        self._watch: Watch | None = None
 
     def groups(self, paths: Iterable[str]) -> list[list[str]]:
         """The paths, in sets that are analysed together, largest first. Nothing is parsed."""
@@ -74,12 +73,8 @@ class Migrator:
 
     def analyse(self, path: str, watch: Watch) -> None:
         """Make now the analysis that the file needs. Raises SourceError."""
-        self._watch = watch
-        try:
-            with faults_as_source_errors():
-                self._analysis(self.project.files[path])
-        finally:
-            self._watch = None
+        with faults_as_source_errors():
+            self._analysis(self.project.files[path], watch)
 
     def aim(self, targets: Collection[str]) -> None:
         """Say anew which files are being rewritten. The analyses stay, so `scope` must hold these."""
@@ -158,7 +153,7 @@ class Migrator:
     def _size_of_group(self, path: str) -> int:
         return sum(len(module.raw) for module in self.project.group(path))
 
-    def _analysis(self, module: Module) -> Analysis:
+    def _analysis(self, module: Module, watch: Watch | None = None) -> Analysis:
         if module not in self._analyses and self._stands_alone(module):
             self._analyses[module] = LoneAnalysis(module)
         if module not in self._analyses:
@@ -166,7 +161,7 @@ class Migrator:
             together = [member for member in group if not self._stands_alone(member)]
             targets = [member for member in together if member is module or self._is_in_scope(member)]
             focus = focus_on(group, targets)
-            analysis = unaided = Analysis(group, focus, watch=self._watch)
+            analysis = unaided = Analysis(group, focus, watch=watch)
             if any(member.path in self._observed for member in group):
                 analysis = Analysis(group, focus, sightings_in(self._observed, unaided))
                 self._unaided[analysis] = unaided
@@ -178,7 +173,7 @@ class Migrator:
         return module.path not in self._observed and stands_alone(module)
 
     def _is_in_scope(self, module: Module) -> bool:
-        return self.scope is None or (module.writer or module).path in self.scope
+        return self.scope is None or module.file_path in self.scope
 
     def _is_needed_elsewhere(self, module: Module, name: str) -> bool:
         """Another file gets this name from `module`, and will still use it after this run."""

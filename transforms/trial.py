@@ -7,7 +7,6 @@ twice, before the step and after it. If no file's tasks differ at any step, the 
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -53,8 +52,8 @@ class Trial:
         self._old, self._new = before.migrator.project, after.migrator.project
         # A module that a notebook's cells write goes with that notebook.
         files = [module for module in self._old.files.values() if module.path in self._new.files]
-        self._changed = [module.path for module in files if _file_of(module) in changed]
-        self._waiting = {module.path for module in files if _file_of(module) in waiting}.difference(self._changed)
+        self._changed = [module.path for module in files if module.file_path in changed]
+        self._waiting = {module.path for module in files if module.file_path in waiting}.difference(self._changed)
 
     def differences(self) -> dict[str, Difference]:
         """By path. Most are found only by running the rules, so the cheap tests choose where to do that."""
@@ -71,7 +70,7 @@ class Trial:
                 found.update(self._compare(path))
         by_file = {path: found[path] for path in sorted(found) if not self._old.files[path].writer}
         for path in found:
-            by_file.setdefault(_file_of(self._old.files[path]), Difference())
+            by_file.setdefault(self._old.files[path].file_path, Difference())
         return by_file
 
     def _in_group(self, changed: list[str], waiting: set[str]) -> Iterator[tuple[str, Difference]]:
@@ -133,7 +132,7 @@ class Trial:
         if "load(" not in module.raw:
             return False
         savers = (self._old.files[other] for other in self._changed)
-        return any(_SAVES.search(saver.raw) and _are_in_line(saver.folder, module.folder) for saver in savers)
+        return any(_SAVES.search(saver.raw) and saver.is_in_line_with(module) for saver in savers)
 
     def _freed_imports(
         self, changed: list[str], waiting: set[str], old: Analysis, analysis: Analysis
@@ -159,17 +158,9 @@ class Trial:
                 yield module.path, Difference(gained=gained)
 
 
-def _file_of(module: Module) -> str:
-    return (module.writer or module).path
-
-
 def _givers(module: Module, analysis: Analysis) -> list[Module]:
     """The files whose imports it can take."""
     return [*module.imports, *(star for star in analysis.stars_of(module) if isinstance(star, Module))]
-
-
-def _are_in_line(folder: str, other: str) -> bool:
-    return posixpath.commonpath([folder, other]) in (folder, other)
 
 
 def _text(module: Module) -> str:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from torch_migrate.sources import exported
-from torch_migrate.sources.magics import PYTHON_CELLS, MaskedCell
+from torch_migrate.sources.magics import BETWEEN_CELLS, PYTHON_CELLS, MaskedCell
 from torch_migrate.sources.syntax import repair
 from torch_migrate.transforms.lexing import logical_lines
 from torch_migrate.transforms.model import CELL_BREAK, SourceError
-
-_BREAK = re.compile(rf"^{CELL_BREAK}\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class MaskedScript:
 
     def unmask(self, text: str) -> str:
         """The script for a new version of `text`. Raises SourceError."""
-        pieces = _BREAK.split(text)
+        pieces = BETWEEN_CELLS.split(text)
         if len(pieces) != len(self._parts):
             raise SourceError("an edit would cross into the code of a cell magic, which is a bug in torch-migrate")
         return "".join(map(_unmasked, self._parts, pieces))

@@ -14,10 +14,11 @@ from typing import NamedTuple
 from torch_migrate.sources import exported
 from torch_migrate.sources.syntax import parse_as_python3, repair
 from torch_migrate.transforms.lexing import code_only, logical_line_end, logical_lines
-from torch_migrate.transforms.model import FOREIGN_CELL, MAGIC, SourceError
+from torch_migrate.transforms.model import CELL_BREAK, FOREIGN_CELL, MAGIC, SourceError
 from torch_migrate.transforms.project import runs
 
 NOT_MIGRATED = "a magic here holds old code that is not read as Python, so it is left as it is: port it by hand"
+BETWEEN_CELLS = re.compile(rf"^{CELL_BREAK}\n", re.MULTILINE)
 
 _MASKED = re.compile(rf"{MAGIC}\((\d+)\)|{runs.STAND_IN.pattern}")
 _MARKED = re.compile(rf" {{0,2}}# {MAGIC} (\d+)")  # Edits keep comments, so one carries the `%time` of its statement.

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Sequence
 
 from torch_migrate.sources import cell_results, ipynb, limits, magics, python2, syntax, written
 from torch_migrate.sources.document import Remark, Row, check_compiles
-from torch_migrate.sources.magics import MaskedCell
+from torch_migrate.sources.magics import BETWEEN_CELLS, MaskedCell
 from torch_migrate.sources.text import Text
 from torch_migrate.transforms import marks
 from torch_migrate.transforms.model import CELL_BREAK, SourceError
 
-_BREAK = re.compile(rf"^{CELL_BREAK}\n", re.MULTILINE)
 _OLD_KERNEL = Remark("its kernel is still python2: choose a Python 3 kernel once it is converted")
 
 
@@ -89,7 +87,7 @@ class NotebookDocument:
         return rows or [Row(None, 1, "", 1)]
 
     def _split(self, text: str) -> list[str]:
-        pieces = _BREAK.split(text)
+        pieces = BETWEEN_CELLS.split(text)
         if len(pieces) != len(self._cells):
             raise SourceError("an edit would cross from one cell into another, which is a bug in torch-migrate")
         return pieces

@@ -139,13 +139,7 @@ class ProjectFacts:
         if not self.sees_callers():
             return [other for other in files if other.folder == module.folder or other in module.imports]
         joined = set(module.project.group(module.path))
-        return [other for other in files if other in joined or _are_nested(module.folder, other.folder)]
-
-
-def _are_nested(one: str, other: str) -> bool:
-    """One of these folders is, or holds, the other."""
-    outer, inner = sorted((one, other))
-    return not outer or f"{inner}/".startswith(f"{outer}/")
+        return [other for other in files if other in joined or module.is_in_line_with(other)]
 
 
 def _defines_class(module: Module, name: str) -> bool:

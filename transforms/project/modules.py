@@ -53,6 +53,16 @@ class Module:
         return self.path
 
     @property
+    def file_path(self) -> str:
+        """That of the file which holds its code: its own, or its writer's."""
+        return (self.writer or self).path
+
+    def is_in_line_with(self, other: Module) -> bool:
+        """The folder of one of the two is, or holds, the other's."""
+        outer, inner = sorted((self.folder, other.folder))
+        return not outer or f"{inner}/".startswith(f"{outer}/")
+
+    @property
     def raw(self) -> str:
         """Its text before any repair, which can be searched without parsing it."""
         return self.source.raw if self.source else ""
@@ -316,9 +326,7 @@ class Project(Finder[Module]):
     def is_target(self, path: str) -> bool:
         if self.targets is None or path in self.targets:
             return True
-        return any(
-            module.path == path and module.writer and module.writer.path in self.targets for module in self.written
-        )
+        return any(module.path == path and module.file_path in self.targets for module in self.written)
 
     @cached_property
     def runners(self) -> list[Module]:
