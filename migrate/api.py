@@ -70,7 +70,7 @@ def migrate_content(
     source = next(source for source in project.sources.values() if source.content is not None)
     if not project.targets:
         return FileResult(source.location, project.root)
-    migrator = migrator_for(project, project.targets)
+    migrator = batch.migrator_of_run(project)
     result = migrate_file(migrator, source, project.options, reviewer=reviewer, place_in_output=place_in_output)
     batch.conclude(project, {source.path: result}, 1, reviewer, place_in_output, migrator)
     origins.locate(project, [result], in_output=place_in_output)

@@ -93,9 +93,7 @@ def draft(
         nonlocal migrator
         if not paths:
             return []
-        migrator = migrator_for(project, set(project.targets).difference(staying))
-        if left:  # Each file is to get the very edits that a run on the whole project would give it.
-            migrator.scope = left.union(project.targets)
+        migrator = migrator_of_run(project, staying)
         groups = migrator.groups(paths)
         with contextlib.closing(Schedule(project, migrator, jobs, reviewer, write, say).run(groups)) as stream:
             for result in stream:
@@ -112,6 +110,14 @@ def draft(
     shared, together = sharing.share_helpers(dataclasses.replace(project, targets=rewritten), results, migrator)
     conclude(shared, results, jobs, reviewer, write, migrator if left else None, say)
     return Draft(dataclasses.replace(project, sources=shared.sources), results, _joined(groups, together), unwritable)
+
+
+def migrator_of_run(project: Project, staying: Collection[str] = ()) -> Migrator:
+    """It gives each target the very edits that a run on the whole project would. Those `staying` are not rewritten."""
+    migrator = migrator_for(project, set(project.targets).difference(staying))
+    if left := waiting.files(project, project.targets):
+        migrator.scope = left.union(project.targets)
+    return migrator
 
 
 def _joined(groups: list[list[str]], together: list[list[str]]) -> list[list[str]]:

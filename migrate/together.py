@@ -23,7 +23,10 @@ Mark = Callable[[Afterwards, rehearsal.Run], None]
 
 
 class Search:
-    """`left` are the waiting files. `mark` adds a run's marks to its results. It needs a deep stack."""
+    """`left` are the waiting files. `mark` adds a run's marks to its results. It needs a deep stack.
+
+    The run's own migrator must have the waiting files in its scope.
+    """
 
     def __init__(self, afterwards: Afterwards, left: set[str], mark: Mark) -> None:
         self._mark = mark
@@ -31,39 +34,33 @@ class Search:
         self._project = afterwards.before
         self._left = left
         self._everything = left.union(afterwards.results)
-        self._before = Survey(afterwards.migrator_before(), self._everything)
+        migrator = self._unwatched() if self._project.observed else afterwards.migrator_before()
+        self._before = Survey(migrator, self._everything)
 
     def run(self) -> tuple[dict[str, Difference], set[str]]:
         """What the run would do to other files, and all the files that must therefore go with it."""
-        causes = self._differences(self._actual, self._actual.migrator_after())
-        if (causes and not self._is_exact()) or self._project.observed:
-            self._before = Survey(self._exact(self._project), self._everything)
-            causes = self._differences(self._actual, self._exact(self._actual.project))
+        causes = self._differences(self._actual)
         needed, more = set[str](), causes
         for _ in range(MOST_TRIALS):
             if not more:
                 return causes, needed
             needed.update(more)
-            attempt = self._attempt(needed)
-            more = self._differences(attempt, attempt.migrator_after())
+            more = self._differences(self._attempt(needed))
         return causes, self._left if more else needed
 
-    def _is_exact(self) -> bool:
-        return self._left.issubset(self._before.migrator.scope or ())
-
-    def _exact(self, project: Project) -> Migrator:
-        """It knows nothing of a watched run, which has seen only the old text."""
-        migrator = migrator_for(replace(project, observed={}), project.targets)
+    def _unwatched(self) -> Migrator:
+        """To compare with the project afterwards, of which a watched run has seen nothing."""
+        migrator = migrator_for(replace(self._project, observed={}), self._project.targets)
         migrator.scope = self._everything
         return migrator
 
-    def _differences(self, afterwards: Afterwards, later: Migrator) -> dict[str, Difference]:
+    def _differences(self, afterwards: Afterwards) -> dict[str, Difference]:
         left = self._left.difference(afterwards.results)
         changed = [path for path, result in afterwards.results.items() if result.changed]
         found = dict.fromkeys(sorted(self._awaited(afterwards.results, left)), Difference())
         if changed:  # An unused import elsewhere is no reason to deny an editor its text.
             is_on_disk = not waiting.is_on_a_buffer(afterwards.before)
-            after = Survey(later, self._everything)
+            after = Survey(afterwards.migrator_after(), self._everything)
             found |= Trial(self._before, after, changed, left, frees_imports=is_on_disk).differences()
         root = self._project.root
         return {path: each for path, each in found.items() if not writing.why_unwritable(root / path)}

@@ -182,12 +182,56 @@ def test_no_witness_is_left_for_files_that_do_not_need_their_age():
     assert b"torch-migrate" not in snapshot(".")["wrapper.py"]
 
 
+def filler(importing):
+    """It makes a group so large that `check` analyses only a part."""
+    return f"import {importing}\n" + "# Nothing here can reach the others.\n" * (focus.WORTH_SPARING // 30)
+
+
 @pytest.mark.parametrize(("use", "status"), [("totals = [wrap(3).sum()]", 1), ("x = wrap(3)", 0)])
-def test_standard_input_in_a_group_that_is_analysed_in_part(use, status):
-    filler = "import summer\n" + "# Nothing here can reach the wrapper.\n" * (focus.WORTH_SPARING // 30)
-    write(".", WRAPPED | {"summer.py": f"from wrapper import wrap\ndef f():\n    {use}\n", "filler.py": filler})
+def test_standard_input_in_a_sizeable_group_is_refused_only_if_need_be(use, status):
+    summer = f"from wrapper import wrap\ndef f():\n    {use}\n"
+    write(".", WRAPPED | {"summer.py": summer, "filler.py": filler("summer")})
     result = run("fix", "-", "--stdin-filename", "wrapper.py", stdin=WRAPPER)
     assert (result.exit_code, result.stdout == WRAPPER) == (status, bool(status))
+
+
+# Nothing that names the model calls it: it reaches its caller through an attribute.
+TRAINER = """import torch
+class Trainer:
+    def __init__(self, net):
+        self.net = net
+    def step(self, array):
+        return self.net(torch.from_numpy(array))
+"""
+MODEL = """import torch
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = torch.nn.Embedding(5, 2)
+    def forward(self, ids):
+        return self.table(ids)
+"""
+
+
+def test_standard_input_gets_an_edit_that_only_far_code_shows():
+    main = "from model import Net\nfrom trainer import Trainer\ntrainer = Trainer(Net())\n"
+    write(".", PIN | {"model.py": MODEL, "trainer.py": TRAINER, "main.py": main, "filler.py": filler("trainer")})
+    piped = run("fix", "-", "--stdin-filename", "model.py", stdin=MODEL).stdout
+    assert "self.table(ids.long())" in piped and api.migrate_source(MODEL, path="model.py").text == piped
+    quick = run("fix", "-", "--stdin-filename", "model.py", "--ignore", "partial-migration", stdin=MODEL).stdout
+    assert quick == MODEL
+    run("fix", ".")
+    assert snapshot(".")["model.py"].decode() == piped
+
+
+def test_standard_input_is_refused_for_far_code_that_gets_its_values_through_an_attribute():
+    holder = "class Holder:\n    def __init__(self, make):\n        self.make = make\n"
+    holder += "    def totals(self):\n        return [self.make(3).sum()]\n"
+    main = "from holder import Holder\nfrom wrapper import wrap\nholder = Holder(wrap)\n"
+    write(".", PIN | {"wrapper.py": WRAPPER, "holder.py": holder, "main.py": main, "filler.py": filler("holder")})
+    result = run("fix", "-", "--stdin-filename", "wrapper.py", stdin=WRAPPER)
+    assert (result.exit_code, result.stdout) == (1, WRAPPER)
+    assert advice(result.stderr) == ["fix", "holder.py", "wrapper.py"]
 
 
 def test_a_large_group_of_current_code_ends_where_one_run_does(monkeypatch):
