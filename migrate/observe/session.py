@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from torch_migrate import batch
+from torch_migrate import batch, refusal
 from torch_migrate.batch import Draft
 from torch_migrate.observe.attempts import Attempts
 from torch_migrate.observe.locating import Located, Where
@@ -130,6 +130,8 @@ class Session:
         """Code that has just been run is not run again."""
         draft, baseline, last = self._drafter(self._observed()), self._baseline, self._last
         program = migration.migrated(baseline.program, draft.results.values())
+        if refusal.is_refused(draft.results.values()):
+            return Trial(draft, baseline.side_of(program), baseline.untried("other files must be migrated too"))
         if last and last.side.program.replaced == program.replaced:
             self._last = replace(last, draft=draft)
             return self._last

@@ -112,6 +112,10 @@ class Baseline:
             verdict.notes.append("after ran on converted copies of the old checkpoints: run `torch-migrate convert .`")
         return reach.with_reach(verdict, new.program, new.changes, self.bench.traces_of(new))
 
+    def untried(self, reason: str) -> Verdict:
+        """For a migration that is not run."""
+        return Verdict(Result.UNKNOWN, [], self._how, "not run", notes=[*self.notes, reason])
+
     def _is_same_code(self, new: Side) -> bool:
         """The repairs were the whole migration, so it has been compared with itself."""
         return not any(change.computes for change in reach.changes_of(self.side.program, new.program))

@@ -104,3 +104,14 @@ def test_a_system_without_fork_is_refused(monkeypatch):
     result = with_run("fix", AGREES)
     assert (result.exit_code, Path("main.py").read_text()) == (2, AGREES)
     assert "Windows" in result.stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--report", "../page.html")])
+def test_a_refused_run_is_not_verified_and_gets_no_verdict_on_the_old_code(options):
+    wrapper = "import torch\nfrom torch.autograd import Variable\ndef wrap(n):\n    return Variable(torch.ones(n))\n"
+    write(".", {"wrapper.py": wrapper, "main.py": "from wrapper import wrap\nprint(wrap(3).sum().data[0])\n"})
+    before = snapshot(".")
+    result = run("fix", "wrapper.py", "--run", "main.py", *options)
+    assert (result.exit_code, snapshot(".")) == (1, before)
+    assert "torch-migrate fix main.py wrapper.py" in result.stdout and "differs" not in result.stdout
+    assert result.stdout.endswith("Not verified: other files must be migrated too.\n")
