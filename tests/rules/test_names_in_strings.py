@@ -23,6 +23,7 @@ def imported(code):
         'mock.patch("torch.nn.init.constant")',
         'mock.patch.object(init, "constant")',
         'mock.patch.object(start, "constant")',
+        pytest.param(f'mock.patch.object(init, {" " * 2000}"constant")', id="long call"),
     ],
 )
 def test_a_patched_function_is_still_the_one_that_is_called(patch):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from torch_migrate.transforms import lexing
 from torch_migrate.transforms.facts import syntax
 from torch_migrate.transforms.model import SourceError
 from torch_migrate.transforms.nodes import walk
@@ -15,7 +16,6 @@ from torch_migrate.transforms.project.modules import Module, Project
 
 _BY_NAME = ("patch", "object", "setattr", "spy")  # `object` is that of `patch.object`.
 _CALL_BY_NAME = re.compile(rf"\b(?:{'|'.join(_BY_NAME)})\s*\(")
-_REACH = 500  # Characters. The name is the first or second argument of such a call.
 
 
 class Patch(NamedTuple):
@@ -59,13 +59,15 @@ def _patches_of(name: str, module: Module) -> Iterator[Patch]:
 
 
 def _may_patch(name: str, text: str) -> bool:
-    """Only to spare most files the parsing: the name is assigned to, or ends a string in a call that may patch."""
+    """Only to spare most files the parsing: the name is assigned to, or ends a string in a statement that may patch."""
     if name not in text:
         return False
     if re.search(rf"\.{name}(?<!\bself\.{name})\s*=(?!=)", text):
         return True
-    ends = (found.start() for found in re.finditer(rf"""{name}['"]""", text))
-    return any(_CALL_BY_NAME.search(text, max(0, end - _REACH), end) for end in ends)
+    ends_string = re.compile(rf"""{name}['"]""")
+    if not ends_string.search(text) or not _CALL_BY_NAME.search(text):
+        return False
+    return any(map(_CALL_BY_NAME.search, filter(ends_string.search, lexing.logical_lines(text))))
 
 
 def _target(node: ast.expr) -> str:
