@@ -13,7 +13,7 @@ from torch_migrate.results import FileResult, Located, Migration, Place, Report
 from torch_migrate.sources import limits
 from torch_migrate.sources.document import Remark, quotable
 from torch_migrate.sources.project import Project, StrPath, project_of
-from torch_migrate.transforms.model import Era, Finding, Kind, Options, SourceError
+from torch_migrate.transforms.model import MODERN, Era, Finding, Kind, Options, SourceError
 
 __all__ = [
     "ConfigError",
@@ -48,7 +48,7 @@ def migrate_source(text: str, options: Options = _DEFAULTS, *, path: StrPath | N
     if result.error:
         raise SourceError(result.error.message, result.error.line)
     migrated = text if result.after is None else result.after.decode("utf-8", "surrogatepass")
-    return Migration(migrated, result.findings, result.era or Era((2, 0), "it is excluded"), result.warnings)
+    return Migration(migrated, result.findings, result.era or Era(MODERN, "it is excluded"), result.warnings)
 
 
 @rare_collections()

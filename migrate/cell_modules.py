@@ -45,11 +45,7 @@ def locate_origin(origin: Origin, source: SourceFile, data: bytes) -> LocatedOri
     script, module = next(pair for pair in modules if pair[0].path == origin.path)
     index = Positions(script.repair().text.split("\n"), module.code.split("\n")).line(max(0, origin.line - 1))
     cell, line = module.locate(index + 1)
-    return LocatedOrigin(origin.cause, source.location, line, _file_line(cell, line), cell.number)
-
-
-def _file_line(cell: ipynb.Cell, line: int) -> int:
-    return cell.file_line + (line - 1) * cell.line_by_line
+    return LocatedOrigin(origin.cause, source.location, line, cell.file_line_of(line), cell.number)
 
 
 def _parses(script: SourceFile) -> bool:
@@ -66,5 +62,5 @@ def _placed(located: Located, module: WrittenModule) -> Located:
     end_cell, end_line = module.locate(place.end_line)
     if end_cell != cell:
         place, end_line = replace(place, end_column=len(place.code), end_code=place.code), line
-    place = replace(place, line=line, end_line=end_line, file_line=_file_line(cell, line), cell=cell.number)
+    place = replace(place, line=line, end_line=end_line, file_line=cell.file_line_of(line), cell=cell.number)
     return replace(located, place=place)

@@ -8,7 +8,7 @@ from torch_migrate.transforms.interpret.incremental import LiveAnalysis, forget_
 from torch_migrate.transforms.interpret.solver import Analysis, Watch
 from torch_migrate.transforms.migrator import Migrator, faults_as_source_errors
 from torch_migrate.transforms.model import Options, Pin, Source
-from torch_migrate.transforms.project.focus import focus_on
+from torch_migrate.transforms.project.focus import Focus
 from torch_migrate.transforms.project.modules import Module
 
 
@@ -38,10 +38,5 @@ class LiveMigrator(Migrator):
                 forget_cached(module)
                 module.source = source
 
-    def _analysis(self, module: Module, watch: Watch | None = None) -> Analysis:
-        if module not in self._analyses and not self._stands_alone(module):
-            group = sorted(self.project.group(module.path), key=lambda member: member.path)
-            together = [member for member in group if not self._stands_alone(member)]
-            analysis = LiveAnalysis(group, focus_on(group, together), self.interrupted)
-            self._analyses.update(dict.fromkeys(together, analysis))
-        return super()._analysis(module, watch)
+    def _solved(self, group: list[Module], focus: Focus | None, watch: Watch | None) -> Analysis:
+        return LiveAnalysis(group, focus, self.interrupted)

@@ -18,7 +18,7 @@ from torch_migrate.transforms.interpret.solver import Analysis, Watch
 from torch_migrate.transforms.model import EXHAUSTION, Era, Key, Options, Outcome, Pin, Source, SourceError
 from torch_migrate.transforms.observed import Observations
 from torch_migrate.transforms.plan import Plan
-from torch_migrate.transforms.project.focus import focus_on
+from torch_migrate.transforms.project.focus import Focus, focus_on
 from torch_migrate.transforms.project.modules import Module, Project
 from torch_migrate.transforms.rules import all_rules
 from torch_migrate.transforms.watched import sightings_in
@@ -161,12 +161,16 @@ class Migrator:
             together = [member for member in group if not self._stands_alone(member)]
             targets = [member for member in together if member is module or self._is_in_scope(member)]
             focus = focus_on(group, targets)
-            analysis = unaided = Analysis(group, focus, watch=watch)
-            if any(member.path in self._observed for member in group):
-                analysis = Analysis(group, focus, sightings_in(self._observed, unaided))
-                self._unaided[analysis] = unaided
-            self._analyses.update(dict.fromkeys(targets if focus else together, analysis))
+            self._analyses.update(dict.fromkeys(targets if focus else together, self._solved(group, focus, watch)))
         return self._analyses[module]
+
+    def _solved(self, group: list[Module], focus: Focus | None, watch: Watch | None) -> Analysis:
+        unaided = Analysis(group, focus, watch=watch)
+        if not any(member.path in self._observed for member in group):
+            return unaided
+        aided = Analysis(group, focus, sightings_in(self._observed, unaided))
+        self._unaided[aided] = unaided
+        return aided
 
     def _stands_alone(self, module: Module) -> bool:
         """What a run showed of a file is worth following through the others."""

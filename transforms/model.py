@@ -17,6 +17,7 @@ Key = tuple[str, int, int, int, int]  # Names a finding among those of its file:
 LEGACY = (0, 3)
 AFTER_LEGACY = (0, 4)
 MODERN = (2, 0)  # Stands for today's torch, where one release has to be named.
+OLDEST_SUPPORTED = (2, 6)  # Migrated code is written for this release and later ones.
 TODAY = (99, 0)  # The end of a range that has no upper bound.
 
 # In a notebook's text, a top-level statement that is just this name stands between two cells. No edit crosses it.
@@ -178,6 +179,11 @@ class Era:
         return self.release < AFTER_LEGACY
 
     @property
+    def modern(self) -> bool:
+        """Such code runs today as its author meant it to, so no fault is presumed of it without a sign."""
+        return self.release >= MODERN
+
+    @property
     def span(self) -> str:
         """Such as "0.3", "0.4 to 1.2" or "1.0 or later"."""
         if self.latest == TODAY:
@@ -238,6 +244,7 @@ class Finding:
     fixable: bool = False  # It comes with an edit.
     applied: bool = False  # That edit is in `Outcome.text`.
     origin: Origin | None = None  # Only an undecided place has one.
+    needs_other_files: bool = False  # Its edit is right only together with edits to files that this run leaves alone.
 
     @property
     def key(self) -> Key:

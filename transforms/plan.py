@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -58,11 +57,8 @@ class Plan:
         needless = set(chosen) - applied  # An edit around each of these left its code out.
         findings = []
         for key in sorted(self.reports, key=lambda key: key[1:]):
-            report = self.reports[key]
             if key not in needless:
-                help = report.help or self._help(report, rewrite)
-                finding = Finding(key[0], report.kind, *key[1:], report.message, help, origin=report.origin)
-                findings.append(replace(finding, fixable=bool(report.edits), applied=key in applied))
+                findings.append(self._finding(key, rewrite, applied=key in applied))
         return Outcome(code, self.facts.era, findings, sharing)
 
     def names_afterwards(self) -> set[str]:
@@ -107,6 +103,20 @@ class Plan:
             return alone, None
         text = rewrite.finish(is_exported, fitting, home.spelled).text
         return alone, Sharing(text, home.path, frozenset(shared[helper] for helper in fitting))
+
+    def _finding(self, key: Key, rewrite: Rewrite | None, applied: bool) -> Finding:
+        report = self.reports[key]
+        return Finding(
+            key[0],
+            report.kind,
+            *key[1:],
+            report.message,
+            help=report.help or self._help(report, rewrite),
+            fixable=bool(report.edits),
+            applied=applied,
+            origin=report.origin,
+            needs_other_files=report.needs_other_files,
+        )
 
     def _key(self, rule: Rule, node: ast.AST) -> Key:
         if not isinstance(node, ast.expr | ast.stmt | ast.keyword | ast.alias):

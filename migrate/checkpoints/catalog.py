@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 from functools import cached_property
 from pathlib import Path
 
+from torch_migrate import folders
 from torch_migrate.transforms.stored import Stored
 
 # A search that is not told how the name ends goes by these, since it cannot open every image of a data set.
@@ -48,9 +48,9 @@ class Catalog:
     @cached_property
     def _files(self) -> list[str]:
         found: list[str] = []
-        folders, seen = [""], 0
-        for folder in folders:
-            entries = _entries(self._root / folder, _MOST_ENTRIES - seen)
+        waiting, seen = [""], 0
+        for folder in waiting:
+            entries = folders.entries(self._root / folder, _MOST_ENTRIES - seen)
             seen += len(entries)
             if any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
                 continue
@@ -58,15 +58,7 @@ class Catalog:
                 if entry.name.startswith(".") or entry.name in _SKIPPED:
                     continue
                 if entry.is_dir(follow_symlinks=False):
-                    folders.append(f"{folder}{entry.name}/")
+                    waiting.append(f"{folder}{entry.name}/")
                 else:
                     found.append(folder + entry.name)
         return found
-
-
-def _entries(folder: Path, most: int) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as listing:
-            return sorted(itertools.islice(listing, most), key=lambda entry: entry.name)
-    except OSError:
-        return []

@@ -208,7 +208,7 @@ def _is_wanted(kind: str, context: types.CodeActionContext) -> bool:
 
 def _can_fix(located: Located) -> bool:
     """An edit that waits for another file can be made together with that file's."""
-    return located.finding.applied or "needs another file" in located.finding.help
+    return located.finding.applied or located.finding.needs_other_files
 
 
 async def _resolve(ls: Server, action: types.CodeAction) -> types.CodeAction:

@@ -69,7 +69,7 @@ def safe_step(folder: Folder, path: str) -> Step:
 
 
 def is_safe_alone(finding: Finding) -> bool:
-    return finding.applied and finding.kind is Kind.SAFE and "needs another file" not in finding.message
+    return finding.applied and finding.kind is Kind.SAFE and not finding.needs_other_files
 
 
 def _parts(keys: list[Key]) -> list[list[Key]]:

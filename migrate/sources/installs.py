@@ -10,12 +10,11 @@ from torch_migrate.sources import pins
 from torch_migrate.sources.align import Positions
 from torch_migrate.sources.document import Document, Row
 from torch_migrate.sources.syntax import Repair
-from torch_migrate.transforms.model import Finding, Kind, Pin
+from torch_migrate.transforms.model import OLDEST_SUPPORTED, Finding, Kind, Pin, spelled
 
 _INSTALL = re.compile(r"^[^#\n]*\b(?:pip[\d.]*|conda|mamba)\b[^#\n]*?\binstall\b(?P<wanted>[^#\n]*)", re.MULTILINE)
 _WHEEL = re.compile(r"\btorch-(\d+(?:\.\d+)+)")
 _REQUIREMENT = re.compile(r"(?<![\w./-])(?:py)?(torch|fastai)((?:[=<>~]=?\d[\w.*+]*,?)+)")
-_OLDEST_SUPPORTED = (2, 6)
 
 
 class Install(NamedTuple):
@@ -45,11 +44,11 @@ def find(document: Document) -> Install | None:
 def with_note(repair: Repair, document: Document) -> Repair:
     """The pin is evidence, so it stays."""
     install = find(document)
-    if install is None or install.pin.latest >= _OLDEST_SUPPORTED:
+    if install is None or install.pin.latest >= OLDEST_SUPPORTED:
         return repair
     lines = repair.text.split("\n")
     index = Positions(document.text.split("\n"), lines).line(document.rows().index(install.row))
     message = "this installs an old torch, which the migrated code does not run on"
-    help = 'install `"torch>={}.{}"`, or delete the line'.format(*_OLDEST_SUPPORTED)
+    help = f'install `"torch>={spelled(OLDEST_SUPPORTED)}"`, or delete the line'
     note = Finding(pins.STALE_PIN_RULE, Kind.NOTE, index + 1, 0, index + 1, len(lines[index]), message, help)
     return replace(repair, findings=(*repair.findings, note))

@@ -28,6 +28,10 @@ class Cell:
     file_line: int  # Where its first line is in the JSON.
     line_by_line: bool  # Each of its lines has a line of the JSON to itself.
 
+    def file_line_of(self, line: int) -> int:
+        """Where a line of the cell is in the JSON. Both count from 1."""
+        return self.file_line + line - 1 if self.line_by_line else self.file_line
+
 
 @dataclass
 class Notebook:

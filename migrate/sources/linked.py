@@ -8,6 +8,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from torch_migrate import folders
 from torch_migrate.sources.discovery import Tree, is_foreign
 
 # Most links lead to data. A folder is taken for that if there is no Python file among this many of its entries.
@@ -37,7 +38,7 @@ def follow(tree: Tree) -> Linked:
             found.code.append(path)
         elif not tree.root.is_relative_to(real) and _has_code(real):
             outside[real] = path
-            waiting += (f"{path}/{entry.name}" for entry in _entries(real) if _may_be_imported(entry))
+            waiting += (f"{path}/{entry.name}" for entry in folders.entries(real) if _may_be_imported(entry))
     return found
 
 
@@ -56,14 +57,8 @@ def _has_code(folder: Path) -> bool:
     """In it, or in a folder just below it."""
     if os.path.isfile(folder / "__init__.py"):
         return True
-    entries = _entries(folder, _GLIMPSE)
-    below = (inner for entry in entries if _may_be_imported(entry) for inner in _entries(Path(entry.path), _GLIMPSE))
+    entries = folders.entries(folder, _GLIMPSE)
+    below = (
+        inner for entry in entries if _may_be_imported(entry) for inner in folders.entries(Path(entry.path), _GLIMPSE)
+    )
     return any(entry.name.endswith(".py") for entry in itertools.chain(entries, below))
-
-
-def _entries(folder: Path, most: int | None = None) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(itertools.islice(entries, most), key=lambda entry: entry.name)
-    except OSError:
-        return []

@@ -81,8 +81,8 @@ class NotebookDocument:
         rows = []
         for cell, masked in zip(self._cells, self._masked, strict=True):
             lines = masked.original.split("\n")[: masked.text.count("\n")]
-            for index, code in enumerate(lines):
-                rows.append(Row(cell.number, index + 1, code, cell.file_line + index * cell.line_by_line))
+            for line, code in enumerate(lines, 1):
+                rows.append(Row(cell.number, line, code, cell.file_line_of(line)))
             rows.append(rows[-1])  # The break, or the end.
         return rows or [Row(None, 1, "", 1)]
 

@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from torch_migrate.transforms.model import OLDEST_SUPPORTED
 from torch_migrate.verify import listing
 from torch_migrate.verify.model import Settings, VerifyError
 from torch_migrate.verify.trace import Job, Trace
@@ -95,7 +96,7 @@ class Server:
     def modern(self) -> bool:
         """Whether it can host the 0.3 semantics and the imitated GPU."""
         major, minor = self.torch.split(".")[:2]
-        return self.version >= (3, 10) and (int(major), int(minor)) >= (2, 6)
+        return self.version >= (3, 10) and (int(major), int(minor)) >= OLDEST_SUPPORTED
 
     def _answer(self, seconds: float, to_greeting: bool = False) -> Any:
         assert self._process.stdout is not None

@@ -25,6 +25,7 @@ class Report:
     help: str = ""
     origin: Origin | None = None
     displaces: bool = False  # The other rules' edits to its node are left out.
+    needs_other_files: bool = False  # See `Finding`.
 
 
 def safe(node: ast.AST, message: str, *edits: Edit) -> Report:

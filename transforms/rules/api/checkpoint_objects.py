@@ -35,7 +35,6 @@ MESSAGE = (
 )
 IF_TRUSTED = "if you trust the file, pass `weights_only=False`"
 _OF_TENSORS = ("data", "device", "dtype", "grad", "ndim", "requires_grad", "shape", "T")
-MAY_KNOW_SINCE = (2, 0)  # Such code could have passed `weights_only`, and may well work as it is.
 
 
 @calls.on_arguments(rule, "torch.load")
@@ -112,12 +111,12 @@ def _as_code_shows(node: ast.Call, possible: list[Save], is_same_file: bool, fac
             return assumed(node, MESSAGE, f"{save.place} saves `{saved}`", Arguments(node, add=["weights_only=False"]))
     if is_model:
         return manual(node, "this loads a whole model, which `torch.load` refuses now", IF_TRUSTED)
-    if objects and facts.era.release < MAY_KNOW_SINCE:
+    if objects and not facts.era.modern:
         return manual(
             node, f"`{min(objects)}` in this file is used as an object, which `torch.load` refuses now", IF_TRUSTED
         )
     suspect = next((save for save in possible if save.pickled), None)
-    if suspect is None or keys or facts.era.release >= MAY_KNOW_SINCE:
+    if suspect is None or keys or facts.era.modern:
         return None
     message = (
         f"`torch.load` refuses pickled objects now, and this may be the `{suspect.pickled}` that {suspect.place} saves"

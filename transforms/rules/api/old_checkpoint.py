@@ -40,8 +40,6 @@ rule = Rule(
     command="torch-migrate convert",
 )
 
-_CURRENT_SINCE = (2, 0)  # Such code is not taken to load an old file unless it names one.
-
 
 @rule.on_call("torch.load")
 def outdated(node: ast.Call, facts: Facts) -> Report | None:
@@ -51,7 +49,7 @@ def outdated(node: ast.Call, facts: Facts) -> Report | None:
         return manual(node, f"this {verb} {paths[0]}, which is of no use on today's torch as it is", _convert(paths))
     if faulty := next((file for file in loaded.files if file.fault), None):
         return note(node, f"{faulty.path} cannot be read: {faulty.fault}")
-    if loaded.is_fixed or loaded.is_named or facts.era.release >= _CURRENT_SINCE:
+    if loaded.is_fixed or loaded.is_named or facts.era.modern:
         return None
     if paths := [file.path for file in facts.project.outdated_checkpoints()]:
         return manual(node, f"this may load {paths[0]}, which is of no use on today's torch as it is", _convert(paths))

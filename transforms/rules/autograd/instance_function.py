@@ -7,6 +7,7 @@ of `Function`: one with subclasses, other methods or a constructor that takes `*
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from torch_migrate.transforms.domain.classes import FUNCTION
 from torch_migrate.transforms.domain.objects import Class
@@ -118,7 +119,7 @@ def make_static(node: ast.ClassDef, facts: Facts) -> Report | None:
     callers = [path for path in facts.words.files_that_call(node.name) if not facts.project.is_rewritten(path)]
     if callers:
         message += f"; this edit needs another file: migrate its callers in {', '.join(callers)} too"
-    return safe(node, message, *_static_methods(_methods(node), facts))
+    return replace(safe(node, message, *_static_methods(_methods(node), facts)), needs_other_files=bool(callers))
 
 
 def _keep_instances(cls: Class, facts: Facts) -> Report:

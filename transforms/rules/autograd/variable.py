@@ -9,6 +9,7 @@ stays for as long as a doctest uses it.
 
 import ast
 import copy
+from dataclasses import replace
 
 from torch_migrate.transforms.domain import volatility
 from torch_migrate.transforms.domain.classes import VARIABLE
@@ -47,7 +48,7 @@ def unwrap(node: ast.Call, facts: Facts) -> Report | None:
     if any(keyword.arg not in _KEYWORDS for keyword in node.keywords):
         return manual(node, f"{MESSAGE}, and it has an argument that is not known", "pass the tensor on as it is")
     if waiting := _waits_for(node, facts):
-        return manual(node, "`volatile` is ignored now", waiting)
+        return waiting
     if told_apart.is_left_with_its_test(node, facts):
         return None  # The rule `type-test` reports that.
     if syntax.has_stars(node):
@@ -71,15 +72,16 @@ def _loses_volatile(node: ast.Call, facts: Facts) -> bool:
     return not facts.effects.files_that_consume(node) and not facts.effects.is_graphless(node)
 
 
-def _waits_for(node: ast.Call, facts: Facts) -> str | None:
+def _waits_for(node: ast.Call, facts: Facts) -> Report | None:
     """`volatile` must stay until the code that it affects has its `no_grad`."""
     if not facts.era.legacy:
         return None
-    files = facts.effects.files_that_consume(node)
+    files, message = facts.effects.files_that_consume(node), "`volatile` is ignored now"
     if files and not facts.options.enables("volatile"):
-        return "select the rule `volatile` too"
+        return manual(node, message, "select the rule `volatile` too")
     if others := sorted(path for path in files if not facts.project.is_rewritten(path)):
-        return f"this edit needs another file: migrate {', '.join(others)} first, or together with this one"
+        help = f"this edit needs another file: migrate {', '.join(others)} first, or together with this one"
+        return replace(manual(node, message, help), needs_other_files=True)
     return None
 
 

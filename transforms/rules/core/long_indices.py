@@ -35,7 +35,6 @@ rule = Rule(
 
 INT_INDICES_SINCE = (1, 8)  # An embedding takes int32 too.
 SOFT_LABELS_SINCE = (1, 10)
-CURRENT_SINCE = (2, 0)  # Such code runs today, so nothing is presumed of it without a sign of a fault.
 
 
 @rule.on(ast.Call)
@@ -72,7 +71,7 @@ def _cast_target(call: ast.Call, facts: Facts) -> Report | None:
 def _may_not_be_long(value: Value, facts: Facts) -> bool:
     if not value.may_be_tensor or value.dtype == "long" or not value.tags & (LOADER | NUMPY):
         return False
-    return value.dtype is not None or facts.era.release < CURRENT_SINCE
+    return value.dtype is not None or not facts.era.modern
 
 
 def _is_converted_from_longs(node: ast.expr, facts: Facts) -> bool:

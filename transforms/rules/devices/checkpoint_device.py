@@ -25,13 +25,13 @@ rule = Rule(
 )
 
 MESSAGE = "this needs the GPU that the file was saved on"
-_CURRENT_SINCE = (2, 0)  # As for `.cuda()`: such code chose to need a GPU, and `convert` leaves its files there.
 _AS_SAVED = Code('map_location=None if ${torch.cuda.is_available}() else "cpu"')
 
 
 @rule.on_call("torch.load")
 def map_location(node: ast.Call, facts: Facts) -> Report | None:
-    if syntax.argument(node, 1, "map_location") or syntax.has_stars(node) or facts.era.release >= _CURRENT_SINCE:
+    """Modern code chose to need a GPU, and `convert` leaves its files there."""
+    if syntax.argument(node, 1, "map_location") or syntax.has_stars(node) or facts.era.modern:
         return None
     files = facts.project.loaded(syntax.argument(node, 0, "f")).files
     on_gpu = [file for file in files if file.devices - {"cpu"}]

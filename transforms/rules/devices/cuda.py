@@ -35,12 +35,12 @@ rule = Rule(
 
 IF_AVAILABLE = Code("if ${torch.cuda.is_available}():")
 MESSAGE = "this needs a GPU"
-CURRENT_SINCE = (2, 0)  # Such code was written with `device` at hand, and chose to need a GPU.
 _TYPES = tuple(f"torch.cuda.{name.title()}Tensor" for name in CASTS)
 
 
 def _applies(node: ast.AST, facts: Facts) -> bool:
-    return facts.era.release < CURRENT_SINCE and not guards.is_behind_gpu_switch(node, facts)
+    """Modern code was written with `device` at hand, and chose to need a GPU."""
+    return not facts.era.modern and not guards.is_behind_gpu_switch(node, facts)
 
 
 @rule.on_method("cuda")
