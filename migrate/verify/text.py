@@ -109,7 +109,8 @@ def _device_lines(verdict: DeviceVerdict, repeated: bool) -> list[str]:
 def as_text(verdict: Verdict) -> str:
     """With colour codes, which `click.echo` removes where they are not wanted."""
     lines = [f"before: {plain(verdict.before)}", f"after:  {verdict.after}"]
-    lines.append("")
+    if verdict.devices:
+        lines.append("")
     findings = [(device.divergence, device.failures) for device in verdict.devices]
     for number, device in enumerate(verdict.devices):
         repeated = number > 0 and any(findings[number]) and findings[number] == findings[0]
