@@ -28,6 +28,8 @@ class Cause(enum.Enum):
     LIMIT = enum.auto()  # The analysis gave up on it.
     DATA = enum.auto()  # It is a tensor whose kind depends on data that cannot be seen.
 
+    __hash__ = object.__hash__  # An enum's own is written in Python.
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -40,3 +42,8 @@ class Gap:
     cause: Cause = field(compare=False)
     module: Module = field(compare=False)
     node: ast.expr | ast.stmt | ast.arg = field(compare=False)
+
+    @property
+    def place(self) -> tuple[Cause, ast.AST]:
+        """What tells it from other gaps."""
+        return self.cause, self.node

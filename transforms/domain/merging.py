@@ -7,7 +7,7 @@ sorts that disagree become MIXED; either way, the suspicions among the tags reme
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import TypeVar
 
 from torch_migrate.transforms.domain.values import (
@@ -83,10 +83,27 @@ def join(a: Value, b: Value) -> Value:
         return a
     if a.sort is _NOTHING:
         return b
-    if a.sort is not b.sort:
-        return _join_sorts(a, b)
     if a == b:
         return a
+    if a.items or a.element or b.items or b.element:
+        return _join_unequal(a, b)
+    return _join_simple(a, b, a.gap and a.gap.place, b.gap and b.gap.place)
+
+
+@lru_cache(maxsize=8192)
+def _join_simple(a: Value, b: Value, *places: object) -> Value:
+    """Each run of a function merges much the same as the last. All gaps are equal, so `places` tell those apart."""
+    return _join_unequal(a, b)
+
+
+def forget_joins() -> None:
+    """Those that are remembered keep their analysis alive."""
+    _join_simple.cache_clear()
+
+
+def _join_unequal(a: Value, b: Value) -> Value:
+    if a.sort is not b.sort:
+        return _join_sorts(a, b)
     refs = a.refs if a.refs == b.refs else _union(a.refs, b.refs)
     cells = a.cells if a.cells == b.cells else _union(a.cells, b.cells)
     evidence = a.evidence if a.evidence is b.evidence else min(a.evidence, b.evidence)

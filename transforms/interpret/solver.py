@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain import volatility
-from torch_migrate.transforms.domain.merging import join
+from torch_migrate.transforms.domain.merging import forget_joins, join
 from torch_migrate.transforms.domain.objects import Binding, Call, Frame, Function, Instance, Made
 from torch_migrate.transforms.domain.sightings import Sightings
 from torch_migrate.transforms.domain.values import UNKNOWN, Value, thing
@@ -102,6 +102,7 @@ class Analysis(Program):
         self._module_frames: dict[Module, Frame] = {}
         self._function_frames: dict[Function, dict[object, list[Frame]]] = {}  # All that were made, by signature.
         self._called: set[ast.AST] = set()  # The functions that have a frame in use, or have just got one.
+        forget_joins()
         self._solve()
         self._watch = None
 
