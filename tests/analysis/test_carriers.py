@@ -47,3 +47,25 @@ def test_the_edit_is_plain_and_safe(carrier):
 def test_what_cannot_be_followed_is_undecided(carrier, probe):
     (cause,) = {finding.origin.cause for finding in migrated(carrier, probe).findings}
     assert cause == "what `eval()` gives"
+
+
+@pytest.mark.parametrize("place", ["log", "log[0]", "log[0][0]['inner']"])
+def test_a_tensor_that_is_stored_after_a_search_of_its_container_is_found(place):
+    """The analysis first runs `half` for the comprehension, when there is no tensor yet."""
+    outcome = migrate(
+        "import functools, torch\n"
+        "def last(box):\n"
+        "    while not torch.is_tensor(box):\n"
+        "        box = box['inner'] if isinstance(box, dict) else box[-1]\n"
+        "    return box\n"
+        "log = []\n"
+        "log.append([])\n"
+        "log[0].append({})\n"
+        "log[0][0]['inner'] = []\n"
+        "def half():\n"
+        "    return functools.reduce(eval('lambda box, _: last(box)'), [0], log) / 2\n"
+        "later = [half() for _ in ()]\n"
+        f"{place}.append(torch.LongTensor([7, -3]))\n"
+        "result = half().tolist()\n"
+    )
+    assert result_of(outcome) == "[3, -1]"

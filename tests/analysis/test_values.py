@@ -1,5 +1,8 @@
+import ast
+
 import pytest
 
+from torch_migrate.transforms.domain.evidence import Cause, Gap
 from torch_migrate.transforms.domain.merging import MOST_REFERENTS, join, join_all
 from torch_migrate.transforms.domain.values import (
     FLOAT,
@@ -53,3 +56,9 @@ def test_a_value_that_may_be_too_many_things_is_not_sure(make):
     merged = join_all(map(make, range(MOST_REFERENTS + 1)))
     assert not merged.is_proved
     assert len(merged.refs + merged.cells) == MOST_REFERENTS
+
+
+def test_merges_that_differ_only_in_their_origin_keep_their_own():
+    gaps = [Gap(cause, None, ast.Name("x")) for cause in (Cause.LIMIT, Cause.LIMIT, Cause.DATA)]
+    merged = [join(INT, UNKNOWN._replace(gap=gap)) for gap in gaps]
+    assert [value.gap.place for value in merged] == [gap.place for gap in gaps]

@@ -31,7 +31,7 @@ from torch_migrate.transforms.domain.values import (
     Value,
     Volatility,
     When,
-    blurred,
+    cells_in,
     inexact,
     leaves,
     possibly,
@@ -183,7 +183,7 @@ def _conflict(a: Value, b: Value) -> Value:
         variable=reduce(agreed, (leaf.variable for leaf in held)),
         volatile=reduce(_join_volatility, (leaf.volatile for leaf in held)),
         refs=_union(a.refs, b.refs)[:MOST_REFERENTS],
-        cells=_union(blurred(a).cells, blurred(b).cells)[:MOST_REFERENTS],
+        cells=_union(cells_in(a), cells_in(b))[:MOST_REFERENTS],
         gap=a.gap or b.gap,
     )
 

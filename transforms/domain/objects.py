@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.merging import join
-from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility, inferred
+from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility, blurred, inferred
 from torch_migrate.transforms.project.modules import Module
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -49,12 +49,31 @@ class Slot:
 class Contents:
     """What is put into one list or dict after it was made, or into the attributes of one object."""
 
-    __slots__ = ("by_key", "listers", "other_keys")
+    __slots__ = ("by_key", "inner", "listers", "other_keys", "searchers", "suspicions")
 
     def __init__(self) -> None:
         self.by_key: defaultdict[str | None, Slot] = defaultdict(Slot)  # None is any key that is not a known string.
         self.other_keys = Slot()  # What those other keys are.
         self.listers: dict[Frame, None] = {}  # The frames that went through all the keys, and must hear of a new one.
+        # A summary of it all, for the frames that only search it for tensors. It changes far less often than the slots.
+        self.suspicions = 0
+        self.inner: dict[Cell, None] = {}  # The lists and dicts in it.
+        self.searchers: dict[Frame, None] = {}
+
+    def put(self, key: str | None, value: Value, stale: dict[Frame, None]) -> None:
+        """The frames to which this adds anything are added to `stale`."""
+        slot = self.by_key[key]
+        before = slot.value
+        if before is NOTHING:
+            stale.update(self.listers)
+        slot.write(value, stale)
+        if slot.value is before:
+            return
+        held = blurred(slot.value)
+        if held.tags & ~self.suspicions or any(cell not in self.inner for cell in held.cells):
+            self.suspicions |= held.tags
+            self.inner.update(dict.fromkeys(held.cells))
+            stale.update(self.searchers)
 
 
 # Which case of each enclosing loop is running, where a loop runs once for each of a few different items.

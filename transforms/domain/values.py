@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import enum
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.evidence import Evidence, Gap
@@ -354,17 +354,19 @@ def suspected(suspicions: int) -> Value:
 
 def blurred(value: Value) -> Value:
     """An unknown that may be, or hold, whatever tensors this value is or holds."""
-    cells = tuple(dict.fromkeys(cell for part in _parts(value) for cell in part.cells))
-    return _new(Value, _UNKNOWN, NO_EVIDENCE, tags=value.suspicions, cells=cells)
+    return _new(Value, _UNKNOWN, NO_EVIDENCE, tags=value.suspicions, cells=cells_in(value))
 
 
-def _parts(value: Value) -> Iterator[Value]:
-    """The value, and all that it was made with."""
-    yield value
+def cells_in(value: Value) -> tuple[Cell, ...]:
+    """Its own, and those of all that it was made with."""
+    if not value.items and not value.element:
+        return value.cells
+    found = list(value.cells)
     for part in value.items or ():
-        yield from _parts(part)
+        found += cells_in(part)
     if value.element:
-        yield from _parts(value.element)
+        found += cells_in(value.element)
+    return tuple(dict.fromkeys(found))
 
 
 def _shallow(value: Value) -> Value:

@@ -19,6 +19,7 @@ from torch_migrate.transforms.domain.values import (
     Sort,
     Value,
     as_sure_as,
+    cells_in,
     inexact,
     known,
     literal,
@@ -75,18 +76,19 @@ def suspicions(machine: Machine, values: Iterable[Value]) -> int:
     if not machine.has_net:
         return 0
     found = 0
-    waiting = list(values)
-    seen: set[Cell] = set()
-    while waiting:
-        value = waiting.pop()
+    waiting: list[Cell] = []
+    for value in values:
         found |= value.suspicions
-        waiting += value.items or ()
-        if value.element:
-            waiting.append(value.element)
-        for cell in value.cells:
-            if cell not in seen and len(seen) < MOST_CELLS:
-                seen.add(cell)
-                waiting += (held for _, held in all_stored(machine, cell))
+        waiting += cells_in(value)
+    seen: set[Cell] = set()
+    while waiting and len(seen) < MOST_CELLS:
+        cell = waiting.pop()
+        if cell not in seen:
+            seen.add(cell)
+            contents = machine.program.contents[cell]
+            contents.searchers[machine.frame] = None
+            found |= contents.suspicions
+            waiting += contents.inner
     return found
 
 

@@ -157,10 +157,7 @@ class Machine(Context):
             return
         if value.dtype == "bool" and value.const is not None:
             value = value._replace(const=None)  # A flag can be set from anywhere.
-        contents = self.program.contents[cell]
-        if contents.by_key[key].value is NOTHING:
-            self.program.stale.update(contents.listers)
-        self.write(contents.by_key[key], volatility.stored(value))
+        self.program.contents[cell].put(key, volatility.stored(value), self.program.stale)
         if key is not None:
             self.note_name(key, value)
 
