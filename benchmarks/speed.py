@@ -49,8 +49,10 @@ def main() -> None:
 
         one = Path("fastai/lm_rnn.py")
         through_stdin = [*TOOL, "fix", "-", "--stdin-filename", one]
-        single = measure(through_stdin, fastai_source(fastai), args.runs * 3, fastai / one)
-        compare("one file", single, measure([*torchfix, one], fastai, args.runs * 3))
+        theirs = measure([*torchfix, one], fastai_source(fastai), args.runs * 3)
+        compare("one file", measure(through_stdin, fastai, args.runs * 3, fastai / one), theirs)
+        without_trial = [*through_stdin, "--ignore", "partial-migration"]
+        compare("one file, without the trial", measure(without_trial, fastai, args.runs * 3, fastai / one), theirs)
 
         for copy in range(10):
             shutil.copytree(corpus, tenfold / f"copy{copy}")
