@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import posixpath
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -25,6 +25,16 @@ _KEPT_BYTES = 2**18  # A larger notebook is mostly pictures. After a scan only i
 
 def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
+
+
+def size_of_project(root: Path, paths: Iterable[str]) -> int:
+    """No file is read for it. A notebook's size says little of its code, and a file past its own limit is left out."""
+    total = 0
+    for path in paths:
+        with contextlib.suppress(OSError):
+            size = 0 if is_notebook(path) else (root / path).stat().st_size
+            total += size if size <= limits.MAX_CODE_BYTES else 0
+    return total
 
 
 def load(path: str, content: bytes | str) -> Document:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import itertools
-import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import TypeVar
 
 from torch_migrate.transforms.model import SourceError
@@ -32,16 +29,6 @@ _THREAD_NAME = "torch-migrate-deep"
 def check_size(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise SourceError(f"too large: {size / 2**20:.1f} MiB, and the limit for {what} is {limit // 2**20} MiB")
-
-
-def size_of_project(root: Path, paths: Iterable[str]) -> int:
-    """No file is read for it. A notebook's size says little of its code, and a file past its own limit is left out."""
-    total = 0
-    for path in paths:
-        with contextlib.suppress(OSError):
-            size = 0 if path.lower().endswith(".ipynb") else os.path.getsize(root / path)
-            total += size if size <= MAX_CODE_BYTES else 0
-    return total
 
 
 def too_deep(line: int | None = None) -> SourceError:

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from torch_migrate.sources import discovery, journal, limits, linked
-from torch_migrate.sources.files import SourceFile
+from torch_migrate.sources.files import SourceFile, size_of_project
 from torch_migrate.transforms.model import Options
 
 
@@ -27,7 +27,7 @@ def _is_imported_in(outer: Path, inner: Path) -> bool:
 
     tree = discovery.Tree(outer)
     tree.scan([""])
-    if limits.size_of_project(outer, tree.code) > limits.MAX_PROJECT_BYTES:
+    if size_of_project(outer, tree.code) > limits.MAX_PROJECT_BYTES:
         return False  # It would be refused, and a project of its own is the way out of that.
     links = linked.follow(tree).targets
     prefix = inner.relative_to(outer).as_posix() + "/"

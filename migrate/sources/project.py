@@ -13,7 +13,7 @@ from torch_migrate.checkpoints.catalog import Catalog
 from torch_migrate.patterns import Matcher, matcher
 from torch_migrate.sources import discovery, limits, linked, nesting, pins, shebangs
 from torch_migrate.sources.document import Remark
-from torch_migrate.sources.files import SourceFile
+from torch_migrate.sources.files import SourceFile, size_of_project
 from torch_migrate.sources.history import History
 from torch_migrate.sources.syntax import PYTHON2_RULE
 from torch_migrate.transforms.model import Options, Pin
@@ -142,7 +142,7 @@ def load_project(
 
 
 def _check_size(root: Path, paths: list[str]) -> None:
-    total = limits.size_of_project(root, paths)
+    total = size_of_project(root, paths)
     if total > limits.MAX_PROJECT_BYTES:
         raise config.ConfigError(
             f"{root} has {total / 2**20:,.0f} MiB of Python, and the limit for a project is"
