@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from torch_migrate.transforms.domain.merging import join
-from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility, blurred, inferred
+from torch_migrate.transforms.domain.values import NOTHING, UNKNOWN, Cell, Value, Volatility, cells_in, inferred
 from torch_migrate.transforms.project.modules import Module
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -69,10 +69,10 @@ class Contents:
         slot.write(value, stale)
         if slot.value is before:
             return
-        held = blurred(slot.value)
-        if held.tags & ~self.suspicions or any(cell not in self.inner for cell in held.cells):
-            self.suspicions |= held.tags
-            self.inner.update(dict.fromkeys(held.cells))
+        suspicions, cells = slot.value.suspicions, cells_in(slot.value)
+        if suspicions & ~self.suspicions or any(cell not in self.inner for cell in cells):
+            self.suspicions |= suspicions
+            self.inner.update(dict.fromkeys(cells))
             stale.update(self.searchers)
 
 
