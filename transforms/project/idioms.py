@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from torch_migrate.transforms import lexing
@@ -71,10 +71,12 @@ def may_be_old(text: str) -> bool:
     return any(pattern.search(code) for pattern in found)
 
 
-def scan(text: str, parse: Callable[[], Bindings | None]) -> Idioms:
-    """`text` is the code before any repair. `parse` gives None if it does not parse."""
-    is_worth_a_look = any(word in text for word in _NEW_WORDS) or may_be_old(text)
-    bindings = parse() if is_worth_a_look else None
+def may_be_new(text: str) -> bool:
+    return any(word in text for word in _NEW_WORDS)
+
+
+def scan(text: str, bindings: Bindings | None) -> Idioms:
+    """`text` is the code before any repair. There are no `bindings` if it does not parse."""
     if bindings is None:
         return Idioms()
     had_async = "async" in text and _ASYNC_KEYWORD.search(lexing.code_only(text)) is not None

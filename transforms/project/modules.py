@@ -128,8 +128,10 @@ class Module:
 
     @cached_property
     def idioms(self) -> Idioms:
+        if not idioms.may_be_new(self.raw) and not self.may_be_old:
+            return Idioms()  # It need not be parsed.
         try:
-            return idioms.scan(self.raw, lambda: self.bindings)
+            return idioms.scan(self.raw, self.bindings)
         except RecursionError:  # It is reported when its own turn comes, and must not fail the files around it.
             return Idioms()
 
